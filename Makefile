@@ -1,0 +1,70 @@
+# Builds build/txprof and build/txreport. Every other job has a file of its own in mk/.
+
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+ifeq ($(origin CC),default)
+CC := gcc
+endif
+ifeq ($(filter -j%,$(MAKEFLAGS)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral
+C_DIALECT := -std=gnu11 -D_GNU_SOURCE -DTXPROF_VERSION='"$(VERSION)"' -iquote . -Iinclude -isystem $(BUILD)/generated
+COMPILE = $(CC) $(C_DIALECT) $(WARNINGS) -ffile-prefix-map=$(CURDIR)=. $(CPPFLAGS) $(CFLAGS) -pthread -MD -MP
+BPF_DIALECT := -target bpf -mcpu=v3 -std=gnu11 -O2 -D__TARGET_ARCH_x86 -iquote . -idirafter /usr/include/x86_64-linux-gnu \
+	-Wall -Wextra -Wno-unused-parameter
+
+FORMATS_LIBS := -ldw -lelf -lzstd -lz -llzma -lZydis -liberty -lm
+COLLECTORS_LIBS := -lbpf $(FORMATS_LIBS)
+POSTPROC_LIBS := -ljansson $(FORMATS_LIBS)
+
+files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call files_under,$(1),*.c)))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/txprof $(BUILD)/txreport
+
+include $(sort $(wildcard mk/*.mk))
+
+$(BUILD)/txprof: $(BUILD)/obj/collectors/main.o $(BUILD)/libcollectors.a $(BUILD)/libformats.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread $^ $(COLLECTORS_LIBS) -o $@
+
+$(BUILD)/txreport: $(BUILD)/obj/postproc/main.o $(BUILD)/libpostproc.a $(BUILD)/libformats.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread $^ $(POSTPROC_LIBS) -o $@
+
+$(BUILD)/libcollectors.a: $(call objects_of,collectors)
+$(BUILD)/libformats.a: $(call objects_of,formats)
+$(BUILD)/libpostproc.a: $(call objects_of,postproc)
+$(BUILD)/lib%.a:
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(call objects_of,collectors): | $(SKELETONS)
+
+$(BUILD)/obj/%.o: %.c | build-packages-present
+	@mkdir -p $(@D)
+	@echo "CC   $<"
+	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c | build-packages-present
+	@mkdir -p $(@D)
+	@echo "BPF  $<"
+	@$(CLANG) $(BPF_DIALECT) -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
+	@$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/generated/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(if $(wildcard $(BUILD)/obj),$(call files_under,$(BUILD)/obj,*.d))

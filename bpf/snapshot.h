@@ -1,0 +1,27 @@
+/* A thread's registers and stack as they cross the ring. Stack bytes go no further than the unwinder. */
+#pragma once
+
+#include <linux/types.h>
+
+#define SNAPSHOT_REGISTERS 17 /* x86-64's, by DWARF number: rax rdx rcx rbx rsi rdi rbp rsp r8..r15 rip */
+#define SNAPSHOT_SP 7
+#define SNAPSHOT_IP 16
+#define SNAPSHOT_PAGE 4096
+#define SNAPSHOT_MAX_BYTES (256 * 1024)
+
+enum snapshot_flags {
+	SNAPSHOT_USER = 1 << 0, /* the registers are valid; a kernel thread, or one deep in exit, has none */
+	SNAPSHOT_32BIT = 1 << 1,
+	SNAPSHOT_IN_MACRO = 1 << 2, /* rip follows a system-call instruction */
+	SNAPSHOT_CAPPED = 1 << 3,   /* the stack goes on above the copy, or may */
+};
+
+/* Followed by `kernel_frames` addresses, innermost first, then `stack_bytes` of the stack from `stack_start` up. */
+struct snapshot {
+	__u64 registers[SNAPSHOT_REGISTERS];
+	__u64 stack_start;
+	__u64 missing[2]; /* bit n: the n-th page, counted from the one that holds stack_start, could not be read */
+	__u32 stack_bytes;
+	__u16 kernel_frames;
+	__u16 flags;
+};

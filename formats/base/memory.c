@@ -1,0 +1,72 @@
+/* Allocation that does not return failure. */
+#include "formats/base/memory.h"
+
+#include "formats/base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+	fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	_exit(STATUS_FAILED);
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xrealloc(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return checked(strndup(text, length));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	va_end(arguments);
+	return text;
+}
+
+void *vec_grow(void *items, size_t *count, size_t *room, size_t size)
+{
+	char *array;
+
+	memcpy(&array, items, sizeof array);
+	if (*count == *room) {
+		*room = *room ? 2 * *room : 8;
+		array = xrealloc(array, *room, size);
+		memcpy(items, &array, sizeof array);
+	}
+	return memset(array + (*count)++ * size, 0, size);
+}
+
+void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	if (count > 1)
+		qsort(items, count, size, compare);
+}
