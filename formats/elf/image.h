@@ -1,0 +1,67 @@
+/*
+ * An ELF file, which is not trusted. It is read and never mapped, so a file that shrinks cannot fault the reader.
+ * Addresses are the file's own, as objdump shows them. One thread at a time uses an image and what is made from it.
+ */
+#pragma once
+
+#include "formats/base/error.h"
+#include "formats/base/memory.h"
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BUILD_ID_MAX_BYTES 64
+
+struct image;
+
+struct image_segment {
+	uint64_t address, memory_size, offset, file_size;
+	uint32_t type, flags; /* PT_ and PF_ values */
+};
+
+struct image_section {
+	uint64_t address, size;
+	const unsigned char *bytes; /* the image's; NULL if there is no such section, or it cannot be read */
+};
+
+/* Opens a regular file to read, without waiting on a FIFO or opening a device. Returns a negative errno otherwise. */
+int open_regular(int directory, const char *path);
+
+/* The same for an absolute `path` as a process sees it whose root is the directory `root`; links stay inside it. */
+int open_regular_in_root(int root, const char *path);
+
+int image_open(const char *path, struct image **out, struct error *err);
+
+/* Reads from a duplicate of `fd`. `name` is for messages. */
+int image_from_fd(int fd, const char *name, struct image **out, struct error *err);
+
+/* Reads from a copy of `bytes`. */
+int image_from_memory(const void *bytes, size_t size, const char *name, struct image **out, struct error *err);
+
+/* In hexadecimal; empty if there is none. */
+const char *image_build_id(const struct image *image);
+
+bool image_is_32bit(const struct image *image);
+
+/* The program headers, in the file's order. */
+const struct image_segment *image_segments(const struct image *image, size_t *count);
+
+/* Between addresses and file offsets. False for what no loaded segment holds, such as .bss. */
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offset);
+bool image_address_of(const struct image *image, uint64_t offset, uint64_t *address);
+
+/* Copies up to `size` bytes from `address`, as far as its segment goes in the file, and returns how many. */
+size_t image_read(const struct image *image, uint64_t address, void *bytes, size_t size);
+
+/* The first section called `name`, uncompressed. */
+struct image_section image_section(struct image *image, const char *name);
+
+/* The same section unread, with its header; NULL if there is none, or it has no contents. */
+Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *header);
+
+/* libelf's handle, which stays the image's. */
+Elf *image_elf(const struct image *image);
+
+void image_free(struct image *image);
+DEFINE_AUTO(image)
