@@ -27,6 +27,7 @@ struct selection {
 	VEC(struct network) peers;
 	unsigned kinds;		   /* bits by enum entry_kind */
 	text_list entry_functions; /* the globs of --entry function:GLOB */
+	bool any_function;	   /* --entry function, with no glob */
 };
 
 enum selection_option {
