@@ -1,0 +1,51 @@
+/* An analysis turns events into tables. It knows no output format. A new one is a file here and a row in list.c. */
+#pragma once
+
+#include "formats/text/selection.h"
+#include "postproc/replay/model.h"
+#include "postproc/table.h"
+
+struct replay;
+
+/* What one report covers. Times are as in struct event. */
+struct scope {
+	const struct replay *replay;
+	const struct selection *selection;
+	uint64_t origin;   /* when the earliest run began: tables count their seconds from here */
+	uint64_t from, to; /* 0 and UINT64_MAX unless the report is cut by time */
+	uint64_t interval; /* of timelines; 0 lets them choose */
+	double fail_over;  /* the fraction given with --fail-over, or 0 */
+};
+
+/* How long the tapes were collecting within the scope, overlaps counted once. Known after the first pass. */
+double scope_seconds(const struct scope *scope);
+
+#define RECORD_BIT(type) (UINT64_C(1) << (type))
+
+/* Takes events from passes over the tapes. Runs come one after another, each with its volumes in order. */
+struct listener {
+	uint64_t records; /* RECORD_BIT of each type that it takes */
+	bool unselected;  /* it takes events outside the selection too */
+	void (*event)(void *state, const struct event *event);
+	/* Called after each pass; true asks for another. May be NULL. */
+	bool (*end_pass)(void *state);
+};
+
+struct analysis {
+	const char *collected_by; /* the collector's analysis that it needs, such as "ei"; NULL for none */
+	bool compares;		  /* it needs --baseline, and takes the baseline's events too */
+	/* Its state begins as this many zero bytes, and `open` (may be NULL) prepares it. `scope` outlives it. */
+	size_t state_size;
+	void (*open)(void *state, const struct scope *scope);
+	void (*close)(void *state); /* frees what the state holds; may be NULL */
+	struct listener listener;
+	/* Whether it found what --fail-over forbids. May be NULL. */
+	bool (*regressed)(void *state);
+	const struct table *tables; /* in the order of the report */
+	size_t table_count;
+};
+
+#define ANALYSIS_TABLES(array) .tables = (array), .table_count = ARRAY_SIZE(array)
+
+/* Every analysis, in the order of the report; NULL ends it. */
+extern const struct analysis *const analyses[];

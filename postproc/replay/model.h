@@ -1,0 +1,137 @@
+/*
+ * What a tape's ids stand for, once resolved. Everything here is interned across volumes and hosts, and lasts as long
+ * as the replay: equal things, text included, have equal addresses. Text that is unknown is NULL. An `index` counts
+ * from 0 within its type, for arrays on the side.
+ */
+#pragma once
+
+#include "formats/tape/records.h"
+
+#include <stdbool.h>
+
+struct module {
+	uint32_t index;
+	enum module_kind kind;
+	const char *name, *path, *build_id;
+	bool runtime;
+};
+
+struct function {
+	uint32_t index;
+	const struct module *module;
+	const char *name; /* never NULL: "module+0xoffset" outside every symbol, "[unknown]" for a lost frame */
+	const char *object;
+};
+
+struct source_line {
+	const struct function *function;
+	const char *file;
+	uint64_t line; /* 0 if unknown */
+};
+
+struct frame {
+	uint32_t index;
+	const struct module *module;
+	uint64_t displacement; /* of the instruction (for a return address, of the call); TAPE_UNKNOWN if lost */
+	const char *instruction;
+	struct source_line real;	   /* the function that the linker knows, and the line within it */
+	const struct source_line *inlined; /* the calls inlined there, innermost first */
+	size_t inlined_count;
+	bool runtime; /* kernel, vDSO, libc or a language runtime */
+};
+
+/* Beside enum stack_cut: damage took the stack's outer part, or all of it. */
+#define CUT_ORPHANED (CUT_CALL_SITE + 1)
+
+/* Never empty: a stack with no known frame has the one frame "[unknown]". */
+struct stack {
+	uint32_t index;
+	unsigned cut;		    /* enum stack_cut, or CUT_ORPHANED */
+	const struct frame *frame;  /* the innermost */
+	const struct stack *caller; /* NULL at the outermost known frame */
+	/* The first frame outside the runtime. If there is none, the innermost in user space, which has `runtime` set.
+	 */
+	const struct frame *call_site;
+};
+
+/* Contexts that differ only in their process and peer. Reports add up by cohort. */
+struct cohort {
+	uint32_t index;
+	enum entry_kind kind;
+	const char *host, *program, *owner, *cgroup, *action;
+};
+
+struct context {
+	uint32_t index;
+	uint32_t pid; /* 0 if unknown */
+	uint64_t serial;
+	const struct cohort *cohort;
+	const char *executable, *peer;
+	struct tape_list ancestors;
+};
+
+/* One run of the collector. Its text is NULL if damage took the record. */
+struct run {
+	uint32_t index;
+	bool baseline; /* it was given with --baseline */
+	uint64_t id;
+	uint64_t started;     /* the date, in nanoseconds since 1970; TAPE_UNKNOWN if the record was lost */
+	uint64_t clock_shift; /* added to a record's FIELD_TIME, modulo 2^64, gives a time as in struct event */
+	const char *host, *kernel, *version, *analyses, *selection;
+	uint64_t cpus, rate;
+};
+
+struct volume;
+
+/* A record of the tape, with its usual ids resolved. */
+struct event {
+	const struct record *record;
+	const struct volume *volume;
+	const struct run *run;
+	uint64_t time;		       /* on the wall clock, in nanoseconds since 1970 */
+	const struct context *context; /* of its field `context`; NULL only if its type has none */
+	const struct stack *stack;     /* of its field `stack`; likewise */
+	const char *macro;	       /* of its field `macro`; NULL if that is unknown too */
+	bool selected;		       /* its context meets the selection, and its time is within --from and --to */
+};
+
+/* Resolve a record's other ids. For 0 and for orphans: NULL for text, else a module, frame or stack of unknowns. */
+const char *volume_text(const struct volume *volume, uint32_t id);
+const struct module *volume_module(const struct volume *volume, uint32_t id);
+const struct frame *volume_frame(const struct volume *volume, uint32_t id);
+const struct stack *volume_stack(const struct volume *volume, uint32_t id);
+const struct context *volume_context(const struct volume *volume, uint32_t id);
+
+/* The line that the instruction came from: within the innermost inlined call, if there is one. */
+static inline const struct source_line *frame_source(const struct frame *frame)
+{
+	return frame->inlined_count ? frame->inlined : &frame->real;
+}
+
+/* The name of the innermost inlined function, or NULL. */
+static inline const char *frame_inlined_name(const struct frame *frame)
+{
+	return frame->inlined_count ? frame->inlined->function->name : NULL;
+}
+
+/* Requests, functions and markers are transactions, and have actions. */
+static inline bool is_transaction(enum entry_kind kind)
+{
+	return kind != ENTRY_PROCESS && kind != ENTRY_THREAD;
+}
+
+/* Orders text by its bytes, with NULL last. */
+int compare_text(const char *a, const char *b);
+
+/* Order by name and place, so that ties in a table fall the same way whatever the order of the tapes. */
+int compare_functions(const struct function *a, const struct function *b);
+int compare_frames(const struct frame *a, const struct frame *b);
+
+/* Why a stack is cut, in a few words; NULL for CUT_NONE. */
+const char *stack_cut_name(unsigned cut);
+
+/*
+ * The stack's function names, inlined ones too, root first and between semicolons; one in a name becomes a colon.
+ * A stack that stops short begins with "[cut]". The caller frees it.
+ */
+char *stack_fold(const struct stack *stack);

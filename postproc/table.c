@@ -1,0 +1,25 @@
+/* Hands rows to their receiver. */
+#include "postproc/table.h"
+
+#include <assert.h>
+#include <stdarg.h>
+
+void rows_add(struct rows *out, const struct cell *cells, size_t count)
+{
+	assert(count == out->table->column_count);
+	out->add(out->receiver, cells);
+}
+
+void rows_remark(struct rows *out, const char *format, ...)
+{
+	AUTO_FREE char *text = NULL;
+	va_list arguments;
+
+	if (!out->remark)
+		return;
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	va_end(arguments);
+	out->remark(out->receiver, text);
+}
