@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #define BUILD_ID_MAX_BYTES 64
+#define IMAGE_MAX_SECTION_BYTES (UINT64_C(1) << 30) /* a larger section reads as absent */
 
 struct image;
 
@@ -42,10 +43,16 @@ int image_from_memory(const void *bytes, size_t size, const char *name, struct i
 /* In hexadecimal; empty if there is none. */
 const char *image_build_id(const struct image *image);
 
+/* Writes 2 * `size` digits and a NUL. */
+void build_id_format(const unsigned char *bytes, size_t size, char *text);
+
 bool image_is_32bit(const struct image *image);
 
 /* The program headers, in the file's order. */
 const struct image_segment *image_segments(const struct image *image, size_t *count);
+
+/* The first one of a PT_ type, or NULL. */
+const struct image_segment *image_find_segment(const struct image *image, uint32_t type);
 
 /* Between addresses and file offsets. False for what no loaded segment holds, such as .bss. */
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offset);
@@ -60,8 +67,13 @@ struct image_section image_section(struct image *image, const char *name);
 /* The same section unread, with its header; NULL if there is none, or it has no contents. */
 Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *header);
 
-/* libelf's handle, which stays the image's. */
+const char *image_section_name(const struct image *image, const GElf_Shdr *header);
+bool image_has_section(const struct image *image, const char *name);
+bool image_has_dwarf(const struct image *image);
+
+/* libelf's handle and the descriptor, which stay the image's. */
 Elf *image_elf(const struct image *image);
+int image_fd(const struct image *image);
 
 void image_free(struct image *image);
 DEFINE_AUTO(image)
