@@ -1,0 +1,249 @@
+/* Encodes records into columns, choosing for each column the coding that makes it shortest. */
+#include "formats/tape/batch.h"
+
+#include "formats/base/memory.h"
+
+#include <string.h>
+
+/* What the record count, and the type and column count of a group, and the coding and length of a column may take. */
+#define COUNT_ROOM 3
+#define GROUP_ROOM 3
+#define COLUMN_ROOM 4
+
+/* The records of one type. */
+struct group {
+	const struct record_schema *schema;
+	uint64_t *rows; /* a value for each field: a number as stored, or a span of the batch's `strings` */
+	size_t count, room;
+};
+
+struct batch {
+	bool ordered;
+	size_t count;
+	size_t size; /* in the plain coding, which no chosen one exceeds */
+	uint64_t cuts;
+	struct group groups[TAPE_TYPES];
+	uint8_t order[BLOCK_UNPACKED_MAX];
+	size_t strings_size;
+	uint8_t strings[2 * BLOCK_UNPACKED_MAX]; /* encoded texts and lists, and those of a record that may not fit */
+};
+
+#define MOST_BYTES_TEXT (TAPE_TEXT_MAX + 1)
+#define MOST_BYTES_LIST (VARINT_MAX * (TAPE_LIST_MAX + 1))
+#define MOST_BYTES_NUMBER VARINT_MAX
+#define MOST_BYTES_SIGNED VARINT_MAX
+#define MOST_BYTES_OPTIONAL VARINT_MAX
+#define MOST_BYTES_TIME VARINT_MAX
+#define MOST_BYTES_ID VARINT_MAX
+#define FIELD_ROOM(kind, name) COLUMN_ROOM + MOST_BYTES_##kind + /* NOLINT(bugprone-macro-parentheses): a term */
+#define ASSERT_FITS(number, NAME, name)                                                                                \
+	_Static_assert(RECORD_FIELDS_##name(FIELD_ROOM) COUNT_ROOM + 1 + GROUP_ROOM <= BLOCK_UNPACKED_MAX,             \
+		       "the largest " #name " record must fit a block");
+RECORD_TYPES(ASSERT_FITS)
+
+struct batch *batch_new(bool ordered)
+{
+	struct batch *batch = xcalloc(1, sizeof *batch);
+
+	batch->ordered = ordered;
+	batch->size = COUNT_ROOM;
+	for (unsigned type = 0; type < TAPE_TYPES; type++)
+		batch->groups[type].schema = record_schema(type);
+	return batch;
+}
+
+static uint8_t *put_text(uint8_t *out, const char *text, uint64_t *cuts)
+{
+	size_t length = strnlen(text, TAPE_TEXT_MAX + 1);
+
+	if (length <= TAPE_TEXT_MAX)
+		return mempcpy(out, text, length + 1);
+
+	length = TAPE_TEXT_MAX - strlen(TAPE_CUT_MARK);
+	for (int back = 0; back < 3 && ((uint8_t)text[length] & 0xc0) == 0x80; back++)
+		length--; /* so that no UTF-8 character is split */
+	++*cuts;
+	return mempcpy(mempcpy(out, text, length), TAPE_CUT_MARK, sizeof TAPE_CUT_MARK);
+}
+
+static uint8_t *put_list(uint8_t *out, struct tape_list list, uint64_t *cuts)
+{
+	if (list.count > TAPE_LIST_MAX) {
+		list.count = TAPE_LIST_MAX;
+		++*cuts;
+	}
+	out = varint_put(out, list.count);
+	for (size_t i = 0; i < list.count; i++)
+		out = varint_put(out, list.items[i]);
+	return out;
+}
+
+bool batch_add(struct batch *batch, enum record_type type, const void *body)
+{
+	struct group *group = &batch->groups[type];
+	const struct field_schema *fields = group->schema->fields;
+	size_t width = group->schema->field_count;
+
+	if (group->count == group->room) {
+		group->room = group->room ? 2 * group->room : 16;
+		group->rows = xrealloc(group->rows, group->room, width * sizeof *group->rows);
+	}
+
+	uint64_t *row = group->rows + group->count * width;
+	size_t size = batch->size + 1 + (group->count ? 0 : GROUP_ROOM + width * COLUMN_ROOM);
+	size_t strings_size = batch->strings_size;
+	uint64_t cuts = 0;
+
+	for (size_t i = 0; i < width; i++) {
+		if (fields[i].kind < KIND_TEXT) {
+			row[i] = stored_from_value(fields[i].kind, field_number(&fields[i], body));
+			size += varint_size(row[i]);
+			continue;
+		}
+		uint8_t *start = batch->strings + strings_size;
+		uint8_t *end = fields[i].kind == KIND_TEXT ? put_text(start, field_text(&fields[i], body), &cuts)
+							   : put_list(start, field_list(&fields[i], body), &cuts);
+		row[i] = (uint64_t)strings_size << 32 | (uint64_t)(end - start);
+		strings_size += end - start;
+		size += end - start;
+	}
+	if (size > BLOCK_UNPACKED_MAX)
+		return false;
+
+	batch->size = size;
+	batch->strings_size = strings_size;
+	batch->cuts += cuts;
+	batch->order[batch->count++] = (uint8_t)type;
+	group->count++;
+	return true;
+}
+
+bool batch_is_empty(const struct batch *batch)
+{
+	return !batch->count;
+}
+
+static uint8_t *put_column_head(uint8_t *out, enum coding coding, size_t length)
+{
+	return varint_put(varint_put(out, coding), length);
+}
+
+static uint8_t *put_strings(const struct batch *batch, const struct group *group, size_t column, uint8_t *out)
+{
+	size_t width = group->schema->field_count, length = 0;
+	const uint64_t *end = group->rows + group->count * width;
+
+	for (const uint64_t *row = group->rows; row < end; row += width)
+		length += (uint32_t)row[column];
+	out = put_column_head(out, group->schema->fields[column].kind == KIND_TEXT ? CODING_TEXT : CODING_LIST, length);
+	for (const uint64_t *row = group->rows; row < end; row += width)
+		out = mempcpy(out, batch->strings + (row[column] >> 32), (uint32_t)row[column]);
+	return out;
+}
+
+static inline uint64_t coded(enum coding coding, const uint64_t *row, size_t column, uint64_t previous)
+{
+	if (coding == CODING_PLAIN)
+		return row[column];
+	return zigzag(row[column] - (coding == CODING_DELTA ? previous : row[0]));
+}
+
+static inline size_t coded_length(const struct group *group, size_t column, enum coding coding)
+{
+	size_t width = group->schema->field_count, length = 0;
+	const uint64_t *end = group->rows + group->count * width;
+	uint64_t previous = 0;
+
+	for (const uint64_t *row = group->rows; row < end; previous = row[column], row += width)
+		length += varint_size(coded(coding, row, column, previous));
+	return length;
+}
+
+static bool is_constant(const struct group *group, size_t column)
+{
+	for (size_t i = 1; i < group->count; i++)
+		if (group->rows[i * group->schema->field_count + column] != group->rows[column])
+			return false;
+	return true;
+}
+
+static enum coding choose_coding(const struct group *group, size_t column, size_t *length)
+{
+	const struct field_schema *fields = group->schema->fields;
+	bool ids = column && fields[0].kind == KIND_ID && fields[column].kind == KIND_ID;
+	size_t plain = coded_length(group, column, CODING_PLAIN);
+	size_t delta = plain > group->count ? coded_length(group, column, CODING_DELTA) : plain;
+	size_t relative = ids ? coded_length(group, column, CODING_RELATIVE) : SIZE_MAX;
+
+	/* Plain values recur where their differences do not, which zstd turns to account: a small gain is none. */
+	*length = relative < delta ? relative : delta;
+	if (4 * *length <= 3 * plain)
+		return relative < delta ? CODING_RELATIVE : CODING_DELTA;
+	*length = plain;
+	return CODING_PLAIN;
+}
+
+static uint8_t *put_numbers(const struct group *group, size_t column, uint8_t *out)
+{
+	size_t width = group->schema->field_count, length;
+	const uint64_t *end = group->rows + group->count * width;
+	uint64_t first = group->rows[column], previous = 0;
+
+	if (is_constant(group, column))
+		return varint_put(put_column_head(out, CODING_CONSTANT, varint_size(first)), first);
+
+	enum coding coding = choose_coding(group, column, &length);
+	out = put_column_head(out, coding, length);
+	for (const uint64_t *row = group->rows; row < end; previous = row[column], row += width)
+		out = varint_put(out, coded(coding, row, column, previous));
+	return out;
+}
+
+static uint8_t *put_order(const struct batch *batch, uint8_t *out)
+{
+	out = varint_put(out, batch->count);
+	if (batch->ordered)
+		return mempcpy(out, batch->order, batch->count);
+	for (unsigned type = 0; type < TAPE_TYPES; type++) {
+		memset(out, (int)type, batch->groups[type].count);
+		out += batch->groups[type].count;
+	}
+	return out;
+}
+
+size_t batch_encode(struct batch *batch, uint8_t out[BLOCK_UNPACKED_MAX])
+{
+	uint8_t *at = put_order(batch, out);
+
+	for (unsigned type = 0; type < TAPE_TYPES; type++) {
+		struct group *group = &batch->groups[type];
+
+		if (!group->count)
+			continue;
+		at = varint_put(varint_put(at, type), group->schema->field_count);
+		for (size_t i = 0; i < group->schema->field_count; i++)
+			at = group->schema->fields[i].kind < KIND_TEXT ? put_numbers(group, i, at)
+								       : put_strings(batch, group, i, at);
+		group->count = 0;
+	}
+	batch->count = batch->strings_size = 0;
+	batch->size = COUNT_ROOM;
+	return at - out;
+}
+
+uint64_t batch_take_cuts(struct batch *batch)
+{
+	uint64_t cuts = batch->cuts;
+
+	batch->cuts = 0;
+	return cuts;
+}
+
+void batch_free(struct batch *batch)
+{
+	if (!batch)
+		return;
+	for (unsigned type = 0; type < TAPE_TYPES; type++)
+		free(batch->groups[type].rows);
+	free(batch);
+}

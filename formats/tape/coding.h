@@ -1,0 +1,74 @@
+/* How the values of a column are laid out in a block's unpacked bytes: what batch.c writes and unpack.c reads. */
+#pragma once
+
+#include "formats/tape/schema.h"
+
+/* No block unpacks to more. The writer stays under it, so that even bytes that do not compress fit a chunk. */
+#define BLOCK_UNPACKED_MAX 65000
+
+#define VARINT_MAX 10
+
+enum coding {
+	CODING_PLAIN,
+	CODING_CONSTANT, /* one value for all records */
+	CODING_DELTA,	 /* the difference from the record before */
+	CODING_RELATIVE, /* the difference from the record's first field */
+	CODING_TEXT,
+	CODING_LIST,
+};
+
+static inline uint64_t zigzag(uint64_t value)
+{
+	return (value << 1) ^ -(value >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t value)
+{
+	return (value >> 1) ^ -(value & 1);
+}
+
+/* Makes the usual values of each kind small, and what a missing field reads as zero. */
+static inline uint64_t stored_from_value(enum field_kind kind, uint64_t value)
+{
+	return kind == KIND_SIGNED ? zigzag(value) : value + (kind == KIND_OPTIONAL);
+}
+
+static inline uint64_t value_from_stored(enum field_kind kind, uint64_t stored)
+{
+	return kind == KIND_SIGNED ? unzigzag(stored) : stored - (kind == KIND_OPTIONAL);
+}
+
+static inline size_t varint_size(uint64_t value)
+{
+	/* The bits divided by 7 and rounded up, without a division. */
+	return (unsigned)(9 * (64 - __builtin_clzll(value | 1)) + 64) / 64;
+}
+
+static inline uint8_t *varint_put(uint8_t *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (uint8_t)(value | 0x80);
+	*out++ = (uint8_t)value;
+	return out;
+}
+
+/* Bytes being read. A read past the end gives 0 and sets `failed`, so a run of reads needs only one check. */
+struct cursor {
+	const uint8_t *at, *end;
+	bool failed;
+};
+
+static inline uint64_t varint_get(struct cursor *cursor)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+		uint8_t byte = *cursor->at++;
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cursor->failed = true;
+	return 0;
+}

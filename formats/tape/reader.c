@@ -1,0 +1,158 @@
+/* Walks a volume's index, unpacking the blocks of one kind. */
+#include "formats/tape/reader.h"
+
+#include "formats/tape/scan.h"
+#include "formats/tape/unpack.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+enum block_state {
+	NOT_YET_READ,
+	READ_BEFORE,
+	MALFORMED,
+};
+
+/* Held only during a pass, so that a report can keep many volumes open. */
+struct workspace {
+	ZSTD_DCtx *zstd;
+	struct unpacker *unpacker;
+	uint8_t packed[BLOCK_MAX], unpacked[BLOCK_UNPACKED_MAX];
+};
+
+struct tape_reader {
+	char *path;
+	int fd;
+	struct volume_index index;
+	enum block_kind kind;
+	size_t next_block;
+	uint32_t given; /* the sequence number of the last block whose records were given */
+	struct workspace *workspace;
+};
+
+DEFINE_AUTO(tape_reader)
+
+static struct workspace *workspace_new(void)
+{
+	struct workspace *workspace = xcalloc(1, sizeof *workspace);
+
+	workspace->unpacker = unpacker_new();
+	workspace->zstd = ZSTD_createDCtx();
+	if (!workspace->zstd)
+		out_of_memory();
+	return workspace;
+}
+
+static void workspace_free(struct workspace *workspace)
+{
+	if (!workspace)
+		return;
+	ZSTD_freeDCtx(workspace->zstd);
+	unpacker_free(workspace->unpacker);
+	free(workspace);
+}
+
+int tape_reader_open(const char *path, struct tape_reader **out, struct error *err)
+{
+	AUTO(tape_reader) reader = xcalloc(1, sizeof *reader);
+	struct stat status;
+
+	reader->path = xstrdup(path);
+	reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (reader->fd < 0 || fstat(reader->fd, &status) < 0) {
+		int code = errno;
+
+		return error_remedy(err, error_system(err, code, "cannot open %s", path), "%s",
+				    code == EACCES ? "a tape is private to the user who recorded it: ask for a copy"
+						   : "check the tape's name");
+	}
+	if (!S_ISREG(status.st_mode))
+		return error_remedy(err, error_set(err, EINVAL, "%s is not a regular file, so it is no tape", path),
+				    "give the tape's own file: it is read more than once, so a pipe will not do");
+
+	int result = volume_scan(reader->fd, status.st_size, path, &reader->index, err);
+	if (result < 0)
+		return result;
+	tape_reader_rewind(reader, TAPE_DEFINITIONS);
+	*out = TAKE(reader);
+	return 0;
+}
+
+void tape_reader_rewind(struct tape_reader *reader, enum tape_pass pass)
+{
+	reader->kind = pass == TAPE_DEFINITIONS ? BLOCK_DEFINITIONS : BLOCK_EVENTS;
+	reader->next_block = 0;
+	reader->given = 0;
+	workspace_free(TAKE(reader->workspace));
+}
+
+/* A block that passed its CRC and still does not decode is counted as lost, once. */
+static int load_block(struct tape_reader *reader, struct block_place *place, struct error *err)
+{
+	struct tape_condition *condition = &reader->index.condition;
+	struct workspace *workspace = reader->workspace;
+	ssize_t got = read_fully(reader->fd, workspace->packed, place->length, place->offset);
+
+	if (got < 0)
+		return error_system(err, (int)-got, "cannot read %s", reader->path);
+	if (got != place->length)
+		return error_set(err, EIO, "%s was cut short while it was being read", reader->path);
+
+	size_t size = ZSTD_decompressDCtx(workspace->zstd, workspace->unpacked, sizeof workspace->unpacked,
+					  workspace->packed + BLOCK_HEADER_SIZE, place->length - BLOCK_HEADER_SIZE);
+	long unknown = ZSTD_isError(size) ? -1 : unpacker_load(workspace->unpacker, workspace->unpacked, size);
+
+	if (unknown < 0) {
+		place->state = MALFORMED;
+		condition->good_blocks--;
+		condition->lost_blocks++;
+		condition->damaged_bytes += place->length;
+		return 0;
+	}
+	if (place->state == NOT_YET_READ)
+		condition->unknown_records += unknown;
+	place->state = READ_BEFORE;
+	reader->given = place->sequence;
+	return 0;
+}
+
+int tape_reader_next(struct tape_reader *reader, struct record *record, struct error *err)
+{
+	if (!reader->workspace)
+		reader->workspace = workspace_new();
+
+	for (;;) {
+		while (unpacker_next(reader->workspace->unpacker, record))
+			if (record_is_event(record->type) == (reader->kind == BLOCK_EVENTS))
+				return 1;
+		if (reader->next_block == reader->index.blocks.count)
+			break;
+
+		struct block_place *place = &reader->index.blocks.items[reader->next_block++];
+		if (place->kind != reader->kind || place->state == MALFORMED || place->sequence == reader->given)
+			continue;
+		int result = load_block(reader, place, err);
+		if (result < 0)
+			return result;
+	}
+	workspace_free(TAKE(reader->workspace));
+	return 0;
+}
+
+struct tape_condition tape_reader_condition(const struct tape_reader *reader)
+{
+	return reader->index.condition;
+}
+
+void tape_reader_free(struct tape_reader *reader)
+{
+	if (!reader)
+		return;
+	cleanup_close(&reader->fd);
+	workspace_free(reader->workspace);
+	free(reader->index.blocks.items);
+	free(reader->path);
+	free(reader);
+}

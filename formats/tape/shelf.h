@@ -1,0 +1,27 @@
+/*
+ * The files of a run's volumes: their names, and their safe creation and removal. All of it is done with the rights of
+ * the tape's owner, in the folder that the path led to at first.
+ */
+#pragma once
+
+#include "formats/tape/block.h"
+#include "formats/tape/writer.h"
+
+struct shelf;
+
+/* Without `force`, fails if later volumes of an earlier run are there. */
+int shelf_open(const struct tape_writer_options *options, struct shelf **out, struct error *err);
+
+/* Returns the descriptor of a new, empty file for the volume. A file that it replaces stays until shelf_commit. */
+int shelf_create(struct shelf *shelf, unsigned number, struct error *err);
+
+/* Settles the file last created, and removes the volumes that it puts out of date: an earlier run's, and the oldest. */
+int shelf_commit(struct shelf *shelf, struct volume_id volume, struct error *err);
+
+/* Removes the file last created, unless it was committed. */
+void shelf_abandon(struct shelf *shelf);
+
+/* x.rta for volume 1, x.002.rta for volume 2. The caller frees it. */
+char *volume_path(const char *first, unsigned number);
+
+void shelf_free(struct shelf *shelf);

@@ -1,0 +1,160 @@
+/* Packs blocks into chunks, and keeps each block of definitions until it has been repeated. */
+#include "formats/tape/volume.h"
+
+#include "formats/base/memory.h"
+#include "formats/tape/coding.h"
+
+#include <errno.h>
+#include <string.h>
+#include <zstd.h>
+
+/* A repeat stands at least this far behind its original, if the volume lasts, so that one bad spot spares it. */
+#define REPEAT_DISTANCE (64 << 10)
+
+/* Events are many and on the collector's hot path; definitions are few, and stored twice. */
+#define EVENTS_LEVEL 1
+#define DEFINITIONS_LEVEL 6
+
+_Static_assert(BLOCK_HEADER_SIZE + ZSTD_COMPRESSBOUND(BLOCK_UNPACKED_MAX) <= BLOCK_MAX, "any block must fit a chunk");
+
+struct repeat {
+	uint64_t due; /* at this size of the volume */
+	struct block_header header;
+	uint8_t *chunk;
+};
+
+struct volume {
+	int fd;
+	struct labels labels;
+	uint64_t size;
+	uint32_t blocks;
+	size_t previous_length;
+	VEC(struct repeat) repeats;
+	ZSTD_CCtx *zstd;
+	uint8_t chunk[CHUNK_HEADER_SIZE + BLOCK_MAX];
+};
+
+struct volume *volume_new(int fd)
+{
+	struct volume *volume = xcalloc(1, sizeof *volume);
+
+	volume->fd = fd;
+	volume->zstd = ZSTD_createCCtx();
+	if (!volume->zstd)
+		out_of_memory();
+	return volume;
+}
+
+static int append(struct volume *volume, const uint8_t *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = pwrite(volume->fd, bytes + done, size - done, (off_t)(volume->size + done));
+
+		if (wrote > 0) {
+			done += wrote;
+		} else if (!wrote || errno != EINTR) {
+			int code = wrote ? errno : ENOSPC;
+
+			/* If this fails too, a reader steps over the partial chunk. */
+			(void)!ftruncate(volume->fd, (off_t)volume->size);
+			return -code;
+		}
+	}
+	volume->size += size;
+	return 0;
+}
+
+int volume_begin(struct volume *volume, const struct labels *labels)
+{
+	uint8_t head[HEAD_SIZE];
+
+	volume->labels = *labels;
+	labels_head(head, labels);
+	return append(volume, head, sizeof head);
+}
+
+/* Numbers the block in `chunk`, and fills in both its headers. */
+static int append_chunk(struct volume *volume, uint8_t *chunk, struct block_header *header)
+{
+	if (volume->blocks == UINT32_MAX)
+		return -EFBIG;
+	header->sequence = ++volume->blocks;
+	chunk_header(chunk, header->length, volume->previous_length);
+	block_seal(chunk + CHUNK_HEADER_SIZE, header);
+	volume->previous_length = header->length;
+	return append(volume, chunk, CHUNK_HEADER_SIZE + header->length);
+}
+
+static int append_repeats(struct volume *volume, uint64_t due)
+{
+	struct repeat *repeats = volume->repeats.items;
+	size_t done = 0;
+	int result = 0;
+
+	for (; done < volume->repeats.count && repeats[done].due <= due && !result; done++) {
+		repeats[done].header.original = repeats[done].header.sequence;
+		result = append_chunk(volume, repeats[done].chunk, &repeats[done].header);
+		free(repeats[done].chunk);
+	}
+	volume->repeats.count -= done;
+	if (done)
+		memmove(repeats, repeats + done, volume->repeats.count * sizeof *repeats);
+	return result;
+}
+
+int volume_append(struct volume *volume, enum block_kind kind, const uint8_t *unpacked, size_t size)
+{
+	size_t packed = ZSTD_compressCCtx(volume->zstd, volume->chunk + CHUNK_HEADER_SIZE + BLOCK_HEADER_SIZE,
+					  BLOCK_MAX - BLOCK_HEADER_SIZE, unpacked, size,
+					  kind == BLOCK_EVENTS ? EVENTS_LEVEL : DEFINITIONS_LEVEL);
+
+	if (ZSTD_isError(packed))
+		return -ENOMEM; /* there is always room, so nothing else can go wrong */
+
+	struct block_header header = {.version = volume->labels.version,
+				      .length = BLOCK_HEADER_SIZE + packed,
+				      .kind = kind,
+				      .volume = volume->labels.volume};
+	int result = append_chunk(volume, volume->chunk, &header);
+	if (result < 0)
+		return result;
+	if (kind == BLOCK_DEFINITIONS) {
+		size_t length = CHUNK_HEADER_SIZE + header.length;
+
+		*vec_add(&volume->repeats) = (struct repeat){volume->size + REPEAT_DISTANCE, header,
+							     memcpy(xrealloc(NULL, length, 1), volume->chunk, length)};
+	}
+	return append_repeats(volume, volume->size);
+}
+
+int volume_end(struct volume *volume, enum tape_ending ending)
+{
+	uint8_t trailer[TRAILER_SIZE];
+	int result = append_repeats(volume, UINT64_MAX);
+
+	if (result < 0)
+		return result;
+	labels_trailer(trailer, &volume->labels, ending, volume->blocks, volume->previous_length);
+	if ((result = append(volume, trailer, sizeof trailer)) < 0)
+		return result;
+	result = close(volume->fd) < 0 ? -errno : 0; /* a network file system reports a full disk here */
+	volume->fd = -1;
+	return result;
+}
+
+uint64_t volume_size(const struct volume *volume)
+{
+	return volume->size;
+}
+
+void volume_free(struct volume *volume)
+{
+	if (!volume)
+		return;
+	cleanup_close(&volume->fd);
+	vec_for_each (repeat, &volume->repeats)
+		free(repeat->chunk);
+	free(volume->repeats.items);
+	ZSTD_freeCCtx(volume->zstd);
+	free(volume);
+}

@@ -1,0 +1,22 @@
+/* Appends labels and blocks to one volume's file. Functions return a negative errno, and leave no partial chunk. */
+#pragma once
+
+#include "formats/tape/labels.h"
+
+struct volume;
+
+/* Takes over `fd`, which is of an empty file. */
+struct volume *volume_new(int fd);
+
+int volume_begin(struct volume *volume, const struct labels *labels);
+
+/* Packs a block's bytes and appends them. A block of definitions is appended again further on. */
+int volume_append(struct volume *volume, enum block_kind kind, const uint8_t *unpacked, size_t size);
+
+/* Appends the repeats that are still due and the trailer, and closes the file. */
+int volume_end(struct volume *volume, enum tape_ending ending);
+
+/* The file's length. */
+uint64_t volume_size(const struct volume *volume);
+
+void volume_free(struct volume *volume);
