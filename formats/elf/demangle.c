@@ -36,7 +36,7 @@ static void append(const char *text, size_t length, void *context)
 static void write_name(const char *name, struct output *output)
 {
 	/* Rust's older names are valid C++ too, so Rust goes first. */
-	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')) {
+	if (is_mangled(name)) {
 		if (rust_demangle_callback(name, DMGL_NO_OPTS, append, output))
 			return;
 		output->length = 0;

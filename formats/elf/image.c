@@ -17,6 +17,7 @@
 
 struct image {
 	int fd;
+	struct stat status;
 	Elf *elf;
 	size_t section_names;
 	struct image_segment *segments;
@@ -115,7 +116,16 @@ void build_id_format(const unsigned char *bytes, size_t size, char *text)
 	*text = '\0';
 }
 
-/* Turns a section that is too large to read into one without contents, for libdw as well. */
+void image_hide_section(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header))
+		return;
+	header.sh_type = SHT_NOBITS;
+	gelf_update_shdr(section, &header);
+}
+
 static void check_section(struct image *image, Elf_Scn *section)
 {
 	GElf_Shdr header;
@@ -126,12 +136,10 @@ static void check_section(struct image *image, Elf_Scn *section)
 	if ((header.sh_flags & SHF_COMPRESSED) && !image_is_32bit(image) &&
 	    pread(image->fd, &size, sizeof size, (off_t)(header.sh_offset + offsetof(Elf64_Chdr, ch_size))) < 0)
 		size = UINT64_MAX;
-	if (size > IMAGE_MAX_SECTION_BYTES || header.sh_size > IMAGE_MAX_SECTION_BYTES) {
-		header.sh_type = SHT_NOBITS;
-		gelf_update_shdr(section, &header);
-	} else if (header.sh_type == SHT_NOTE) {
+	if (size > IMAGE_MAX_SECTION_BYTES || header.sh_size > IMAGE_MAX_SECTION_BYTES)
+		image_hide_section(section);
+	else if (header.sh_type == SHT_NOTE)
 		find_build_id(image, header.sh_offset, header.sh_size, header.sh_addralign);
-	}
 }
 
 static void read_headers(struct image *image)
@@ -167,7 +175,7 @@ int image_from_fd(int fd, const char *name, struct image **out, struct error *er
 
 	pthread_once(&once, start_libelf);
 	image->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (image->fd < 0)
+	if (image->fd < 0 || fstat(fd, &image->status))
 		return error_system(err, errno, "cannot read %s", name);
 	if (!header_is_sane(fd))
 		return error_set(err, ENOEXEC, "%s is not an ELF file for this kind of machine", name);
@@ -205,6 +213,22 @@ const char *image_build_id(const struct image *image)
 bool image_is_32bit(const struct image *image)
 {
 	return gelf_getclass(image->elf) == ELFCLASS32;
+}
+
+uint64_t image_entry(const struct image *image)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(image->elf, &header) ? header.e_entry : 0;
+}
+
+bool image_changed(const struct image *image)
+{
+	const struct stat *then = &image->status;
+	struct stat now;
+
+	return fstat(image->fd, &now) || now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
 const struct image_segment *image_segments(const struct image *image, size_t *count)

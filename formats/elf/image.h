@@ -47,6 +47,10 @@ const char *image_build_id(const struct image *image);
 void build_id_format(const unsigned char *bytes, size_t size, char *text);
 
 bool image_is_32bit(const struct image *image);
+uint64_t image_entry(const struct image *image);
+
+/* Whether the file was written to since it was opened. What is read from then on may belong to another program. */
+bool image_changed(const struct image *image);
 
 /* The program headers, in the file's order. */
 const struct image_segment *image_segments(const struct image *image, size_t *count);
@@ -66,6 +70,9 @@ struct image_section image_section(struct image *image, const char *name);
 
 /* The same section unread, with its header; NULL if there is none, or it has no contents. */
 Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *header);
+
+/* Makes a section absent, for libdw as well. */
+void image_hide_section(Elf_Scn *section);
 
 const char *image_section_name(const struct image *image, const GElf_Shdr *header);
 bool image_has_section(const struct image *image, const char *name);
