@@ -5,12 +5,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ACTIONS_LIMIT 1000 /* distinct paths, ports and names chosen by the application; the rest are "other" */
+
 struct actions;
 
 /* One turn of a connection, as far as it has been read. */
 struct turn {
 	uint64_t connection;  /* the same for all of a connection's turns */
 	uint64_t entry;	      /* a turn may be asked about many times, with more bytes each time */
+	uint32_t number;      /* counts the connection's turns from 1, so that any not asked about show; 0 if unknown */
+	bool ended;	      /* `total` is final */
 	uint16_t port;	      /* the listening port; 0 for a Unix socket */
 	const uint8_t *bytes; /* the first `length` of the `total` read so far */
 	size_t length;
