@@ -54,7 +54,7 @@ static void workspace_free(struct workspace *workspace)
 	free(workspace);
 }
 
-int tape_reader_open(const char *path, struct tape_reader **out, struct error *err)
+int tape_reader_open_part(const char *path, uint64_t from, uint64_t to, struct tape_reader **out, struct error *err)
 {
 	AUTO(tape_reader) reader = xcalloc(1, sizeof *reader);
 	struct stat status;
@@ -72,12 +72,18 @@ int tape_reader_open(const char *path, struct tape_reader **out, struct error *e
 		return error_remedy(err, error_set(err, EINVAL, "%s is not a regular file, so it is no tape", path),
 				    "give the tape's own file: it is read more than once, so a pipe will not do");
 
-	int result = volume_scan(reader->fd, status.st_size, path, &reader->index, err);
+	int result = volume_scan(reader->fd, from, (uint64_t)status.st_size < to ? (uint64_t)status.st_size : to, path,
+				 &reader->index, err);
 	if (result < 0)
 		return result;
 	tape_reader_rewind(reader, TAPE_DEFINITIONS);
 	*out = TAKE(reader);
 	return 0;
+}
+
+int tape_reader_open(const char *path, struct tape_reader **out, struct error *err)
+{
+	return tape_reader_open_part(path, 0, UINT64_MAX, out, err);
 }
 
 void tape_reader_rewind(struct tape_reader *reader, enum tape_pass pass)
@@ -144,6 +150,11 @@ int tape_reader_next(struct tape_reader *reader, struct record *record, struct e
 struct tape_condition tape_reader_condition(const struct tape_reader *reader)
 {
 	return reader->index.condition;
+}
+
+double tape_reader_progress(const struct tape_reader *reader)
+{
+	return reader->index.blocks.count ? (double)reader->next_block / (double)reader->index.blocks.count : 1;
 }
 
 void tape_reader_free(struct tape_reader *reader)

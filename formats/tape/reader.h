@@ -16,6 +16,12 @@ enum tape_pass {
 /* Fails for a file that is no tape, or whose format is newer than this build's. The file's length is fixed here. */
 int tape_reader_open(const char *path, struct tape_reader **out, struct error *err);
 
+/*
+ * The same for the blocks between two lengths that the file has had, to follow a volume as it is written. There may be
+ * none, and the condition means nothing.
+ */
+int tape_reader_open_part(const char *path, uint64_t from, uint64_t to, struct tape_reader **out, struct error *err);
+
 /* Starts a pass from the volume's beginning. Blocks of the other kind are not unpacked. */
 void tape_reader_rewind(struct tape_reader *reader, enum tape_pass pass);
 
@@ -38,5 +44,8 @@ struct tape_condition {
 
 /* What the volume is like, known once a pass has reached its end. */
 struct tape_condition tape_reader_condition(const struct tape_reader *reader);
+
+/* How much of the pass is done, from 0 to 1. */
+double tape_reader_progress(const struct tape_reader *reader);
 
 void tape_reader_free(struct tape_reader *reader);

@@ -14,7 +14,7 @@
 
 struct scan {
 	int fd, failure;
-	uint64_t size;
+	uint64_t from, size;
 	uint8_t *window;
 	uint64_t window_start, window_end;
 
@@ -190,7 +190,7 @@ static int check_readable(const struct scan *scan, const char *path, struct erro
 			error_set(err, ENOTSUP, "%s is in tape format %u, newer than this build's format %u", path,
 				  version, TAPE_VERSION),
 			"read it with the txreport that came with the txprof that wrote it, or a later one");
-	if (scan->sequence)
+	if (scan->sequence || (scan->from && scan->labelled))
 		return 0;
 	if (scan->labelled)
 		return error_remedy(err, error_set(err, ENODATA, "%s has a tape's labels but no readable block", path),
@@ -199,17 +199,18 @@ static int check_readable(const struct scan *scan, const char *path, struct erro
 			    "give a tape that 'txprof run' or 'txprof start' wrote");
 }
 
-int volume_scan(int fd, uint64_t size, const char *path, struct volume_index *index, struct error *err)
+int volume_scan(int fd, uint64_t from, uint64_t to, const char *path, struct volume_index *index, struct error *err)
 {
 	AUTO_FREE uint8_t *window = xrealloc(NULL, WINDOW_SIZE, 1);
-	struct scan scan = {.fd = fd, .size = size, .window = window, .accounted = HEAD_SIZE, .index = index};
+	struct scan scan = {
+		.fd = fd, .from = from, .size = to, .window = window, .accounted = HEAD_SIZE, .index = index};
 	uint8_t head[HEAD_SIZE] = {0}, expected[HEAD_SIZE];
 	size_t available;
 	const uint8_t *start = view(&scan, 0, &available);
 
 	memcpy(head, start, available < HEAD_SIZE ? available : HEAD_SIZE);
 	scan.labelled = labels_read_head(head, &scan.labels);
-	for (uint64_t offset = 0; offset < scan.size && !scan.newer_version;) {
+	for (uint64_t offset = from; offset < scan.size && !scan.newer_version;) {
 		if (offset > FIRST_BLOCK_WITHIN && !scan.labelled && !scan.sequence)
 			break;
 		offset = step(&scan, offset);

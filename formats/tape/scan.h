@@ -18,8 +18,8 @@ struct volume_index {
 	struct tape_condition condition;
 };
 
-/* Fails for a file that is no tape, or of a newer format. `path` is for messages. */
-int volume_scan(int fd, uint64_t size, const char *path, struct volume_index *index, struct error *err);
+/* Scans between two offsets. Fails for a file that is no tape, or of a newer format. `path` is for messages. */
+int volume_scan(int fd, uint64_t from, uint64_t to, const char *path, struct volume_index *index, struct error *err);
 
 /* Reads `size` bytes, or fewer at the file's end. Returns how many, or a negative errno. */
 ssize_t read_fully(int fd, void *buffer, size_t size, uint64_t offset);
