@@ -27,6 +27,7 @@ def folder(monkeypatch):
     """The test's current folder."""
     with harness.scratch_folder() as path:
         monkeypatch.chdir(path)
+        monkeypatch.setenv("TXPROF_RUN_DIR", str(path / ".runs"))  # apart from the machine's own runs
         yield path
 
 
