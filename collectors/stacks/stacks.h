@@ -6,14 +6,19 @@
 
 #include "bpf/snapshot.h"
 #include "formats/base/error.h"
+#include "formats/elf/image.h"
 #include "formats/tape/writer.h"
+
+#define STACK_MAX_FRAMES 4096 /* user frames; a deeper stack keeps its innermost ones, and is cut */
 
 struct stacks;
 
 /* Starts following mappings. Those of processes that are already running are read by stacks_adopt. */
 int stacks_open(struct tape_writer *tape, struct stacks **out, struct error *err);
 
-/* Reads the mappings of a selected process that was running before stacks_open. Pids are in the collector's namespace.
+/*
+ * Says that a process is selected, so that its files are opened before they can vanish. /proc is read only if its exec
+ * was not seen. Pids are in the collector's namespace.
  */
 void stacks_adopt(struct stacks *stacks, uint32_t pid);
 
@@ -34,6 +39,37 @@ uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const
 
 /* Returns the id of a stack whose only frame is the instruction at `address`. */
 uint32_t stacks_at(struct stacks *stacks, uint32_t pid, uint64_t time, uint64_t address);
+
+/* The same for the instruction that ends at `address`. */
+uint32_t stacks_before(struct stacks *stacks, uint32_t pid, uint64_t time, uint64_t address);
+
+/* The same for the instruction at `offset` in the ELF file that the caller has open as `fd`; 0 if it is none. */
+uint32_t stacks_in_file(struct stacks *stacks, int fd, const char *path, uint64_t offset);
+
+struct frame_shape {
+	uint64_t top;		 /* the canonical frame address: the caller's stack pointer */
+	uint64_t return_address; /* both are 0 if no caller was found */
+};
+
+struct stack_shape {
+	const struct frame_shape *frames; /* innermost first */
+	size_t count;
+	enum stack_cut cut;
+};
+
+/* The user frames of the latest stacks_unwind, valid until the next. */
+struct stack_shape stacks_last_shape(const struct stacks *stacks);
+
+struct loaded_module {
+	const char *name, *path;
+	struct image *image; /* valid during the visit */
+	uint64_t bias;	     /* an address in the file, plus this, is the address in the process */
+	uint32_t id;	     /* of its record_module */
+};
+
+/* Visits each ELF file that `pid` had mapped as code at `time`, once for each load. `visit` must not call back. */
+void stacks_modules(struct stacks *stacks, uint32_t pid, uint64_t time,
+		    void (*visit)(void *context, const struct loaded_module *module), void *context);
 
 /* Waits until every frame so far has its name on the tape. Call it before the writer forgets its ids, or closes. */
 void stacks_flush(struct stacks *stacks);

@@ -57,3 +57,17 @@ char *demangle(const char *name)
 	write_name(name, &output);
 	return xasprintf("%.*s", (int)output.length, output.text);
 }
+
+char *plain_name(const char *linked)
+{
+	static const char *const suffixes[] = {".isra.", ".constprop.", ".part.",     ".lto_priv.",
+					       ".llvm.", ".cold",	".localalias"};
+	char *name = demangle(linked);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		char *suffix = strstr(name, suffixes[i]);
+		if (suffix && suffix != name)
+			*suffix = '\0';
+	}
+	return name;
+}

@@ -12,3 +12,6 @@ static inline bool is_mangled(const char *name)
 
 /* A C++ or Rust name without parameters or hash, or a copy of any other. The caller frees it. */
 char *demangle(const char *name);
+
+/* The same for a function, less what compilers add to their copies and pieces of it, as in f.isra.0 and f.cold. */
+char *plain_name(const char *linked);

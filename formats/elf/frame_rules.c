@@ -11,6 +11,7 @@
 struct frame_rules {
 	bool is_32bit;
 	Dwarf_CFI *eh_frame, *debug_frame;
+	struct image *copy; /* of the image, with only .debug_frame left of its DWARF */
 	Dwarf *dwarf;
 	struct go_table *go;
 };
@@ -49,12 +50,14 @@ static Dwarf *open_debug_frame(struct image *image)
 struct frame_rules *frame_rules_open(struct image *image)
 {
 	struct frame_rules *rules = xcalloc(1, sizeof *rules);
+	struct error ignored;
 
 	rules->is_32bit = image_is_32bit(image);
 	rules->go = go_table_open(image);
 	rules->eh_frame = dwarf_getcfi_elf(image_elf(image));
-	if (!rules->go && image_has_section(image, ".debug_frame")) {
-		rules->dwarf = open_debug_frame(image);
+	if (!rules->go && image_has_section(image, ".debug_frame") &&
+	    image_from_fd(image_fd(image), "", &rules->copy, &ignored) == 0) {
+		rules->dwarf = open_debug_frame(rules->copy);
 		rules->debug_frame = dwarf_getcfi(rules->dwarf);
 	}
 	return rules;
@@ -169,6 +172,7 @@ void frame_rules_free(struct frame_rules *rules)
 	if (rules->eh_frame)
 		dwarf_cfi_end(rules->eh_frame);
 	dwarf_end(rules->dwarf);
+	image_free(rules->copy);
 	go_table_free(rules->go);
 	free(rules);
 }

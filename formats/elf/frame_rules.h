@@ -40,7 +40,7 @@ void frame_rule_free(struct frame_rule *rule);
 
 struct frame_rules;
 
-/* Reads .eh_frame, .debug_frame and Go's table. `image` must outlive the result, and loses its other DWARF sections. */
+/* Reads .eh_frame, .debug_frame and Go's table. `image` must outlive the result. */
 struct frame_rules *frame_rules_open(struct image *image);
 
 /* The rule at `address`, which the caller frees; NULL if there is none. */

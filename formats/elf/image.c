@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define MAX_SECTIONS 100000
@@ -222,13 +221,17 @@ uint64_t image_entry(const struct image *image)
 	return gelf_getehdr(image->elf, &header) ? header.e_entry : 0;
 }
 
-bool image_changed(const struct image *image)
+bool file_changed(int fd, const struct stat *then)
 {
-	const struct stat *then = &image->status;
 	struct stat now;
 
-	return fstat(image->fd, &now) || now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+	return fstat(fd, &now) || now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
 	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+}
+
+bool image_changed(const struct image *image)
+{
+	return file_changed(image->fd, &image->status);
 }
 
 const struct image_segment *image_segments(const struct image *image, size_t *count)

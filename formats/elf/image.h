@@ -10,6 +10,7 @@
 #include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #define BUILD_ID_MAX_BYTES 64
 #define IMAGE_MAX_SECTION_BYTES (UINT64_C(1) << 30) /* a larger section reads as absent */
@@ -31,6 +32,9 @@ int open_regular(int directory, const char *path);
 
 /* The same for an absolute `path` as a process sees it whose root is the directory `root`; links stay inside it. */
 int open_regular_in_root(int root, const char *path);
+
+/* Whether the file has been written to since fstat gave `then`. */
+bool file_changed(int fd, const struct stat *then);
 
 int image_open(const char *path, struct image **out, struct error *err);
 

@@ -39,19 +39,14 @@ char *instruction_text(const struct image *image, uint64_t address)
 	return xstrdup(text);
 }
 
-static bool is_call(ZydisMnemonic mnemonic)
-{
-	return mnemonic == ZYDIS_MNEMONIC_CALL || mnemonic == ZYDIS_MNEMONIC_SYSCALL || mnemonic == ZYDIS_MNEMONIC_INT;
-}
-
-bool instruction_call_before(const struct image *image, uint64_t function, uint64_t return_address, uint64_t *call)
+bool instruction_before(const struct image *image, uint64_t function, uint64_t end, uint64_t *start)
 {
 	unsigned char code[LEAD_IN_BYTES];
-	size_t size = return_address - function < sizeof code ? return_address - function : sizeof code;
+	size_t size = end - function < sizeof code ? end - function : sizeof code;
 	ZydisDecodedInstruction instruction;
 	ZydisDecoder decoder;
 
-	if (image_read(image, return_address - size, code, size) != size)
+	if (image_read(image, end - size, code, size) != size)
 		return false;
 	start_decoder(&decoder, image);
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
@@ -60,8 +55,8 @@ bool instruction_call_before(const struct image *image, uint64_t function, uint6
 		if (status == ZYDIS_STATUS_NO_MORE_DATA)
 			break;
 		at += ZYAN_SUCCESS(status) ? instruction.length : 1;
-		if (at == size && ZYAN_SUCCESS(status) && is_call(instruction.mnemonic)) {
-			*call = return_address - instruction.length;
+		if (at == size && ZYAN_SUCCESS(status)) {
+			*start = end - instruction.length;
 			return true;
 		}
 	}

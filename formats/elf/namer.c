@@ -73,21 +73,6 @@ static bool name_go(const struct namer *namer, uint64_t address, struct code_nam
 	return true;
 }
 
-/* Compilers name their copies and pieces of a function f.isra.0, f.cold and so on. */
-static char *plain_name(const char *linked)
-{
-	static const char *const suffixes[] = {".isra.", ".constprop.", ".part.",     ".lto_priv.",
-					       ".llvm.", ".cold",	".localalias"};
-	char *name = demangle(linked);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		char *suffix = strstr(name, suffixes[i]);
-		if (suffix && suffix != name)
-			*suffix = '\0';
-	}
-	return name;
-}
-
 static const struct extent *find_extent(struct namer *namer, uint64_t address)
 {
 	if (!namer->functions_read && !namer->overwritten)
@@ -161,7 +146,7 @@ void namer_name(struct namer *namer, uint64_t displacement, bool returned_to, st
 		name->runtime = is_runtime(namer, address, name);
 	}
 	if (!namer->overwritten &&
-	    (!returned_to || instruction_call_before(namer->image, name->start, displacement, &name->displacement)))
+	    (!returned_to || instruction_before(namer->image, name->start, displacement, &name->displacement)))
 		name->instruction = instruction_text(namer->image, name->displacement);
 }
 

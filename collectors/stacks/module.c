@@ -1,0 +1,77 @@
+/* Works out what there is to know about an address, once. */
+#include "collectors/stacks/module.h"
+
+#include "collectors/stacks/conventions.h"
+#include "formats/elf/runtime.h"
+
+#include <string.h>
+
+#define DELETED " (deleted)"
+
+struct module *module_new(enum module_kind kind, const char *path, struct image *image)
+{
+	struct module *module = xcalloc(1, sizeof *module);
+	size_t length = strlen(path), suffix = strlen(DELETED);
+
+	if (length > suffix && strcmp(path + length - suffix, DELETED) == 0)
+		length -= suffix;
+	module->kind = kind;
+	module->path = xstrndup(path, length);
+	module->name = kind == MODULE_JIT ? "[jit]" : basename(module->path);
+	module->runtime = kind == MODULE_VDSO || kind == MODULE_KERNEL || runtime_is_module(module->name);
+	module->image = image;
+	module->build_id = image ? image_build_id(image) : "";
+	return module;
+}
+
+static void study_code(struct module *module, struct site *site)
+{
+	if (!module->rules)
+		module->rules = frame_rules_open(module->image);
+	site->rule = frame_rules_find(module->rules, site->displacement - site->returned_to);
+	if (!image_changed(module->image))
+		conventions_apply(module->image, site);
+}
+
+struct site *module_site(struct module *module, uint64_t position, bool returned_to)
+{
+	uint64_t key[] = {position, returned_to}, address = position - returned_to;
+	bool added;
+	struct site *site = map_get(&module->sites, key, sizeof key, sizeof *site, &added);
+
+	if (!added)
+		return site;
+	bool in_image = module->image && image_address_of(module->image, address, &address);
+	*site = (struct site){
+		.module = module,
+		.displacement = address + returned_to,
+		.owner = module->runtime ? OWNER_RUNTIME
+			 : module->image ? OWNER_PENDING
+					 : OWNER_APPLICATION,
+		.returned_to = returned_to,
+		.follows_call = true,
+		.follows_macro = true,
+	};
+	if (in_image)
+		study_code(module, site);
+	return site;
+}
+
+void module_forget(struct module *module)
+{
+	map_for_each (struct site, site, &module->sites)
+		frame_rule_free(site->rule);
+	map_clear(&module->sites);
+	module->id = 0;
+}
+
+void module_free(struct module *module)
+{
+	if (!module)
+		return;
+	module_forget(module);
+	frame_rules_free(module->rules);
+	image_free(module->image);
+	free(module->path);
+	free(module);
+}

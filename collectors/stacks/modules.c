@@ -1,0 +1,218 @@
+/* Finds, shares and drops modules. */
+#include "collectors/stacks/modules.h"
+
+#include "collectors/stacks/mapped_file.h"
+#include "formats/base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+
+#define SWEEP_NS (100 * NS_PER_MS)
+#define UNUSED_NS (30 * NS_PER_SECOND) /* a program that runs often is not read anew each time */
+#define MAX_UNUSED 64
+#define MAX_VDSO_BYTES 65536
+
+static struct module *add(struct modules *modules, struct module *module)
+{
+	return *vec_add(&modules->all) = module;
+}
+
+struct module *modules_keep(struct modules *modules, struct module *module)
+{
+	return module_hold(add(modules, module));
+}
+
+static struct module *index_under(struct module *module, struct map *index, const void *key, size_t key_size)
+{
+	struct module **slot = map_get(index, key, key_size, sizeof *slot, NULL);
+
+	if (*slot)
+		(*slot)->slot = NULL;
+	module->index = index;
+	module->slot = slot;
+	return *slot = module;
+}
+
+static struct module *find(const struct map *index, const void *key, size_t key_size)
+{
+	struct module **slot = map_find(index, key, key_size);
+
+	return slot ? *slot : NULL;
+}
+
+static struct module *without_image(struct modules *modules, enum module_kind kind, const char *path)
+{
+	size_t size = strlen(path);
+
+	return find(&modules->by_path, path, size)
+		       ?: index_under(add(modules, module_new(kind, path, NULL)), &modules->by_path, path, size);
+}
+
+/* Stands for whichever process's generated code, until that is looked up in the process's own space. */
+static struct module *generated_code(struct modules *modules)
+{
+	return without_image(modules, MODULE_JIT, "//anon");
+}
+
+/* A 64-bit process has the same vDSO as this one. A 32-bit one's is read from the process. */
+static struct image *read_vdso(uint32_t pid, const struct mapping *mapping, bool is_32bit)
+{
+	const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct image *image = NULL;
+	struct error ignored;
+
+	if (own && !is_32bit) {
+		image_from_memory(own, own->e_shoff + own->e_shnum * sizeof(Elf64_Shdr), "", &image, &ignored);
+	} else if (mapping->end - mapping->start <= MAX_VDSO_BYTES) {
+		AUTO_CLOSE int memory = proc_open(proc_live_thread(pid), "mem", O_RDONLY);
+		AUTO_FREE char *bytes = xcalloc(1, MAX_VDSO_BYTES);
+		ssize_t size = pread(memory, bytes, mapping->end - mapping->start, (off_t)mapping->start);
+		if (size > 0)
+			image_from_memory(bytes, (size_t)size, "", &image, &ignored);
+	}
+	return image;
+}
+
+static struct module *open_vdso(struct modules *modules, uint32_t pid, const struct mapping *mapping)
+{
+	bool is_32bit = mapping->end <= UINT32_MAX;
+	struct module *module = find(&modules->by_file, &is_32bit, sizeof is_32bit);
+	struct image *image = module ? NULL : read_vdso(pid, mapping, is_32bit);
+
+	if (image)
+		module = index_under(modules_keep(modules, module_new(MODULE_VDSO, mapping->what->path, image)),
+				     &modules->by_file, &is_32bit, sizeof is_32bit);
+	return module ?: without_image(modules, MODULE_VDSO, mapping->what->path);
+}
+
+static struct module *open_file(struct modules *modules, const struct spaces *spaces, const struct space *space,
+				const struct mapping *mapping)
+{
+	const struct mapped *what = mapping->what;
+	uint64_t key[] = {what->file.device, what->file.inode};
+	struct module *module = find(&modules->by_file, key, sizeof key);
+	struct image *image;
+	struct error ignored;
+
+	if (module && !image_changed(module->image) && mapped_file_matches(image_fd(module->image), what))
+		return module;
+
+	AUTO_CLOSE int fd = mapped_file_open(spaces, space, mapping);
+	int result = fd < 0 ? -ENOENT : image_from_fd(fd, what->path, &image, &ignored);
+	if (result == -ENOEXEC)
+		return generated_code(modules);
+	if (result)
+		return without_image(modules, MODULE_FILE, what->path);
+	module = add(modules, module_new(MODULE_FILE, what->path, image));
+	module->thread = proc_live_thread(space->pid);
+	return index_under(module, &modules->by_file, key, sizeof key);
+}
+
+struct module *modules_for_file(struct modules *modules, int fd, const char *path)
+{
+	struct stat status;
+	struct image *image;
+	struct error ignored;
+
+	if (fstat(fd, &status))
+		return NULL;
+	uint64_t key[] = {status.st_dev, status.st_ino};
+	struct module *module = find(&modules->by_file, key, sizeof key);
+	if (module && !image_changed(module->image)) {
+		module->unused_since = 0;
+		return module;
+	}
+	if (image_from_fd(fd, path, &image, &ignored))
+		return NULL;
+	return index_under(add(modules, module_new(MODULE_FILE, path, image)), &modules->by_file, key, sizeof key);
+}
+
+static struct module *open_mapping(struct modules *modules, const struct spaces *spaces, const struct space *space,
+				   const struct mapping *mapping)
+{
+	const char *path = mapping->what->path;
+
+	if (is_vdso(path))
+		return open_vdso(modules, space->pid, mapping);
+	if (strcmp(path, "[uprobes]") == 0)
+		return without_image(modules, MODULE_VDSO, path);
+	if (!mapping->what->file.inode || strncmp(path, "/dev/zero", strlen("/dev/zero")) == 0)
+		return generated_code(modules);
+	return open_file(modules, spaces, space, mapping);
+}
+
+struct module *modules_for_mapping(struct modules *modules, const struct spaces *spaces, struct space *space,
+				   const struct mapping *mapping)
+{
+	struct mapped *what = mapping->what;
+
+	if (!what->module)
+		what->module = module_hold(open_mapping(modules, spaces, space, mapping));
+	if (what->module->kind != MODULE_JIT)
+		return what->module;
+	if (!space->jit) {
+		struct jit *jit = jit_new(space->pid);
+		space->jit = module_hold(add(modules, module_new(MODULE_JIT, jit ? jit_path(jit) : "", NULL)));
+		space->jit->names = jit ? name_source_for_jit(jit) : NULL;
+	}
+	return space->jit;
+}
+
+static void drop(struct modules *modules, struct module *module)
+{
+	if (module->slot)
+		map_remove(module->index, module->slot);
+	naming_retire(modules->naming, module->names);
+	module_free(module);
+}
+
+/* An address that holds new code needs a new frame, and so a new id for its module. */
+static void forget_moved(struct module *module)
+{
+	struct extents moved = name_source_take_moved(module->names);
+
+	if (!moved.count)
+		return;
+	map_for_each (struct site, site, &module->sites)
+		if (extents_find(&moved, site->displacement - site->returned_to))
+			map_remove(&module->sites, site);
+	module->id = 0;
+	free(moved.items);
+}
+
+void modules_sweep(struct modules *modules, uint64_t now)
+{
+	size_t kept = 0, unused = 0;
+
+	if (now < modules->swept_at + SWEEP_NS)
+		return;
+	modules->swept_at = now;
+	for (size_t i = 0; i < modules->all.count; i++) {
+		struct module *module = modules->all.items[i];
+
+		module->unused_since = module->references ? 0 : module->unused_since ?: now;
+		if (!module->references &&
+		    (!module->slot || now > module->unused_since + UNUSED_NS || ++unused > MAX_UNUSED)) {
+			drop(modules, module);
+			continue;
+		}
+		if (module->kind == MODULE_JIT && module->names)
+			forget_moved(module);
+		modules->all.items[kept++] = module;
+	}
+	modules->all.count = kept;
+}
+
+void modules_forget(struct modules *modules)
+{
+	vec_for_each (module, &modules->all)
+		module_forget(*module);
+}
+
+void modules_clear(struct modules *modules)
+{
+	vec_for_each (module, &modules->all)
+		drop(modules, *module);
+	free(modules->all.items);
+}

@@ -1,0 +1,123 @@
+/* Chooses each frame's rule, and decides where a stack ends and whether it is whole. */
+#include "collectors/stacks/unwinder.h"
+
+#include "collectors/stacks/conventions.h"
+#include "collectors/stacks/frame_step.h"
+
+#include <string.h>
+
+#define MAX_FRAME_BYTES (8 << 20) /* a frame pointer that leads further is taken for some other value */
+
+struct walk {
+	struct unwinder *unwinder;
+	const struct snapshot *snapshot;
+	site_finder *find;
+	void *context;
+	struct registers registers;
+};
+
+static const struct frame_rule *rule_of(struct walk *walk, const struct site *site)
+{
+	bool is_32bit = walk->snapshot->flags & SNAPSHOT_32BIT;
+	struct frame_rule **fallback = &walk->unwinder->frame_pointer[is_32bit];
+
+	if (!site->rule && !*fallback)
+		*fallback = conventions_frame_pointer(is_32bit);
+	return site->rule ?: *fallback;
+}
+
+static struct site *stop(struct walk *walk, enum stack_cut cut)
+{
+	walk->unwinder->cut = cut;
+	return NULL;
+}
+
+/* The kernel and makecontext plant return addresses that no call precedes, at the start of a function. */
+static struct site *find_caller(struct walk *walk, const struct frame_rule *rule, uint64_t address)
+{
+	struct site *caller = walk->find(walk->context, address, rule->kind != FRAME_SIGNAL);
+
+	if (!caller || !caller->returned_to || caller->follows_call)
+		return caller;
+	if (caller->rule && caller->rule->kind == FRAME_SIGNAL)
+		return walk->find(walk->context, address, false);
+	return rule->kind == FRAME_ASSUMED && !(caller->rule && caller->rule->kind == FRAME_OUTERMOST) ? NULL : caller;
+}
+
+/* A new thread, which has not yet left the code of clone, has nothing on its stack. */
+static bool is_newborn(const struct walk *walk, const struct site *site)
+{
+	return walk->unwinder->count == 1 && site->module->runtime && site->rule && site->rule->kind == FRAME_ASSUMED &&
+	       site->follows_macro && walk->snapshot->registers[REGISTER_RESULT] == 0;
+}
+
+/* Returns the caller's site, or NULL with the cut set. */
+static struct site *step(struct walk *walk, const struct site *site, struct frame_shape *shape)
+{
+	const struct frame_rule *rule = rule_of(walk, site);
+	uint64_t *values = walk->registers.values, sp = values[REGISTER_SP];
+	bool assumed = rule->kind == FRAME_ASSUMED;
+
+	if (rule->kind == FRAME_OUTERMOST || is_newborn(walk, site))
+		return stop(walk, CUT_NONE);
+	if (rule->kind == FRAME_OTHER_STACK)
+		return stop(walk, CUT_BYTES);
+	if (!site->rule && values[REGISTER_FP] - sp > MAX_FRAME_BYTES)
+		return stop(walk, CUT_NO_RULE);
+
+	enum step_result result = frame_step(rule, walk->snapshot, &walk->registers);
+	if (result != STEP_DONE)
+		return stop(walk, result == STEP_NO_BYTES ? CUT_BYTES : CUT_NO_RULE);
+	/* Only a signal, or code caught in the act of switching stacks, leads down. */
+	if (values[REGISTER_SP] <= sp && rule->kind != FRAME_SIGNAL && site->returned_to && !site->follows_macro)
+		return stop(walk, CUT_NO_RULE);
+	if (!values[REGISTER_IP])
+		return stop(walk, rule->kind == FRAME_CALLED ? CUT_NONE : CUT_NO_RULE);
+
+	struct site *caller = find_caller(walk, rule, values[REGISTER_IP]);
+	if (!caller)
+		return stop(walk, assumed ? CUT_NO_RULE : CUT_NO_MAPPING);
+	*shape = (struct frame_shape){values[REGISTER_CFA], values[REGISTER_IP]};
+	return caller;
+}
+
+/* makecontext has its function return into the first instruction of libc's code to end the context. */
+static bool begins_context(const struct unwinder *unwinder, const struct site *site)
+{
+	return unwinder->count > 0 && site->returned_to && !site->follows_call && site->module->runtime;
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
+		   enum unwind_extent extent, site_finder *find, void *context)
+{
+	struct walk walk = {unwinder, snapshot, find, context, .registers.known = (1 << REGISTER_COUNT) - 1};
+	bool call_site_likely = false;
+
+	memcpy(walk.registers.values, snapshot->registers, sizeof snapshot->registers);
+	unwinder->count = 0;
+	for (struct site *site = first; site;) {
+		bool outermost = begins_context(unwinder, site);
+		struct frame_shape *shape = &unwinder->shapes[unwinder->count];
+
+		*shape = (struct frame_shape){0};
+		unwinder->sites[unwinder->count] =
+			outermost ? find(context, walk.registers.values[REGISTER_IP], false) ?: site : site;
+		unwinder->count++;
+		call_site_likely |= site->owner != OWNER_RUNTIME;
+		if (outermost)
+			site = stop(&walk, CUT_NONE);
+		else if (extent == UNWIND_TO_CALL_SITE && site->owner == OWNER_APPLICATION)
+			site = stop(&walk, CUT_CALL_SITE);
+		else if ((site = step(&walk, site, shape)) && unwinder->count == STACK_MAX_FRAMES)
+			site = stop(&walk, CUT_DEPTH);
+	}
+	/* Until a frame's name says whose it is the walk goes on past it, and no more than that was asked for. */
+	if (extent == UNWIND_TO_CALL_SITE && call_site_likely && unwinder->cut != CUT_NONE)
+		unwinder->cut = CUT_CALL_SITE;
+}
+
+void unwinder_clear(struct unwinder *unwinder)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(unwinder->frame_pointer); i++)
+		frame_rule_free(TAKE(unwinder->frame_pointer[i]));
+}
