@@ -19,8 +19,8 @@ BPF_DIALECT := -target bpf -mcpu=v3 -std=gnu11 -O2 -D__TARGET_ARCH_x86 -iquote .
 	-Wall -Wextra -Wno-unused-parameter
 
 FORMATS_LIBS := -ldw -lelf -lzstd -lz -llzma -lZydis -liberty -lm
-COLLECTORS_LIBS := -lbpf $(FORMATS_LIBS)
-POSTPROC_LIBS := -ljansson $(FORMATS_LIBS)
+COLLECTORS_LIBS := -lbpf -ljansson $(FORMATS_LIBS)
+POSTPROC_LIBS := $(FORMATS_LIBS)
 
 files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call files_under,$(1),*.c)))
@@ -44,6 +44,7 @@ $(BUILD)/libcollectors.a: $(call objects_of,collectors)
 $(BUILD)/libformats.a: $(call objects_of,formats)
 $(BUILD)/libpostproc.a: $(call objects_of,postproc)
 $(BUILD)/lib%.a:
+	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 

@@ -26,9 +26,10 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const cha
 #define vec_add(vec)                                                                                                   \
 	((__typeof__((vec)->items))vec_grow(&(vec)->items, &(vec)->count, &(vec)->room, sizeof *(vec)->items))
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
 #define vec_for_each(item, vec)                                                                                        \
-	for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+	for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *count, size_t *room, size_t size);
 

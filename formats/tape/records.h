@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "formats/tape/entry_kind.h"
 #include "formats/tape/records_pr.h"
 
 #include <stddef.h>
@@ -26,15 +27,6 @@ struct tape_list {
 #define FIELD_LIST struct tape_list
 #define FIELD_ID uint32_t /* names a definition of the same volume; 0 is none */
 
-enum entry_kind {
-	ENTRY_PROCESS,
-	ENTRY_THREAD,
-	ENTRY_REQUEST,
-	ENTRY_FUNCTION,
-	ENTRY_MARKER,
-	ENTRY_KINDS,
-};
-
 enum module_kind {
 	MODULE_FILE,
 	MODULE_KERNEL,
@@ -51,16 +43,6 @@ enum stack_cut {
 	CUT_NO_RULE, /* code with neither unwind information nor a frame pointer */
 	CUT_NO_MAPPING,
 	CUT_CALL_SITE, /* unwound only as far as the call site, on purpose */
-};
-
-enum entry_flags {
-	ENTRY_PARTIAL = 1 << 0,	      /* began before the run, so its figures cover only the run */
-	ENTRY_UNFINISHED = 1 << 1,    /* still open when the run ended */
-	ENTRY_UNANSWERED = 1 << 2,    /* a request that ended with no reply */
-	ENTRY_LOSSY = 1 << 3,	      /* some of its records were lost */
-	ENTRY_EXECED = 1 << 4,	      /* a process entry that ended by exec */
-	ENTRY_MORE_COMMANDS = 1 << 5, /* `commands` is a lower bound */
-	ENTRY_HANDSHAKE = 1 << 6,     /* a turn that sets the connection up, and asks for no work */
 };
 
 /* clang-format off */

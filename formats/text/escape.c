@@ -1,7 +1,6 @@
 /* Escapes text for terminals. */
 #include "formats/text/escape.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,7 +25,7 @@ size_t utf8_decode(const char *text, unsigned *point)
 	return *point < least[length] || *point > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool drives_terminal(unsigned point)
+bool drives_terminal(unsigned point)
 {
 	return point < 0x20 || (point >= 0x7f && point <= 0x9f) || (point >= 0x2028 && point <= 0x202e) ||
 	       (point >= 0x2066 && point <= 0x2069);

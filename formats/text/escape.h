@@ -1,6 +1,7 @@
 /* Makes text from targets and users safe to show. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Room that escape_terminal may need for `length` bytes. */
@@ -8,6 +9,9 @@
 
 /* The length of the valid UTF-8 character at `text`, with its code point in `point`; 0 if there is none. */
 size_t utf8_decode(const char *text, unsigned *point);
+
+/* Whether a terminal would act on the character, rather than show it. */
+bool drives_terminal(unsigned point);
 
 /*
  * Copies `text` so that it stays on one line and cannot drive a terminal: control characters, direction overrides

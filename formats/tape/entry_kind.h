@@ -1,0 +1,21 @@
+/* The kinds of entry and their flags. The kernel side uses them too, so this includes nothing. */
+#pragma once
+
+enum entry_kind {
+	ENTRY_PROCESS,
+	ENTRY_THREAD,
+	ENTRY_REQUEST,
+	ENTRY_FUNCTION,
+	ENTRY_MARKER,
+	ENTRY_KINDS,
+};
+
+enum entry_flags {
+	ENTRY_PARTIAL = 1 << 0,	      /* began before the run, so its figures cover only the run */
+	ENTRY_UNFINISHED = 1 << 1,    /* still open when the run ended */
+	ENTRY_UNANSWERED = 1 << 2,    /* a request that ended with no reply */
+	ENTRY_LOSSY = 1 << 3,	      /* some of its records were lost */
+	ENTRY_EXECED = 1 << 4,	      /* a process entry that ended by exec */
+	ENTRY_MORE_COMMANDS = 1 << 5, /* `commands` is a lower bound */
+	ENTRY_HANDSHAKE = 1 << 6,     /* a turn that sets the connection up, and asks for no work */
+};
