@@ -1,0 +1,282 @@
+/* The kernel's types, with only the fields that the hooks read. CO-RE finds their offsets when the programs load. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+#define SIGNAL_GROUP_EXIT 0x4
+#define FMODE_CREATED 0x100000
+#define O_TMPFILE_BIT 020000000
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define S_IFREG 0100000
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define SOCK_STREAM 1
+#define TCP_LISTEN 10
+#define MSG_PEEK 0x2
+#define MSG_ERRQUEUE 0x2000
+#define AT_EXECFN 31
+#define ENOSYS 38
+#define MAX_ERRNO 4095
+#define ERESTARTSYS 512
+#define ERESTART_RESTARTBLOCK 516
+#define GFP_USER_PAGE 0xa /* __GFP_HIGHMEM | __GFP_MOVABLE */
+#define GFP_ZERO 0x100
+#define GFP_KSWAPD_RECLAIM 0x800
+
+enum {
+	MM_FILEPAGES,
+	MM_ANONPAGES,
+	MM_SWAPENTS,
+	MM_SHMEMPAGES,
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct {
+	long counter;
+} atomic64_t;
+
+typedef struct {
+	unsigned int val;
+} kuid_t;
+
+struct cred {
+	kuid_t euid;
+};
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct kernfs_node {
+	const char *name;
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct inode {
+	unsigned short i_mode;
+	unsigned long i_ino;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct qstr d_name;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+	unsigned int f_mode, f_flags;
+	void *private_data;
+	struct {
+		atomic64_t refcnt; /* one less than the references */
+	} f_ref;
+};
+
+struct file___before_6_13 {
+	atomic64_t f_count;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct percpu_counter {
+	__s64 count;
+};
+
+struct mm_struct {
+	unsigned long start_stack, hiwater_rss;
+	unsigned long saved_auxv[1];
+	struct percpu_counter rss_stat[4];
+	struct file *exe_file;
+};
+
+struct mm_rss_stat___before_6_2 {
+	atomic64_t count[4];
+};
+
+struct mm_struct___before_6_2 {
+	struct mm_rss_stat___before_6_2 rss_stat;
+};
+
+struct signal_struct {
+	atomic_t live;
+	int group_exit_code;
+	unsigned int flags;
+	unsigned long maxrss;
+};
+
+struct thread_info {
+	__u32 status;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct sched_info {
+	unsigned long long run_delay;
+};
+
+struct task_struct {
+	struct thread_info thread_info;
+	unsigned int flags;
+	struct sched_entity se;
+	struct sched_info sched_info;
+	struct mm_struct *mm;
+	int exit_code, pid, tgid;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	unsigned long min_flt, maj_flt;
+	const struct cred *real_cred;
+	struct files_struct *files;
+	struct signal_struct *signal;
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct css_set *cgroups;
+	struct thread_struct thread;
+};
+
+struct linux_binprm {
+	const char *filename;
+};
+
+struct in6_addr {
+	__u8 bytes[16];
+};
+
+struct sock_common {
+	__u32 skc_daddr;
+	__u16 skc_num;
+	unsigned short skc_family;
+	unsigned char skc_state;
+	struct in6_addr skc_v6_daddr;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u32 sk_max_ack_backlog;
+	__u16 sk_type;
+	struct socket *sk_socket;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
+struct tcp_sock {
+	__u32 rcv_nxt, copied_seq;
+};
+
+struct sk_buff {
+	unsigned int len;
+	unsigned char *data;
+};
+
+struct bpf_iter__task {
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/*
+ * A function that the verifier checks once, apart from its callers, which keeps loading quick. It must test its
+ * pointer arguments for NULL, and cannot be handed a task.
+ */
+#define GLOBAL __noinline int
+
+/* Reads memory that another CPU, or an interrupt, may be writing. */
+#define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+/* `a` less `b`, or 0. */
+static __always_inline __u64 excess(__u64 a, __u64 b)
+{
+	return a > b ? a - b : 0;
+}
+
+/* `value`, at most `most`, in a form whose bound the compiler cannot hide from the verifier. */
+static __always_inline __u64 at_most(__u64 value, __u64 most)
+{
+	barrier_var(value);
+	if (value > most)
+		value = most;
+	barrier_var(value);
+	return value;
+}
+
+/* The file behind a descriptor of the current task, for BPF_CORE_READ; NULL if there is none. */
+static __always_inline struct file *file_of(__u32 fd)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	struct file *file = NULL;
+
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof file, table->fd + fd);
+	return file;
+}

@@ -1,0 +1,125 @@
+/* Follows selected threads into and out of system calls, and hands each call to the analyses. */
+#pragma once
+
+#include "bpf/current.bpf.h"
+#include "bpf/io.bpf.h"
+#include "bpf/ma.bpf.h"
+#include "bpf/probes.bpf.h"
+#include "bpf/rc.bpf.h"
+
+static __always_inline bool looks_at_files(void)
+{
+	return settings.rc || follows(ENTRY_REQUEST);
+}
+
+static __always_inline void call_begin(struct thread *thread, __u32 number)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 macro = macro_of(task, number);
+
+	thread->call =
+		(struct call){.macro = macro, .active = true, .role = settings.roles[at_most(macro, MACRO_OTHER)]};
+	if (settings.usage) {
+		thread->call.off_ns = thread->off_ns;
+		thread->call.ready_ns = task->sched_info.run_delay;
+	}
+	if (looks_at_files() && thread->call.role)
+		io_enter(thread);
+}
+
+static __always_inline enum outcome outcome_of(const struct call *call, long result)
+{
+	/* A signal handler's return hands back whatever the interrupted code had in its result register. */
+	if (result >= 0 || result < -MAX_ERRNO || call->role == ROLE_SIGRETURN)
+		return OUTCOME_DONE;
+	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK ? OUTCOME_INTERRUPTED : OUTCOME_ERROR;
+}
+
+static __always_inline void call_count(struct thread *thread, long result, bool returned)
+{
+	enum outcome outcome = returned				? outcome_of(&thread->call, result)
+			       : thread->call.role == ROLE_EXIT ? OUTCOME_DONE
+								: OUTCOME_INTERRUPTED;
+
+	thread->used.macros++;
+	ma_count(thread, outcome);
+	ea_macro_ends(thread, result, returned);
+	thread->call.active = false;
+}
+
+/* Ends the macro of a current thread that will not come back from it to the same image. */
+GLOBAL call_cut_short(struct thread *thread, int returned)
+{
+	if (thread && thread->call.active && controls.collecting && is_selected(thread))
+		call_count(thread, 0, returned);
+	return 0;
+}
+
+GLOBAL before_losing_stack(struct thread *thread)
+{
+	if (!thread)
+		return 0;
+	ma_site(thread);
+
+	struct process *process = settings.rc && thread->call.role != ROLE_SIGRETURN ? process_of(thread) : NULL;
+	if (process)
+		note_peak(process, bpf_get_current_task_btf());
+	return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int on_enter(__u64 *arguments)
+{
+	struct thread *thread = selected_thread();
+
+	if (!thread)
+		return 0;
+	thread->returns_unseen = false;
+	call_begin(thread, arguments[1]);
+	if (thread->call.role >= ROLE_SIGRETURN)
+		before_losing_stack(thread);
+	else if (thread->call.role == ROLE_URING)
+		count(COUNT_URING, 1);
+	if (settings.latency || settings.ea)
+		thread->call.began = bpf_ktime_get_ns();
+	ea_macro_enters(thread);
+	probes_macro_enters(thread);
+	return 0;
+}
+
+/* A macro that began before the run is counted when it returns, with no duration. */
+GLOBAL join_call(struct thread *thread)
+{
+	long number = user_registers()->orig_ax;
+
+	if (!thread || !thread->returns_unseen || number < 0)
+		return false;
+	thread->returns_unseen = false;
+	call_begin(thread, number);
+	thread->call.first_off = thread->off_since;
+	return true;
+}
+
+SEC("tp_btf/sys_exit")
+int on_exit(__u64 *arguments)
+{
+	/* A macro that changes its thread's owner belongs to the owner who made it. */
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+	long result = arguments[1];
+
+	if (!thread || !controls.collecting)
+		return 0;
+	if (!thread->call.active && !(is_selected(thread) && join_call(thread)))
+		return 0;
+	if (looks_at_files() && thread->call.role && result >= 0)
+		io_done(thread, result);
+	if (thread->call.role < ROLE_SIGRETURN)
+		ma_site(thread);
+	if (settings.rc && thread->call.first_off)
+		rc_waited(thread);
+	call_count(thread, result, true);
+	if (follows(ENTRY_REQUEST))
+		io_leave(thread, result);
+	probes_macro_returns(thread, result);
+	return 0;
+}

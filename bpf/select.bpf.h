@@ -1,0 +1,252 @@
+/* Decides which threads are selected, and tells the collector who they are. */
+#pragma once
+
+#include "bpf/ring.bpf.h"
+
+#define MAX_CGROUP_DEPTH 64
+#define MAX_PID_NAMESPACE_DEPTH 32
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, __u32);  /* a uid */
+	__type(value, __u8); /* whether --owner matches it */
+} owners SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u8);
+} announced_cgroups SEC(".maps");
+
+struct glob_run {
+	const char *name;
+	__u64 places[GLOB_WORDS];
+};
+
+static long glob_step(__u32 index, struct glob_run *run)
+{
+	__u8 byte = run->name[index & (NAME_SIZE - 1)];
+	__u64 carry = 0;
+
+	if (!byte)
+		return 1;
+	for (int word = 0; word < GLOB_WORDS; word++) {
+		__u64 places = run->places[word];
+
+		run->places[word] = ((places << 1 | carry) & settings.programs.accepts[byte][word]) |
+				    (places & settings.programs.stays[word]);
+		carry = places >> 63;
+	}
+	return 0;
+}
+
+static __always_inline bool glob_matches(const char *name)
+{
+	struct glob_run run = {.name = name};
+	__u64 reached = 0;
+
+	for (int word = 0; word < GLOB_WORDS; word++)
+		run.places[word] = settings.programs.first[word];
+	bpf_loop(NAME_SIZE, glob_step, &run, 0);
+	for (int word = 0; word < GLOB_WORDS; word++)
+		reached |= run.places[word] & settings.programs.last[word];
+	return reached;
+}
+
+GLOBAL program_matches(struct identity *identity)
+{
+	if (!settings.by_program || !identity)
+		return true;
+	return glob_matches(identity->program) || glob_matches(identity->executable);
+}
+
+struct pid_search {
+	struct upid *numbers;
+	__u32 found;
+};
+
+static long try_pid_level(__u32 level, struct pid_search *search)
+{
+	struct upid *number = (void *)search->numbers + level * bpf_core_type_size(struct upid);
+
+	if (BPF_CORE_READ(number, ns, ns.inum) != settings.pid_namespace)
+		return 0;
+	search->found = BPF_CORE_READ(number, nr);
+	return 1;
+}
+
+/* The number that the collector knows a `struct pid` by, or 0 if it is outside the collector's namespace. */
+GLOBAL visible_pid(__u64 address)
+{
+	struct pid *pid = (struct pid *)address;
+	struct pid_search search = {.numbers = __builtin_preserve_access_index(&pid->numbers[0])};
+
+	bpf_loop(MIN(BPF_CORE_READ(pid, level), MAX_PID_NAMESPACE_DEPTH) + 1, try_pid_level, &search, 0);
+	return search.found;
+}
+
+static __always_inline __u32 visible_tid_of(struct task_struct *task)
+{
+	return visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 visible_pid_of(struct task_struct *task)
+{
+	return visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+struct cgroup_walk {
+	struct cgroup *cgroup;
+	struct cgroup_event *event;
+	bool ended;
+};
+
+static long try_cgroup(__u32 depth, struct cgroup_walk *walk)
+{
+	struct cgroup *cgroup = walk->cgroup;
+	__u64 id = BPF_CORE_READ(cgroup, kn, id);
+
+	for (__u32 i = 0; i < settings.cgroup_count && i < MAX_CGROUPS; i++)
+		walk->ended |= settings.cgroups[i] == id;
+	walk->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	return walk->ended || !walk->cgroup;
+}
+
+static long name_cgroup(__u32 depth, struct cgroup_walk *walk)
+{
+	struct cgroup *cgroup = walk->cgroup;
+	__u64 length = walk->event->length;
+
+	walk->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	walk->ended = !walk->cgroup || BPF_CORE_READ(cgroup, kn, id) == settings.top_cgroup;
+	if (walk->ended || length > CGROUP_NAMES_SIZE)
+		return 1;
+	long size = bpf_probe_read_kernel_str(walk->event->names + length, NAME_SIZE, BPF_CORE_READ(cgroup, kn, name));
+	walk->event->length += size;
+	return size <= 0;
+}
+
+static __always_inline bool announce_cgroup(const struct thread *thread)
+{
+	__u64 id = thread->who.cgroup;
+	__u8 yes = 1;
+
+	if (bpf_map_lookup_elem(&announced_cgroups, &id))
+		return true;
+	struct cgroup_event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
+	if (!event)
+		return false;
+	event->event = (struct event){.type = EVENT_CGROUP, .who = thread->who};
+	event->length = 0;
+
+	struct cgroup_walk walk = {.cgroup = thread->cgroup, .event = event};
+	bpf_loop(MAX_CGROUP_DEPTH, name_cgroup, &walk, 0);
+	event->cut = !walk.ended;
+	bpf_ringbuf_submit(event, wake_flag());
+	bpf_map_update_elem(&announced_cgroups, &id, &yes, BPF_ANY);
+	return true;
+}
+
+static __always_inline bool announce_process(const struct thread *thread)
+{
+	struct process *process = process_of(thread);
+
+	if (!process || process->announced)
+		return true;
+	struct process_event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
+	if (!event)
+		return false;
+	event->event = (struct event){.type = EVENT_PROCESS, .time = process->started, .who = thread->who};
+	event->key = thread->key;
+	event->origin = process->origin;
+	bpf_probe_read_kernel(&event->identity, sizeof event->identity, &process->identity);
+	bpf_ringbuf_submit(event, settings.wake_for_exec && process->origin == PROCESS_EXECED ? BPF_RB_FORCE_WAKEUP
+											      : wake_flag());
+	process->announced = true;
+	return true;
+}
+
+/* If the ring is full this is tried again before the thread's next event. */
+GLOBAL announce(struct thread *thread)
+{
+	if (thread)
+		thread->announced = announce_cgroup(thread) && announce_process(thread);
+	return 0;
+}
+
+/* Whether the thread would be selected under the right owner, which a marker can give it. */
+static __always_inline bool is_in_place(const struct thread *thread)
+{
+	return thread->program_matches && thread->cgroup_matches;
+}
+
+static __always_inline bool is_selected(const struct thread *thread)
+{
+	return is_in_place(thread) &&
+	       (thread->owner_matches || (thread->current_id && thread->current_kind == ENTRY_MARKER));
+}
+
+/* Judges the owner and the cgroup that the thread has been given. */
+GLOBAL judge(struct thread *thread)
+{
+	if (!thread)
+		return 0;
+
+	struct cgroup_walk walk = {.cgroup = thread->cgroup, .ended = !settings.cgroup_count};
+	if (settings.cgroup_count)
+		bpf_loop(MAX_CGROUP_DEPTH, try_cgroup, &walk, 0);
+	thread->cgroup_matches = walk.ended;
+
+	__u32 uid = thread->who.uid;
+	__u8 *verdict = settings.by_owner ? bpf_map_lookup_elem(&owners, &uid) : NULL;
+	thread->owner_matches = verdict ? *verdict : !settings.by_owner || settings.unlisted_owners;
+
+	thread->announced = false;
+	if (is_selected(thread))
+		announce(thread);
+	return 0;
+}
+
+static __always_inline bool has_moved(const struct thread *thread, struct task_struct *task)
+{
+	return thread->who.uid != task->real_cred->euid.val || thread->who.cgroup != task->cgroups->dfl_cgrp->kn->id;
+}
+
+static __always_inline void locate(struct thread *thread, struct task_struct *task)
+{
+	thread->who.uid = task->real_cred->euid.val;
+	thread->who.cgroup = task->cgroups->dfl_cgrp->kn->id;
+	thread->cgroup = task->cgroups->dfl_cgrp;
+	judge(thread);
+}
+
+/* Fills the head of an event of `thread`. `entry` may be NULL. */
+static __always_inline void event_begin(struct event *event, enum event_type type, struct thread *thread,
+					const struct entry *entry, __u64 time)
+{
+	if (!thread->announced)
+		announce(thread);
+	event->type = type;
+	event->time = time;
+	event->entry = entry ? entry->id : 0;
+	event->who = thread->who;
+}
+
+/* Sends an event of the current thread with its entry's label and its stack; a loss is counted, and marks the entry. */
+static __always_inline bool send_with_stack(struct parcel parcel, enum event_type type, struct thread *thread,
+					    __u64 time)
+{
+	struct entry *entry = current_entry(thread);
+
+	event_begin(parcel.event, type, thread, entry, time);
+	parcel.label = entry ? &entry->label : NULL;
+	if (try_send(parcel))
+		return true;
+	count_lost(type);
+	if (entry)
+		entry->record.flags |= ENTRY_LOSSY;
+	return false;
+}

@@ -1,0 +1,174 @@
+/* What the hooks remember of threads, processes and entries. */
+#pragma once
+
+#include "bpf/ea.h"
+#include "bpf/events.h"
+#include "bpf/kernel.h"
+#include "bpf/probes.h"
+#include "bpf/settings.h"
+
+const volatile struct settings settings;
+struct controls controls;
+__u64 counters[COUNTERS];
+__u64 last_serial;
+
+/* The macro that a thread is in. */
+struct call {
+	__u32 macro;
+	__u8 active; /* from its entry until its return has been handled */
+	__u8 role;
+	__u8 shared;		      /* it works for several requests at once */
+	__u8 idle;		      /* it waits for work to come */
+	__u16 source_mode, sink_mode; /* of the files that it reads and writes, or 0 */
+	__u64 began;		      /* 0 if nobody needs it, or it began before the run */
+	__u64 off_ns, ready_ns;	      /* the thread's, at entry */
+	__u64 first_off;	      /* when it first left the CPU, or 0 */
+	__u64 socket;		      /* the key of the accepted socket that it works on, or 0 */
+};
+
+/* Every task within the selection's roots has one, from its birth or from the census. */
+struct thread {
+	struct who who;
+	__u64 id;   /* of its own entry */
+	__u32 key;  /* of its process */
+	__u32 left; /* its end has been handled */
+	__u8 program_matches, cgroup_matches, owner_matches;
+	__u8 announced;	     /* the collector has been told of its process and cgroup */
+	__u8 returns_unseen; /* the census found it, perhaps inside a macro */
+	__u8 partial;
+	__u8 current_kind;
+	__u8 has_served; /* it has opened an entry */
+	__u8 in_tls;	 /* it is inside the TLS library's read or handshake */
+	struct call call;
+	__u64 current_key, current_id; /* its request, function or marker, or 0 */
+	struct cgroup *cgroup;	       /* for BPF_CORE_READ */
+
+	__u64 cpu_offset;	 /* while it runs, its CPU time less the monotonic clock */
+	__u64 off_since, off_ns; /* time off the CPU */
+	struct usage used;	 /* so far; the kernel's figures as of the last usage_update */
+	struct usage charged;	 /* what has been given to an entry or to the ledger */
+	struct usage at_start;	 /* of its own entry, and of its part in its process's */
+	struct ledger cpu, cpu_sent;
+
+	__u64 last_socket;   /* the accepted socket that it used last, until it closes it */
+	__u64 ready_at_idle; /* its run-queue time when it last waited for work */
+	__u32 unanswered;    /* requests that it has read since then, less those it has answered */
+	__u32 juggles;	     /* it serves several connections at once */
+
+	struct tally tally;
+	struct ea_thread ea;
+	struct probes_thread probes;
+};
+
+struct process {
+	__u64 serial;
+	__u64 started;
+	__u64 peak_pages;     /* when last seen */
+	__u64 inherited_peak; /* what signal->maxrss held when the image began */
+	__u32 threads;
+	__u32 origin;
+	__u8 program_matches, announced, partial;
+	__u8 serves; /* it has had a request, function or marker */
+	struct ea_process ea;
+	struct usage used; /* by the threads that have left */
+	struct identity identity;
+};
+
+/* An accepted socket, which holds its requests in turn, or one marker or function entry. */
+struct entry {
+	__u64 id;      /* 0 when nothing is open */
+	__u64 touched; /* when a thread last worked on it */
+	__u32 process_key;
+	__s32 holders; /* threads whose current entry it is */
+	__u8 replied;
+	__u8 swept; /* its last request was ended for being idle */
+	__u8 tls;
+	__u8 latest_turn;
+	struct ea_entry ea; /* zeroed when it opens */
+	__u64 arrived;	    /* of the oldest bytes that no request has taken, if known */
+	struct sock *sock;  /* these three for BPF_CORE_READ */
+	struct socket *socket;
+	struct inode *inode;
+	struct label label; /* not last: see label_append */
+	struct entry_event record;
+	struct tally tally;
+};
+
+_Static_assert(sizeof(struct entry) <= 4000, "the kernel allocates map elements of at most a page");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 16);
+	__type(key, __u32); /* the thread-group id, in the first namespace */
+	__type(value, struct process);
+} processes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 17);
+	__type(key, __u64); /* a socket's inode number; with the top bit set, a marker or function entry */
+	__type(value, struct entry);
+} entries SEC(".maps");
+
+/* Zeros to make new map elements from, which are too large for the stack. */
+static __u64 blank[sizeof(struct entry) / sizeof(__u64)];
+
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+static __always_inline struct process *process_of(const struct thread *thread)
+{
+	__u32 key = thread->key;
+
+	return bpf_map_lookup_elem(&processes, &key);
+}
+
+static __always_inline struct entry *entry_at(__u64 key)
+{
+	return bpf_map_lookup_elem(&entries, &key);
+}
+
+/* The thread's request, function or marker, unless that has ended. */
+static __always_inline struct entry *current_entry(const struct thread *thread)
+{
+	struct entry *entry = thread->current_id ? entry_at(thread->current_key) : NULL;
+
+	return entry && entry->id == thread->current_id ? entry : NULL;
+}
+
+static __always_inline bool follows(enum entry_kind kind)
+{
+	return settings.kinds & 1U << kind;
+}
+
+/* Whether threads can have a current entry. */
+static __always_inline bool follows_work(void)
+{
+	return settings.kinds & (1U << ENTRY_REQUEST | 1U << ENTRY_FUNCTION | 1U << ENTRY_MARKER);
+}
+
+static __always_inline __u64 next_serial(void)
+{
+	return __sync_fetch_and_add(&last_serial, 1) + 1;
+}
+
+static __always_inline void count(enum counter counter, __u64 amount)
+{
+	__sync_fetch_and_add(&counters[counter], amount);
+}
+
+static __always_inline bool one_in(__u32 weight)
+{
+	return weight <= 1 || bpf_get_prandom_u32() % weight == 0;
+}
