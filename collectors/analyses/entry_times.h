@@ -1,0 +1,8 @@
+/* Splits an ended entry's time into parts that add up. */
+#pragma once
+
+#include "bpf/events.h"
+#include "formats/tape/records.h"
+
+/* Fills `time`, and every field from `elapsed_ns` to `queued_ready_ns`. */
+void entry_times(const struct entry_event *entry, struct record_entry *record);

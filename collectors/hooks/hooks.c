@@ -1,0 +1,299 @@
+/* Loads, attaches and drives the shared BPF object. */
+#include "collectors/hooks/hooks.h"
+
+#include "collectors/hooks/prefilter.h"
+#include "collectors/hooks/roles.h"
+#include "formats/base/clock.h"
+
+#include <bpf/bpf.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#define DEFAULT_RING_BYTES (UINT64_C(16) << 20)
+#define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
+#define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
+#define LONGEST_DRAIN_NS (50 * NS_PER_MS)
+#define MOST_CENSUSES 8
+
+struct hooks {
+	struct hooks_bpf *object;
+	struct prefilter prefilter;
+	VEC(struct bpf_link *) links;
+	struct bpf_link *thread_sweep;
+	struct ring_buffer *ring;
+	int bell; /* the ring is readable whenever it holds anything, so only the edges of its wake-ups are of use */
+
+	void (*handle)(void *context, const struct event *event);
+	void *context;
+	uint64_t drain_deadline;
+	unsigned drained;
+};
+
+/* libbpf's own account of a failure is for developers, who ask for it with TXPROF_DEBUG=1. */
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level != LIBBPF_DEBUG && getenv("TXPROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+int explain_bpf_failure(struct error *err, int result, const char *what)
+{
+	if (result == -EPERM)
+		return error_remedy(
+			err,
+			error_set(err, EPERM,
+				  "cannot %s: this process lacks CAP_BPF and CAP_PERFMON, or the kernel forbids it",
+				  what),
+			"run it with sudo; 'txprof doctor' checks everything else");
+	return error_remedy(err, error_system(err, -result, "cannot %s", what),
+			    "'txprof doctor' checks the kernel; TXPROF_DEBUG=1 shows libbpf's messages");
+}
+
+/* The kernel wants a power of two. */
+static uint32_t ring_bytes(const struct run_options *options)
+{
+	uint64_t wanted = options->buffer_size, bytes = 1;
+
+	if (!wanted) {
+		wanted = sysconf(_SC_NPROCESSORS_ONLN) * RING_BYTES_PER_CPU;
+		wanted = wanted < DEFAULT_RING_BYTES	 ? DEFAULT_RING_BYTES
+			 : wanted > LARGEST_DEFAULT_RING ? LARGEST_DEFAULT_RING
+							 : wanted;
+	}
+	while (bytes < wanted)
+		bytes *= 2;
+	return bytes;
+}
+
+int hooks_open(const struct run_options *options, uint32_t command_pid, struct hooks **out, struct error *err)
+{
+	struct hooks *hooks = *out = xcalloc(1, sizeof *hooks);
+	struct bpf_program *program;
+
+	libbpf_set_print(print_libbpf);
+	hooks->bell = epoll_create1(EPOLL_CLOEXEC);
+	hooks->object = hooks_bpf__open();
+	if (!hooks->object)
+		return explain_bpf_failure(err, -errno, "open the BPF programs");
+	bpf_object__for_each_program (program, hooks->object->obj)
+		bpf_program__set_autoload(program, false);
+
+	struct settings *settings = hooks_settings(hooks);
+	settings->ring_bytes = ring_bytes(options);
+	settings->tls = options->tls;
+	strcpy(settings->kernel_program, "[kernel]");
+	roles_fill(settings->roles);
+	*hooks_controls(hooks) = (struct controls){.site_weight = 1, .entry_weight = 1};
+	return prefilter_build(&hooks->prefilter, &options->selection, command_pid, settings, err);
+}
+
+struct hooks_bpf *hooks_object(const struct hooks *hooks)
+{
+	return hooks->object;
+}
+
+struct settings *hooks_settings(const struct hooks *hooks)
+{
+	return &hooks->object->rodata->settings;
+}
+
+struct controls *hooks_controls(const struct hooks *hooks)
+{
+	return &hooks->object->bss->controls;
+}
+
+static bool follows_work(const struct settings *settings)
+{
+	return settings->kinds & ~(1U << ENTRY_PROCESS | 1U << ENTRY_THREAD);
+}
+
+/* Whatever is not loaded costs nothing: EI alone puts no hook on system calls or on the scheduler. */
+static void choose_programs(struct hooks *hooks)
+{
+	const struct settings *settings = hooks_settings(hooks);
+	struct hooks_bpf *object = hooks->object;
+	const bool requests = settings->kinds & 1U << ENTRY_REQUEST;
+	const bool macros = settings->ea || settings->ma || settings->rc || follows_work(settings);
+	const struct {
+		struct bpf_program *program;
+		bool needed;
+	} choices[] = {
+		{object->progs.census, true},
+		{object->progs.on_birth, true},
+		{object->progs.on_exec, true},
+		{object->progs.on_death, true},
+		{object->progs.on_enter, macros},
+		{object->progs.on_exit, macros},
+		{object->progs.sweep_threads, macros},
+		{object->progs.sweep_entries, follows_work(settings)},
+		{object->progs.on_switch, settings->usage},
+		{object->progs.on_runtime, settings->usage},
+		{object->progs.on_segment, settings->usage && requests},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		bpf_program__set_autoload(choices[i].program, choices[i].needed);
+	bpf_map__set_max_entries(object->maps.ring, settings->ring_bytes);
+	bpf_map__set_max_entries(object->maps.owners, hooks->prefilter.owners.count + 1);
+	if (!follows_work(settings))
+		bpf_map__set_max_entries(object->maps.entries, 1);
+	if (!requests) {
+		bpf_map__set_max_entries(object->maps.outbounds, 1);
+		bpf_map__set_max_entries(object->maps.arrivals, 1);
+	}
+}
+
+static int take_event(void *context, void *data, size_t size)
+{
+	struct hooks *hooks = context;
+
+	(void)size;
+	hooks->handle(hooks->context, data);
+	return ++hooks->drained % 64 == 0 && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
+}
+
+int hooks_load(struct hooks *hooks, struct error *err)
+{
+	choose_programs(hooks);
+	int result = hooks_bpf__load(hooks->object);
+
+	vec_for_each (owner, &hooks->prefilter.owners)
+		result = result
+				 ?: bpf_map_update_elem(bpf_map__fd(hooks->object->maps.owners), &owner->uid,
+							&owner->matches, BPF_ANY);
+	if (result)
+		return explain_bpf_failure(err, result, "load the BPF programs");
+	const int ring_fd = bpf_map__fd(hooks->object->maps.ring);
+
+	hooks->ring = ring_buffer__new(ring_fd, take_event, hooks, NULL);
+	if (!hooks->ring ||
+	    epoll_ctl(hooks->bell, EPOLL_CTL_ADD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
+		return explain_bpf_failure(err, -errno, "map the ring buffer");
+	return 0;
+}
+
+static int iterate(const struct bpf_link *link)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
+	char nothing;
+
+	if (fd < 0)
+		return fd;
+	while (read(fd, &nothing, 1) < 0)
+		if (errno != EAGAIN && errno != EINTR)
+			return -errno;
+	return 0;
+}
+
+/* A task born during a pass, of a parent that the pass had yet to reach, may have been missed. */
+static int take_census(struct hooks *hooks, const struct bpf_link *link)
+{
+	uint64_t adopted = UINT64_MAX;
+	int result = 0;
+
+	for (int pass = 0; pass < MOST_CENSUSES && !result && adopted != hooks->object->bss->adopted; pass++) {
+		adopted = hooks->object->bss->adopted;
+		result = iterate(link);
+	}
+	return result;
+}
+
+static struct bpf_link *attach(struct hooks *hooks, struct bpf_program *program)
+{
+	return *vec_add(&hooks->links) = bpf_program__attach(program);
+}
+
+int hooks_attach(struct hooks *hooks, struct error *err)
+{
+	struct hooks_bpf *object = hooks->object;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program (program, object->obj) {
+		bool tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
+
+		if (tracepoint && bpf_program__autoload(program) && !attach(hooks, program))
+			return explain_bpf_failure(err, -errno, "attach the BPF programs");
+	}
+	if (bpf_program__autoload(object->progs.sweep_threads)) {
+		hooks->thread_sweep = attach(hooks, object->progs.sweep_threads);
+		if (!hooks->thread_sweep)
+			return explain_bpf_failure(err, -errno, "attach the BPF programs");
+	}
+	const struct bpf_link *census = attach(hooks, object->progs.census);
+	int result = census ? take_census(hooks, census) : -errno;
+
+	return result ? explain_bpf_failure(err, result, "list the running processes") : 0;
+}
+
+int hooks_ring_fd(const struct hooks *hooks)
+{
+	return hooks->bell;
+}
+
+bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context)
+{
+	epoll_wait(hooks->bell, &(struct epoll_event){0}, 1, 0);
+	hooks->handle = handle;
+	hooks->context = context;
+	hooks->drain_deadline = monotonic_ns() + LONGEST_DRAIN_NS;
+	return ring_buffer__consume(hooks->ring) >= 0;
+}
+
+bool hooks_sweep(struct hooks *hooks, enum sweep_step step)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	const struct bpf_program *entries = hooks->object->progs.sweep_entries;
+
+	hooks->object->bss->unswept = 0;
+	if (step == SWEEP_THREADS && hooks->thread_sweep)
+		iterate(hooks->thread_sweep);
+	else if (step == SWEEP_ENTRIES && bpf_program__autoload(entries))
+		bpf_prog_test_run_opts(bpf_program__fd(entries), &run);
+	return !hooks->object->bss->unswept;
+}
+
+bool hooks_has_process(const struct hooks *hooks, uint32_t key, uint64_t serial)
+{
+	const struct bpf_map *processes = hooks->object->maps.processes;
+	AUTO_FREE uint64_t *process = xcalloc(1, bpf_map__value_size(processes));
+
+	/* The value begins with its serial number. */
+	return bpf_map_lookup_elem(bpf_map__fd(processes), &key, process) == 0 && *process == serial;
+}
+
+static uint64_t times_skipped(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = {0};
+	uint32_t size = sizeof info;
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return info.recursion_misses;
+}
+
+struct hook_counts hooks_counts(const struct hooks *hooks)
+{
+	const struct hooks_bpf *object = hooks->object;
+	const struct bpf_program *vital[] = {object->progs.on_enter, object->progs.on_exit, object->progs.on_birth,
+					     object->progs.on_exec, object->progs.on_death};
+	struct hook_counts counts = {0};
+
+	memcpy(counts.lost_events, object->bss->lost_events, sizeof counts.lost_events);
+	memcpy(counts.counters, object->bss->counters, sizeof counts.counters);
+	for (size_t i = 0; i < ARRAY_SIZE(vital); i++)
+		counts.skipped += times_skipped(vital[i]);
+	return counts;
+}
+
+void hooks_free(struct hooks *hooks)
+{
+	if (!hooks)
+		return;
+	vec_for_each (link, &hooks->links)
+		bpf_link__destroy(*link);
+	free(hooks->links.items);
+	ring_buffer__free(hooks->ring);
+	cleanup_close(&hooks->bell);
+	hooks_bpf__destroy(hooks->object);
+	prefilter_clear(&hooks->prefilter);
+	free(hooks);
+}

@@ -1,0 +1,47 @@
+/* txprof: finds the command, and runs it. */
+#include "collectors/commands/commands.h"
+#include "formats/base/error.h"
+#include "formats/base/memory.h"
+#include "formats/tape/schema.h"
+
+#include <string.h>
+
+static const struct {
+	const char *name, *summary;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{"run", "collect in the foreground", command_run},
+};
+
+static void print_help(void)
+{
+	puts("usage: txprof COMMAND [ARGUMENT...]\n\nLearns what a server's transactions cost, and why the slow ones "
+	     "are slow.\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
+	puts("\n'txprof COMMAND --help' explains each. For example:\n  sudo txprof run ei,rc --program nginx -t 30s && "
+	     "txreport txprof.rta");
+}
+
+int main(int argc, char **argv)
+{
+	const char *word = argc > 1 ? argv[1] : "";
+	struct error err;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (strcmp(word, commands[i].name) == 0)
+			return commands[i].run(argc - 1, argv + 1);
+	if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+		print_help();
+		return STATUS_DONE;
+	}
+	if (strcmp(word, "--version") == 0) {
+		printf(PROGRAM " " TXPROF_VERSION ", tape format %d\n", TAPE_VERSION);
+		return STATUS_DONE;
+	}
+	error_remedy(&err,
+		     argc > 1 ? error_usage(&err, "'%s' is not a command", word)
+			      : error_usage(&err, "no command is given"),
+		     "'txprof --help' lists the commands");
+	return error_print(&err, PROGRAM);
+}

@@ -1,0 +1,57 @@
+/* What a run is asked to do: the command line of `txprof run` and `txprof start`. */
+#pragma once
+
+#include "formats/text/selection.h"
+
+/* The order is that of the table in analyses/table.c. */
+enum analysis_id {
+	ANALYSIS_EI,
+	ANALYSIS_EA,
+	ANALYSIS_MA,
+	ANALYSIS_RC,
+	ANALYSIS_PR,
+	ANALYSES,
+};
+
+struct address_range {
+	uint64_t start, size;
+};
+
+/* A number left 0 was not given. */
+struct run_options {
+	bool help;
+	unsigned analyses; /* bits by enum analysis_id */
+	struct selection selection;
+	char **command; /* points into argv; NULL if there is none */
+	uint64_t duration_ns;
+
+	const char *tape;
+	bool force;
+	uint64_t volume_size, keep;
+	uint64_t buffer_size;
+	double budget; /* a fraction */
+
+	uint64_t rate;			  /* EI */
+	uint64_t sample;		  /* MA and RC */
+	bool latency;			  /* MA */
+	uint64_t entries, slower_than_ns; /* EA */
+	bool data;			  /* EA */
+	text_list functions;		  /* EA and MA */
+	bool tls;
+	VEC(struct address_range) ranges; /* PR */
+	text_list symbols;
+	bool heat, who;
+};
+
+/* The lines of --help that explain the analyses, and those that explain the options. */
+extern const char analyses_help[], options_help[];
+
+/* Parses the words after the command's own name, argv[0], into options that hold the command's defaults. */
+int run_options_parse(struct run_options *options, int argc, char **argv, struct error *err);
+
+static inline bool runs(const struct run_options *options, enum analysis_id analysis)
+{
+	return options->analyses & 1U << analysis;
+}
+
+void run_options_clear(struct run_options *options);

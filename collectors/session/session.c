@@ -1,0 +1,363 @@
+/* The life of a run. */
+#include "collectors/session/session.h"
+
+#include "collectors/session/caller.h"
+#include "collectors/session/losses.h"
+#include "formats/base/clock.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#define POLL_NS (20 * NS_PER_MS)
+#define TICK_NS NS_PER_SECOND
+/* An event may be this late into the ring: its thread can be interrupted between reading the clock and sending it. */
+#define STRAGGLER_NS (500 * NS_PER_MS)
+#define MOST_DEFINITION_MEMORY (UINT64_C(24) << 20)
+/* A ring that cannot be emptied in this many passes is being filled as fast as it is drained. */
+#define MOST_PASSES 4
+
+struct member {
+	const struct analysis *analysis;
+	void *state;
+};
+
+struct session {
+	struct collection collection;
+	VEC(struct member) members;
+	struct hook_counts counts; /* as of the last tick */
+	uint64_t started, ticked, deadline;
+	uint64_t drained; /* every event before this one has been handled */
+	uint64_t cpu_ns;  /* the collector's, at the last tick */
+	uint64_t selected_events;
+};
+
+/* Calls `call` in each member that has it. */
+#define TELL_MEMBERS(session, call, ...)                                                                               \
+	vec_for_each (member, &(session)->members)                                                                     \
+		if (member->analysis->call)                                                                            \
+	member->analysis->call(member->state, ##__VA_ARGS__)
+
+static void take_news(struct session *session, const struct event *event)
+{
+	struct collection *collection = &session->collection;
+	const struct process *process = processes_hear(collection->processes, event);
+
+	if (!process)
+		return;
+	if (collection->stacks && !process->ended)
+		stacks_adopt(collection->stacks, process->who.pid);
+	TELL_MEMBERS(session, process, process);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	struct session *session = context;
+	struct collection *collection = &session->collection;
+
+	if (event->type == EVENT_PROCESS || event->type == EVENT_PROCESS_END || event->type == EVENT_CGROUP) {
+		take_news(session, event);
+		return;
+	}
+	const struct origin origin = origins_of_event(collection->origins, event);
+
+	session->selected_events += origin.selected;
+	if (event->type == EVENT_ENTRY && origin.action.limit && origin.selected)
+		collection_note(collection, "run", origin.action.limit, 1);
+	if (event->type == EVENT_ENTRY && origin.contents_cut)
+		collection_note(
+			collection, "run",
+			"Some requests were passed over although --contains could search only their first 3072 bytes.",
+			1);
+	TELL_MEMBERS(session, event, event, &origin);
+}
+
+static bool drain(struct session *session)
+{
+	const uint64_t began = monotonic_ns();
+
+	if (session->collection.stacks)
+		stacks_poll(session->collection.stacks);
+	if (!hooks_drain(session->collection.hooks, take_event, session))
+		return false;
+	session->drained = began - STRAGGLER_NS;
+	if (session->collection.stacks)
+		stacks_settle(session->collection.stacks, session->drained);
+	return true;
+}
+
+static void drain_all(struct session *session)
+{
+	const bool closing = hooks_controls(session->collection.hooks)->closing;
+
+	for (int pass = 1; !drain(session) && (closing || pass < MOST_PASSES); pass++)
+		;
+}
+
+static void sweep(struct session *session)
+{
+	const bool closing = hooks_controls(session->collection.hooks)->closing;
+
+	/* Threads first: as they leave, they charge the entries that they hold. */
+	for (enum sweep_step step = SWEEP_THREADS; step <= SWEEP_ENTRIES; step++) {
+		do
+			drain_all(session);
+		while (!hooks_sweep(session->collection.hooks, step) && closing);
+	}
+	drain_all(session);
+}
+
+/* Finds the processes whose end the ring had no room to tell of. */
+static void find_ended(struct session *session, uint64_t now)
+{
+	struct collection *collection = &session->collection;
+
+	for (const struct process *process = NULL; (process = processes_next(collection->processes, process));)
+		if (!process->ended && !hooks_has_process(collection->hooks, process->key, process->who.process))
+			take_news(session,
+				  &(struct event){.type = EVENT_PROCESS_END, .time = now, .who = process->who});
+}
+
+static uint64_t peak_memory(void)
+{
+	struct rusage usage = {0};
+
+	getrusage(RUSAGE_SELF, &usage);
+	return (uint64_t)usage.ru_maxrss * 1024;
+}
+
+/* Brings the tape up to date with all that happened before `now`. */
+static void catch_up(struct session *session, uint64_t now)
+{
+	struct collection *collection = &session->collection;
+
+	hooks_controls(collection->hooks)->second++;
+	sweep(session);
+
+	const struct hook_counts counts = hooks_counts(collection->hooks);
+	if (counts.lost_events[EVENT_PROCESS_END] != session->counts.lost_events[EVENT_PROCESS_END])
+		find_ended(session, now);
+	TELL_MEMBERS(session, tick, now);
+	losses_record(collection, &session->counts, &counts);
+	session->counts = counts;
+	processes_prune(collection->processes, session->drained);
+}
+
+static void write_tick(struct session *session, uint64_t now)
+{
+	const uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	collection_write_remarks(&session->collection, now);
+	tape_write(session->collection.tape, RECORD_TICK,
+		   &(struct record_tick){now, now - session->ticked, cpu_ns - session->cpu_ns, TAPE_UNKNOWN,
+					 peak_memory()});
+	session->ticked = now;
+	session->cpu_ns = cpu_ns;
+}
+
+static void flush_names(struct session *session)
+{
+	if (session->collection.stacks)
+		stacks_flush(session->collection.stacks);
+}
+
+static int tick(struct session *session, uint64_t now, struct error *err)
+{
+	struct tape_writer *tape = session->collection.tape;
+
+	catch_up(session, now);
+	write_tick(session, now);
+	if (tape_writer_status(tape).definition_memory > MOST_DEFINITION_MEMORY) {
+		flush_names(session);
+		tape_writer_forget(tape);
+	}
+	return tape_writer_flush(tape, err);
+}
+
+static int enlist(struct session *session, const struct analysis *analysis, struct error *err)
+{
+	void *state = NULL;
+	int result = analysis->configure(&session->collection, &state, err);
+
+	if (state)
+		*vec_add(&session->members) = (struct member){analysis, state};
+	return result;
+}
+
+static int load(struct session *session, struct error *err)
+{
+	struct collection *collection = &session->collection;
+	int result = hooks_open(collection->options, collection->command_pid, &collection->hooks, err);
+
+	for (int id = 0; id < ANALYSES && !result; id++)
+		if (runs(collection->options, id))
+			result = enlist(session, analyses[id], err);
+	return result ?: enlist(session, &probes_analysis, err) ?: hooks_load(collection->hooks, err);
+}
+
+static int attach(struct session *session, struct error *err)
+{
+	struct collection *collection = &session->collection;
+	const struct run_options *options = collection->options;
+	const struct caller caller = caller_find();
+	const struct tape_writer_options tape = {options->tape, options->force, options->keep, caller.uid, caller.gid};
+	int result = tape_writer_open(&tape, &collection->tape, err);
+
+	if (!result && collection->needs_stacks)
+		result = stacks_open(collection->tape, &collection->stacks, err);
+	result = result ?: hooks_attach(collection->hooks, err);
+	if (result)
+		return result;
+	collection->origins = origins_new(&options->selection, collection->processes, collection->tape);
+	drain_all(session);
+	vec_for_each (member, &session->members)
+		if (!result && member->analysis->attach)
+			result = member->analysis->attach(member->state, err);
+	return result;
+}
+
+/* Only the command's name goes on the tape: its arguments may hold secrets. */
+static char *describe_selection(const struct run_options *options)
+{
+	AUTO_FREE char *words = selection_describe(&options->selection);
+
+	return options->command ? xasprintf("%s%s-- %s", words, *words ? " " : "", basename(options->command[0]))
+				: TAKE(words);
+}
+
+static void begin_tape(struct session *session)
+{
+	const struct run_options *options = session->collection.options;
+	AUTO_FREE char *selection = describe_selection(options);
+	struct utsname system = {0};
+	char names[ANALYSES * sizeof "xx,"] = "";
+	size_t length = 0;
+
+	for (int id = 0; id < ANALYSES; id++)
+		if (runs(options, id))
+			length += snprintf(names + length, sizeof names - length, "%s%s", length ? "," : "",
+					   analyses[id]->name);
+	uname(&system);
+	session->started = session->ticked = monotonic_ns();
+	const struct record_run run = {
+		.run = (uint64_t)arc4random() << 21 ^ arc4random(),
+		.started = session->started,
+		.started_wall_ns = clock_ns(CLOCK_REALTIME),
+		.host = system.nodename,
+		.kernel = system.release,
+		.version = TXPROF_VERSION,
+		.analyses = names,
+		.selection = selection,
+		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
+		.rate = runs(options, ANALYSIS_EI) ? options->rate : 0,
+	};
+	tape_writer_begin(session->collection.tape, &run);
+}
+
+/* A timer and a mapping buffer for each CPU, and a descriptor for each uprobe, soon pass the usual limit. */
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+int session_open(const struct run_options *options, uint32_t command_pid, void (*say)(const char *message),
+		 struct session **out, struct error *err)
+{
+	struct session *session = *out = xcalloc(1, sizeof *session);
+
+	session->collection = (struct collection){
+		.options = options, .command_pid = command_pid, .processes = processes_new(), .say = say};
+	allow_all_descriptors();
+
+	int result = load(session, err) ?: attach(session, err);
+	if (result)
+		return result;
+	begin_tape(session);
+	hooks_controls(session->collection.hooks)->collecting = true;
+	vec_for_each (member, &session->members)
+		if (!result && member->analysis->enable)
+			result = member->analysis->enable(member->state, err);
+	return result ?: tape_writer_flush(session->collection.tape, err);
+}
+
+int session_fd(const struct session *session)
+{
+	return hooks_ring_fd(session->collection.hooks);
+}
+
+uint64_t session_deadline(const struct session *session)
+{
+	return session->deadline;
+}
+
+int session_step(struct session *session, struct error *err)
+{
+	const bool emptied = drain(session);
+	const uint64_t now = monotonic_ns();
+
+	session->deadline = emptied ? now + POLL_NS : now;
+	vec_for_each (member, &session->members) {
+		uint64_t wanted = member->analysis->poll ? member->analysis->poll(member->state, now) : 0;
+
+		if (wanted && wanted < session->deadline)
+			session->deadline = wanted;
+	}
+	int result = now - session->ticked >= TICK_NS ? tick(session, now, err) : 0;
+
+	return result ?: session->collection.satisfied;
+}
+
+int session_close(struct session *session, struct error *err)
+{
+	struct controls *controls = hooks_controls(session->collection.hooks);
+	const uint64_t now = monotonic_ns();
+	struct error later;
+	int result = 0;
+
+	TELL_MEMBERS(session, disable);
+	controls->closing = true;
+	controls->collecting = false;
+	catch_up(session, now);
+	vec_for_each (member, &session->members) {
+		int finished =
+			member->analysis->finish ? member->analysis->finish(member->state, result ? &later : err) : 0;
+
+		result = result ?: finished;
+	}
+	flush_names(session);
+	write_tick(session, now);
+	return tape_writer_close(session->collection.tape, err) ?: result;
+}
+
+struct session_status session_status(const struct session *session)
+{
+	return (struct session_status){
+		.tape = tape_writer_status(session->collection.tape),
+		.elapsed_ns = session->ticked - session->started,
+		.lost = session->collection.lost,
+		.processes = processes_seen(session->collection.processes),
+		.selected_events = session->selected_events,
+	};
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+	struct collection *collection = &session->collection;
+
+	TELL_MEMBERS(session, free);
+	free(session->members.items);
+	hooks_free(collection->hooks);
+	stacks_free(collection->stacks);
+	origins_free(collection->origins);
+	processes_free(collection->processes);
+	tape_writer_free(collection->tape);
+	map_clear(&collection->remarks);
+	free(session);
+}

@@ -1,0 +1,39 @@
+/* One run: takes its analyses through their life, and carries events from the ring to the tape. */
+#pragma once
+
+#include "collectors/options.h"
+#include "formats/tape/writer.h"
+
+struct session;
+
+/*
+ * Loads, attaches and enables everything: on success every probe is live. `command_pid` is that of a held COMMAND, or
+ * 0. `say` tells the operator of a choice that was made.
+ */
+int session_open(const struct run_options *options, uint32_t command_pid, void (*say)(const char *message),
+		 struct session **out, struct error *err);
+
+/* Becomes readable when session_step should be called early. */
+int session_fd(const struct session *session);
+
+/* When session_step is due. */
+uint64_t session_deadline(const struct session *session);
+
+/* Drains the ring, and does what is due. Returns 1 if the analyses have all that they want, 0 to go on, or a negative
+ * errno. */
+int session_step(struct session *session, struct error *err);
+
+/* Ends whatever is open, and closes the tape. */
+int session_close(struct session *session, struct error *err);
+
+struct session_status {
+	struct tape_writer_status tape;
+	uint64_t elapsed_ns, lost;
+	uint64_t processes; /* that the selection has matched */
+	uint64_t selected_events;
+};
+
+struct session_status session_status(const struct session *session);
+
+void session_free(struct session *session);
+DEFINE_AUTO(session)
