@@ -10,7 +10,6 @@
 #define HIGHEST_PID (4 * 1024 * 1024)
 #define MAPPED_BITS 96 /* before the IPv4 address in an IPv4-mapped one */
 #define FUNCTION_PREFIX "function:"
-#define END(vec) ((vec)->count ? (vec)->items + (vec)->count : (vec)->items)
 
 const char selection_help[] =
 	"  --program GLOB       processes whose program or executable has this name\n"
@@ -190,7 +189,7 @@ int selection_add(struct selection *selection, enum selection_option option, con
 
 static bool glob_holds(const text_list *globs, const char *text)
 {
-	for (char **glob = globs->items; glob != END(globs); glob++)
+	vec_for_each (glob, globs)
 		if (text && !fnmatch(*glob, text, 0))
 			return true;
 	return !globs->count;
@@ -198,7 +197,7 @@ static bool glob_holds(const text_list *globs, const char *text)
 
 static bool pid_holds(const struct selection *selection, const struct subject *subject)
 {
-	for (const uint32_t *pid = selection->pids.items; pid != END(&selection->pids); pid++) {
+	vec_for_each (pid, &selection->pids) {
 		if (*pid == subject->pid)
 			return true;
 		for (size_t i = 0; i < subject->ancestors.count; i++)
@@ -210,7 +209,7 @@ static bool pid_holds(const struct selection *selection, const struct subject *s
 
 static bool cgroup_holds(const text_list *cgroups, const char *path)
 {
-	for (char **cgroup = cgroups->items; cgroup != END(cgroups); cgroup++)
+	vec_for_each (cgroup, cgroups)
 		if (path && below(path, *cgroup))
 			return true;
 	return !cgroups->count;
@@ -218,7 +217,7 @@ static bool cgroup_holds(const text_list *cgroups, const char *path)
 
 static bool peer_holds(const struct selection *selection, const char *peer)
 {
-	for (const struct network *network = selection->peers.items; network != END(&selection->peers); network++) {
+	vec_for_each (network, &selection->peers) {
 		struct network own = {.bits = network->bits};
 
 		if (!peer || !parse_address(peer, own.address))
@@ -270,7 +269,7 @@ static void describe_texts(FILE *out, const char *before, const text_list *texts
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
 
-	for (char **text = texts->items; text != END(texts); text++) {
+	vec_for_each (text, texts) {
 		const char *quote = (*text)[strspn(*text, plain)] ? "'" : "";
 
 		fprintf(out, "%s%s", before, quote);
@@ -303,7 +302,7 @@ char *selection_describe(const struct selection *selection)
 		out_of_memory();
 	fputs(selection->all ? " --all" : "", out);
 	describe_texts(out, " --program ", &selection->programs);
-	for (const uint32_t *pid = selection->pids.items; pid != END(&selection->pids); pid++)
+	vec_for_each (pid, &selection->pids)
 		fprintf(out, " --pid %u", *pid);
 	describe_texts(out, " --cgroup ", &selection->cgroups);
 	describe_texts(out, " --owner ", &selection->owners);
@@ -312,7 +311,7 @@ char *selection_describe(const struct selection *selection)
 			fprintf(out, " --entry %s", kind_names[kind]);
 	describe_texts(out, " --entry " FUNCTION_PREFIX, &selection->entry_functions);
 	describe_texts(out, " --action ", &selection->actions);
-	for (const struct network *network = selection->peers.items; network != END(&selection->peers); network++)
+	vec_for_each (network, &selection->peers)
 		describe_peer(out, network);
 	fputs(selection->contents.count ? " --contains ..." : "", out);
 	if (fclose(out))
@@ -322,7 +321,7 @@ char *selection_describe(const struct selection *selection)
 
 static void free_texts(text_list *texts)
 {
-	for (char **text = texts->items; text != END(texts); text++)
+	vec_for_each (text, texts)
 		free(*text);
 	free(texts->items);
 }
