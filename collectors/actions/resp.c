@@ -6,7 +6,7 @@
 #define LONGEST_MODULE_COMMAND 32
 
 /* Reads a line such as "$3\r\n" at `offset`, and moves past it. */
-static bool read_count(const struct reading *reading, uint64_t *offset, char sign, uint64_t *count)
+static bool read_count(const struct reading *reading, uint64_t *offset, uint8_t sign, uint64_t *count)
 {
 	uint64_t at = *offset;
 
