@@ -23,3 +23,12 @@ void rows_remark(struct rows *out, const char *format, ...)
 	va_end(arguments);
 	out->remark(out->receiver, text);
 }
+
+double cell_value(struct cell cell)
+{
+	if (cell.type == CELL_NULL || cell.type == CELL_TEXT)
+		return 0;
+	if (cell.type <= CELL_DATE)
+		return (double)cell.number;
+	return cell.type <= CELL_SIGNED_NS ? (double)cell.integer : cell.real;
+}

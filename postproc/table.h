@@ -24,6 +24,7 @@ enum cell_type {
 	CELL_SIGNED,
 	CELL_SIGNED_NS,
 	CELL_REAL,
+	CELL_SECONDS,
 	CELL_PERCENT,
 };
 
@@ -79,9 +80,20 @@ static inline struct cell cell_signed_ns(double ns)
 	return fabs(ns) < 0x1p63 ? (struct cell){.type = CELL_SIGNED_NS, .integer = llround(ns)} : cell_null();
 }
 
+/* Rounds a count that was estimated from weights. */
+static inline struct cell cell_rounded(double count)
+{
+	return count >= 0 && count < 0x1p63 ? cell_count((uint64_t)llround(count)) : cell_null();
+}
+
 static inline struct cell cell_real(double real)
 {
 	return (struct cell){.type = isfinite(real) ? CELL_REAL : CELL_NULL, .real = real};
+}
+
+static inline struct cell cell_seconds(double ns)
+{
+	return (struct cell){.type = CELL_SECONDS, .real = ns / 1e9};
 }
 
 static inline struct cell cell_ratio(double part, double whole)
@@ -103,13 +115,16 @@ static inline struct cell cell_estimate(struct cell cell, bool estimate)
 	return cell;
 }
 
+/* A quantity as a real number; 0 for text and null. */
+double cell_value(struct cell cell);
+
 /* Hints for formats that people read. Data formats print every column as it is. */
 enum column_hint {
 	COLUMN_GROUP = 1 << 0,	 /* heads a run of rows, in place of a column; equal values must be adjacent */
 	COLUMN_TOTAL = 1 << 1,	 /* adds up */
 	COLUMN_SPARSE = 1 << 2,	 /* left out where every row is null, zero or false */
 	COLUMN_COMMON = 1 << 3,	 /* stated once, above the rows, where they all agree */
-	COLUMN_PATH = 1 << 4,	 /* its end matters most */
+	COLUMN_PATH = 1 << 4,	 /* of a file: its end matters most */
 	COLUMN_LINE = 1 << 5,	 /* a line of the file in the column before it */
 	COLUMN_BAR = 1 << 6,	 /* is drawn as a bar too */
 	COLUMN_DEPTH = 1 << 7,	 /* indents the column after it */

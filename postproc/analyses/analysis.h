@@ -15,7 +15,25 @@ struct scope {
 	uint64_t from, to; /* 0 and UINT64_MAX unless the report is cut by time */
 	uint64_t interval; /* of timelines; 0 lets them choose */
 	double fail_over;  /* the fraction given with --fail-over, or 0 */
+
+	/* Events that have a context, counted in the first pass. */
+	uint64_t events, matched;
+	uint64_t orphaned; /* of `events`: those whose context or stack is not on the tape */
 };
+
+/* Says why nothing matched, in a sentence with no full stop that the caller frees; NULL if something did. */
+char *scope_explain_emptiness(const struct scope *scope);
+
+static inline bool scope_covers(const struct scope *scope, uint64_t time)
+{
+	return time >= scope->from && time < scope->to;
+}
+
+/* Nanoseconds since the origin, or 0 for a time before it. */
+static inline uint64_t scope_offset(const struct scope *scope, uint64_t time)
+{
+	return time > scope->origin ? time - scope->origin : 0;
+}
 
 /* How long the tapes were collecting within the scope, overlaps counted once. Known after the first pass. */
 double scope_seconds(const struct scope *scope);
@@ -24,16 +42,23 @@ double scope_seconds(const struct scope *scope);
 
 /* Takes events from passes over the tapes. Runs come one after another, each with its volumes in order. */
 struct listener {
-	uint64_t records; /* RECORD_BIT of each type that it takes */
-	bool unselected;  /* it takes events outside the selection too */
-	void (*event)(void *state, const struct event *event);
+	uint64_t records;				       /* RECORD_BIT of each type that it takes */
+	bool unselected;				       /* it takes events outside the selection too */
+	void (*event)(void *state, const struct event *event); /* NULL if only streamed tables need events */
 	/* Called after each pass; true asks for another. May be NULL. */
 	bool (*end_pass)(void *state);
 };
 
+/* Whether an analysis belongs in a report with --baseline, where it takes the events of both sides. */
+enum sides {
+	SIDES_ONE,
+	SIDES_TWO,
+	SIDES_EITHER,
+};
+
 struct analysis {
 	const char *collected_by; /* the collector's analysis that it needs, such as "ei"; NULL for none */
-	bool compares;		  /* it needs --baseline, and takes the baseline's events too */
+	enum sides sides;
 	/* Its state begins as this many zero bytes, and `open` (may be NULL) prepares it. `scope` outlives it. */
 	size_t state_size;
 	void (*open)(void *state, const struct scope *scope);

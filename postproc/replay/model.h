@@ -40,13 +40,18 @@ struct frame {
 	bool runtime; /* kernel, vDSO, libc or a language runtime */
 };
 
-/* Beside enum stack_cut: damage took the stack's outer part, or all of it. */
-#define CUT_ORPHANED (CUT_CALL_SITE + 1)
+/* Causes beside those of enum stack_cut. */
+enum {
+	CUT_OTHER = 32, /* one that this build does not know */
+	CUT_EMPTY,	/* the collector found no frame at all */
+	CUT_ORPHANED,	/* damage took the stack's outer part, or all of it */
+	CUT_LIMIT,
+};
 
 /* Never empty: a stack with no known frame has the one frame "[unknown]". */
 struct stack {
 	uint32_t index;
-	unsigned cut;		    /* enum stack_cut, or CUT_ORPHANED */
+	unsigned cut;		    /* below CUT_LIMIT */
 	const struct frame *frame;  /* the innermost */
 	const struct stack *caller; /* NULL at the outermost known frame */
 	/* The first frame outside the runtime. If there is none, the innermost in user space, which has `runtime` set.
@@ -58,7 +63,9 @@ struct stack {
 struct cohort {
 	uint32_t index;
 	enum entry_kind kind;
-	const char *host, *program, *owner, *cgroup, *action;
+	const char *host, *program, *owner, *action;
+	const char *cgroup_path;
+	const char *cgroup; /* as reports show it: its container or systemd unit if it is one, else its path */
 };
 
 struct context {
@@ -75,6 +82,7 @@ struct run {
 	uint32_t index;
 	bool baseline; /* it was given with --baseline */
 	uint64_t id;
+	const char *name;     /* its id, in hexadecimal */
 	uint64_t started;     /* the date, in nanoseconds since 1970; TAPE_UNKNOWN if the record was lost */
 	uint64_t clock_shift; /* added to a record's FIELD_TIME, modulo 2^64, gives a time as in struct event */
 	const char *host, *kernel, *version, *analyses, *selection;

@@ -1,0 +1,376 @@
+/* RC's statistics: each metric's spread over like entries, and their latency as a histogram and over time. */
+#include "postproc/analyses/columns.h"
+#include "postproc/analyses/histogram.h"
+#include "postproc/analyses/marks.h"
+#include "postproc/analyses/metrics.h"
+#include "postproc/analyses/tally.h"
+#include "postproc/analyses/timeline.h"
+
+#include <inttypes.h>
+
+struct figures {
+	uint64_t records, flags;
+	struct histogram spreads[METRIC_COUNT];
+	uint64_t elapsed_of_max[METRIC_COUNT];
+};
+
+struct period {
+	struct histogram elapsed;
+	double cpu_ns;
+};
+
+/* Like entries. Its tally weighs their CPU time. Marked ones are kept apart, and shown only if there are no others. */
+struct group {
+	struct tally tally;
+	const struct cohort *cohort;
+	struct figures *plain, *marked;
+	struct timeline timeline; /* of plain transactions */
+};
+
+struct detail {
+	const struct scope *scope;
+	struct map groups;
+	VEC(struct group *) by_cohort;
+};
+
+static void absorb_period(void *into, void *from)
+{
+	struct period *sum = into, *period = from;
+
+	histogram_merge(&sum->elapsed, &period->elapsed);
+	histogram_clear(&period->elapsed);
+	sum->cpu_ns += period->cpu_ns;
+}
+
+static const struct bin_type period_bins = {sizeof(struct period), absorb_period};
+
+static void open_detail(void *state, const struct scope *scope)
+{
+	((struct detail *)state)->scope = scope;
+}
+
+static void add_figures(struct figures *figures, const struct record_entry *entry)
+{
+	uint64_t weight = entry_weight(entry);
+
+	figures->records++;
+	figures->flags |= entry->flags;
+#pragma GCC unroll 32
+	for (unsigned metric = 0; metric < METRIC_COUNT; metric++) {
+		struct histogram *spread = &figures->spreads[metric];
+		uint64_t value = metric_value(metric, entry);
+
+		if (value == TAPE_UNKNOWN)
+			continue;
+		if (value > spread->max || !spread->total)
+			figures->elapsed_of_max[metric] = entry->elapsed_ns;
+		histogram_add(spread, value, weight);
+	}
+}
+
+static void take_entry(void *state, const struct event *event)
+{
+	struct detail *detail = state;
+	const struct record_entry *entry = &event->record->entry;
+	const struct cohort *cohort = event->context->cohort;
+	struct group **known = vec_at(&detail->by_cohort, cohort->index);
+	double cpu_ns = (double)entry->cpu_ns * (double)entry_weight(entry);
+
+	if (!*known) {
+		*known = tally_get(&detail->groups, COHORT_KEY(cohort), sizeof **known);
+		(*known)->cohort = cohort;
+	}
+
+	struct group *group = *known;
+	struct figures **figures = entry->flags & ENTRY_SKEWING ? &group->marked : &group->plain;
+	if (!*figures)
+		*figures = xcalloc(1, sizeof **figures);
+	add_figures(*figures, entry);
+	tally_merge(&group->tally, (struct tally){.count = 1, .weight = cpu_ns});
+	if (figures == &group->plain && is_transaction(cohort->kind)) {
+		struct period *period = timeline_bin(&group->timeline, &period_bins, detail->scope, event->time);
+
+		histogram_add(&period->elapsed, entry->elapsed_ns, entry_weight(entry));
+		period->cpu_ns += cpu_ns;
+	}
+}
+
+static bool end_pass(void *state)
+{
+	struct detail *detail = state;
+	uint64_t widest = 0;
+
+	map_for_each (struct group, group, &detail->groups)
+		widest = group->timeline.width > widest ? group->timeline.width : widest;
+	map_for_each (struct group, group, &detail->groups)
+		timeline_widen(&group->timeline, &period_bins, widest);
+	return false;
+}
+
+static void figures_free(struct figures *figures)
+{
+	for (unsigned metric = 0; figures && metric < METRIC_COUNT; metric++)
+		histogram_clear(&figures->spreads[metric]);
+	free(figures);
+}
+
+static void close_detail(void *state)
+{
+	struct detail *detail = state;
+
+	map_for_each (struct group, group, &detail->groups) {
+		figures_free(group->plain);
+		figures_free(group->marked);
+		for (size_t i = 0; i < group->timeline.count; i++)
+			histogram_clear(&((struct period *)group->timeline.bins)[i].elapsed);
+		free(group->timeline.bins);
+	}
+	map_clear(&detail->groups);
+	free(detail->by_cohort.items);
+}
+
+static const struct figures *shown_figures(const struct group *group)
+{
+	return group->plain ? group->plain : group->marked;
+}
+
+static bool is_estimated(const struct group *group)
+{
+	return shown_figures(group)->records != shown_figures(group)->spreads[METRIC_cpu_ns].total;
+}
+
+static struct cell cell_entries(const struct group *group, uint64_t entries)
+{
+	return cell_estimate(cell_count(entries), is_estimated(group));
+}
+
+/* clang-format off */
+#define MARK_COLUMNS(heading) \
+	{"left_out", heading, COLUMN_SPARSE}, \
+	{"marks", "MARKS", COLUMN_SPARSE}, \
+	{"estimated", NULL, 0}
+#define MARK_CELLS(group) \
+	cell_count((group)->plain && (group)->marked ? (group)->marked->spreads[METRIC_cpu_ns].total : 0), \
+	cell_text((group)->plain ? NULL : MARKS((group)->marked->flags)), \
+	cell_flag(is_estimated(group))
+/* clang-format on */
+
+static void remark_on_marks(const struct detail *detail, struct rows *out)
+{
+	uint64_t left_out = 0, flags = 0;
+
+	map_for_each (struct group, group, &detail->groups) {
+		if (group->plain && group->marked) {
+			left_out += group->marked->spreads[METRIC_cpu_ns].total;
+			flags |= group->marked->flags & ENTRY_SKEWING;
+		}
+	}
+	if (left_out)
+		rows_remark(out, "Marked entries (%s) left out of these figures: %" PRIu64 ".", MARKS(flags), left_out);
+}
+
+static struct cell cell_mean(const struct figures *figures, unsigned metric)
+{
+	const struct histogram *spread = &figures->spreads[metric];
+
+	return spread->total ? metric_mean_cell(metric, spread->sum / (double)spread->total) : cell_null();
+}
+
+static const struct column action_columns[] = {
+	COHORT_COLUMNS,
+	{"entries", "ENTRIES", 0},
+	{"rate", "RATE", 0},
+	{"p50_ns", "P50", 0},
+	{"p99_ns", "P99", 0},
+	{"max_ns", NULL, 0},
+	{"elapsed_ns", "AVG", 0},
+	{"queued_ns", "QUEUED", COLUMN_SPARSE},
+	{"cpu_ns", "CPU", 0},
+	{"ready_ns", "READY", 0},
+	{"blocked_ns", "BLOCKED", 0},
+	{"aside_ns", "ASIDE", COLUMN_SPARSE},
+	{"after_ns", NULL, 0},
+	{"total_cpu_ns", "ALL CPU", 0},
+	MARK_COLUMNS(NULL),
+};
+
+static void action_rows(void *state, struct rows *out)
+{
+	const struct detail *detail = state;
+	double seconds = scope_seconds(detail->scope);
+	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
+
+	ranked_for_each(struct group, group, ranked)
+	{
+		const struct figures *figures = shown_figures(group);
+		const struct histogram *elapsed = &figures->spreads[METRIC_elapsed_ns];
+
+		ROW(out, COHORT_CELLS(group->cohort), cell_entries(group, elapsed->total),
+		    cell_ratio(elapsed->total, seconds), cell_ns(histogram_percentile(elapsed, 50)),
+		    cell_ns(histogram_percentile(elapsed, 99)), cell_ns(elapsed->max),
+		    cell_mean(figures, METRIC_elapsed_ns), cell_mean(figures, METRIC_queued_ns),
+		    cell_mean(figures, METRIC_cpu_ns), cell_mean(figures, METRIC_ready_ns),
+		    cell_mean(figures, METRIC_blocked_ns), cell_mean(figures, METRIC_aside_ns),
+		    cell_mean(figures, METRIC_after_ns),
+		    cell_estimate(cell_signed_ns(group->tally.weight), is_estimated(group)), MARK_CELLS(group));
+	}
+	remark_on_marks(detail, out);
+}
+
+static const struct column detail_columns[] = {
+	{"metric", "Detail", COLUMN_GROUP},
+	COHORT_COLUMNS,
+	{"entries", "ENTRIES", 0},
+	{"seconds_of_max", "SECS OF MAX", 0},
+	{"max", "MAX", 0},
+	{"avg", "AVG", 0},
+	{"min", "MIN", 0},
+	{"p50", "P50", 0},
+	{"p99", "P99", 0},
+	MARK_COLUMNS(NULL),
+};
+
+static void metric_rows(const struct detail *detail, unsigned metric, struct rows *out)
+{
+	enum cell_type type = metrics[metric].type;
+	AUTO_MAP by_max = {0};
+
+	map_for_each (struct group, group, &detail->groups) {
+		const struct histogram *spread = &shown_figures(group)->spreads[metric];
+
+		if (spread->total)
+			tally_add(&by_max, KEY(group), sizeof(struct tally),
+				  (struct tally){.count = spread->total, .weight = (double)spread->max});
+	}
+
+	AUTO_FREE void **ranked = tally_ranked(&by_max);
+	ranked_for_each(struct tally, place, ranked)
+	{
+		const struct group *group = tally_part(place, 0);
+		const struct figures *figures = shown_figures(group);
+		const struct histogram *spread = &figures->spreads[metric];
+
+		ROW(out, cell_text(metrics[metric].name), COHORT_CELLS(group->cohort),
+		    cell_entries(group, spread->total), cell_seconds(figures->elapsed_of_max[metric]),
+		    cell_number(type, spread->max), cell_mean(figures, metric), cell_number(type, spread->min),
+		    cell_number(type, histogram_percentile(spread, 50)),
+		    cell_number(type, histogram_percentile(spread, 99)), MARK_CELLS(group));
+	}
+}
+
+static void detail_rows(void *state, struct rows *out)
+{
+	for (unsigned metric = 0; metric < METRIC_COUNT; metric++)
+		metric_rows(state, metric, out);
+	remark_on_marks(state, out);
+}
+
+static const struct column histogram_columns[] = {
+	COHORT_GROUP_COLUMNS,	   {"low_ns", "FROM", 0},
+	{"high_ns", "UNDER", 0},   {"entries", "ENTRIES", COLUMN_BAR},
+	{"percent", "PERCENT", 0}, {"cumulative", "CUM", 0},
+	{"estimated", NULL, 0},
+};
+
+static void doubling_rows(const struct group *group, struct rows *out)
+{
+	const struct histogram *elapsed = &group->plain->spreads[METRIC_elapsed_ns];
+	uint64_t so_far = 0;
+
+	for (uint64_t low = 0, high = 1; so_far < elapsed->total; low = high, high *= 2) {
+		uint64_t below = high ? histogram_weight_below(elapsed, histogram_bucket(high)) : elapsed->total;
+
+		if (below)
+			ROW(out, COHORT_CELLS(group->cohort), cell_ns(low), cell_ns(high ? high : TAPE_UNKNOWN),
+			    cell_entries(group, below - so_far), cell_percent(below - so_far, elapsed->total),
+			    cell_percent(below, elapsed->total), cell_flag(is_estimated(group)));
+		so_far = below;
+	}
+}
+
+static void histogram_rows(void *state, struct rows *out)
+{
+	AUTO_FREE void **ranked = tally_ranked(&((const struct detail *)state)->groups);
+
+	ranked_for_each(struct group, group, ranked) if (group->plain && is_transaction(group->cohort->kind))
+		doubling_rows(group, out);
+}
+
+static const struct column timeline_columns[] = {
+	COHORT_GROUP_COLUMNS,	       INTERVAL_COLUMNS,	 {"entries", "ENTRIES", 0},
+	{"rate", "RATE", 0},	       {"cpu_ns", "AVG CPU", 0}, {"p50_ns", "P50", 0},
+	{"p99_ns", "P99", COLUMN_BAR}, {"max_ns", "MAX", 0},	 {"estimated", NULL, 0},
+};
+
+static void timeline_rows(void *state, struct rows *out)
+{
+	const struct detail *detail = state;
+	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
+
+	ranked_for_each(struct group, group, ranked)
+	{
+		const struct timeline *timeline = &group->timeline;
+
+		for (size_t i = 0; i < timeline->count; i++) {
+			const struct period *period = (const struct period *)timeline->bins + i;
+			const struct histogram *elapsed = &period->elapsed;
+
+			ROW(out, COHORT_CELLS(group->cohort), INTERVAL_CELLS(timeline, i),
+			    cell_entries(group, elapsed->total),
+			    cell_ratio(elapsed->total, timeline_covered_seconds(timeline, detail->scope, i)),
+			    elapsed->total ? cell_signed_ns(period->cpu_ns / (double)elapsed->total) : cell_null(),
+			    cell_ns(histogram_percentile(elapsed, 50)), cell_ns(histogram_percentile(elapsed, 99)),
+			    cell_ns(histogram_percentile(elapsed, 100)), cell_flag(is_estimated(group)));
+		}
+	}
+}
+
+static const struct table tables[] = {
+	{
+		.name = "rc.actions",
+		.title = "RC: WHAT AN ENTRY COSTS",
+		.legend = "P50, P99 and AVG are of elapsed time. AVG splits into QUEUED before the read, on the CPU, "
+			  "READY "
+			  "for one, BLOCKED, and set ASIDE while its thread served others; CPU also counts work after "
+			  "the reply.",
+		TABLE_COLUMNS(action_columns),
+		.brief_rows = 15,
+		.rows = action_rows,
+	},
+	{
+		.name = "rc.detail",
+		.title = "RC: RESOURCE CONSUMPTION",
+		.legend =
+			"SECS OF MAX is the elapsed time of the entry that had the MAX. Finds and files are reads and "
+			"writes of files; getfcs are files created or extended; frames are pages faulted in.",
+		TABLE_COLUMNS(detail_columns),
+		.brief_rows = 4,
+		.brief_groups = METRIC_peak_rss + 1,
+		.rows = detail_rows,
+	},
+	{
+		.name = "rc.histogram",
+		.title = "RC: LATENCY HISTOGRAMS",
+		TABLE_COLUMNS(histogram_columns),
+		.brief_rows = 65,
+		.brief_groups = 3,
+		.rows = histogram_rows,
+	},
+	{
+		.name = "rc.timeline",
+		.title = "RC: LATENCY OVER TIME",
+		TABLE_COLUMNS(timeline_columns),
+		.brief_rows = 60,
+		.brief_groups = 2,
+		.rows = timeline_rows,
+	},
+};
+
+const struct analysis rc_detail_analysis = {
+	.collected_by = "rc",
+	.state_size = sizeof(struct detail),
+	.open = open_detail,
+	.close = close_detail,
+	.listener = {.records = RECORD_BIT(RECORD_ENTRY), .event = take_entry, .end_pass = end_pass},
+	ANALYSIS_TABLES(tables),
+};

@@ -1,0 +1,68 @@
+/* What the commands that read tapes share: opening them, and warning of their faults. */
+#include "postproc/commands/command.h"
+
+#include <stdarg.h>
+#include <sys/resource.h>
+
+void warn(const char *format, ...)
+{
+	struct error warning = {0};
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(warning.cause, sizeof warning.cause, format, values);
+	va_end(values);
+	error_print(&warning, PROGRAM);
+}
+
+/* Every volume stays open, so that one which a flight recorder deletes between passes still reads the same. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int apply_debug_files(const struct arguments *arguments, struct replay *replay, struct error *err)
+{
+	struct debug_directories *directories = debug_directories_new();
+	int result = 0;
+
+	vec_for_each (path, &arguments->debug_directories)
+		result = result ?: debug_directories_add(directories, *path, err);
+	if (result == 0 && !catalog_apply_debug_files(&replay->catalog, directories))
+		warn("no file under --debug-dir has the build-id of a module on the tape, so no name changes");
+	debug_directories_free(directories);
+	return result;
+}
+
+int load_tapes(const struct arguments *arguments, struct replay *replay, struct error *err)
+{
+	int result = 0;
+
+	allow_many_files();
+	vec_for_each (path, &arguments->tapes)
+		result = result ?: replay_add(replay, *path, false, err);
+	vec_for_each (path, &arguments->baselines)
+		result = result ?: replay_add(replay, *path, true, err);
+	if (result == 0 && arguments->debug_directories.count)
+		result = apply_debug_files(arguments, replay, err);
+	return result ?: replay_prepare(replay, err);
+}
+
+static void warn_of_fault(__attribute__((unused)) void *hearer, const char *text)
+{
+	warn("%s", text);
+}
+
+int warn_of_faults(const struct replay *replay)
+{
+	replay_describe_faults(replay, warn_of_fault, NULL);
+	vec_for_each (volume, &replay->volumes)
+		if (!volume_is_whole(volume))
+			return STATUS_DAMAGED;
+	return STATUS_DONE;
+}

@@ -1,0 +1,377 @@
+/* The text report: a section a table, in groups, with totals, and cut to its first rows unless it was asked for. */
+#include "postproc/render/grid.h"
+#include "postproc/render/spelling.h"
+#include "postproc/render/width.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define LINES_PER_BATCH 4096 /* a longer table is laid out in parts, so that it needs no memory */
+#define DEEPEST_INDENT 40
+#define GROUP_NAME_WIDTH 100
+
+/* What the rows have shown of one column. */
+struct survey {
+	char *first;
+	bool varies, filled;
+	struct cell like;     /* for totals */
+	double all, left_out; /* within the group */
+};
+
+struct section {
+	const struct table *table;
+	struct grid grid;
+	struct survey *surveys;
+	uint64_t row_limit, group_limit;
+	bool opened;
+	uint64_t rows, shown, groups;
+
+	char *group;
+	uint64_t group_rows;
+	size_t group_start; /* its first line in the grid */
+	VEC(char *) remarks;
+};
+
+struct text {
+	struct page page;
+	struct section section;
+};
+
+static bool in_brief_report(const struct table *table)
+{
+	return table->brief_rows > 0;
+}
+
+static void open_text(void *state, const struct document *document)
+{
+	((struct text *)state)->page.document = document;
+}
+
+static void begin_section(void *state, const struct table *table)
+{
+	struct text *text = state;
+	const struct document *document = text->page.document;
+	bool whole = document->chosen;
+
+	text->section = (struct section){
+		.table = table,
+		.surveys = xcalloc(table->column_count, sizeof(struct survey)),
+		.row_limit = document->top ?: (whole ? UINT64_MAX : table->brief_rows),
+		.group_limit = whole || !table->brief_groups ? UINT64_MAX : table->brief_groups,
+	};
+	grid_init(&text->section.grid, table);
+}
+
+static char *spell_stack(const char *folded)
+{
+	AUTO_FREE char *escaped = text_escaped(folded);
+	char *text = xcalloc(3 * strlen(escaped) + 1, 1), *end = text;
+
+	for (const char *at = escaped; *at; at++)
+		end = *at == ';' ? stpcpy(end, " > ") : mempcpy(end, at, 1);
+	return text;
+}
+
+/* The cell of `column`, with what its neighbours add to it: an indent from before, a line number from after. */
+static char *spell_in_row(const struct text *text, const struct cell *cells, size_t column)
+{
+	const struct table *table = text->section.table;
+	unsigned hints = table->columns[column].hints;
+	struct cell cell = cells[column];
+
+	if (cell.type == CELL_NULL && (hints & COLUMN_PROSE))
+		return NULL;
+	if (cell.type != CELL_TEXT)
+		return spell_cell(cell);
+	if (hints & COLUMN_STACK)
+		return spell_stack(cell.text);
+
+	const char *slash = strrchr(cell.text, '/');
+	if ((hints & COLUMN_PATH) && !text->page.document->chosen && slash && slash[1])
+		cell.text = slash + 1;
+
+	AUTO_FREE char *spelled = spell_cell(cell);
+	if (column + 1 < table->column_count && (table->columns[column + 1].hints & COLUMN_LINE) &&
+	    cells[column + 1].type != CELL_NULL)
+		return xasprintf("%s:%" PRIu64, spelled, cells[column + 1].number);
+	if (column && (table->columns[column - 1].hints & COLUMN_DEPTH))
+		return xasprintf("%*s%s", (int)fmin(cell_value(cells[column - 1]), DEEPEST_INDENT), "", spelled);
+	return TAKE(spelled);
+}
+
+static bool says_nothing(struct cell cell)
+{
+	return cell.type != CELL_TEXT && cell_value(cell) == 0;
+}
+
+static void append(char **text, const char *separator, const char *label, const char *value)
+{
+	char *longer = xasprintf("%s%s%s%s%s", *text ?: "", *text ? separator : "", label, *label ? " " : "", value);
+
+	free(*text);
+	*text = longer;
+}
+
+/* Names the row's group; NULL if the table has none. */
+static char *spell_group(const struct table *table, const struct cell *cells)
+{
+	char *group = NULL;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!(column->hints & COLUMN_GROUP) || ((column->hints & COLUMN_SPARSE) && says_nothing(cells[i])))
+			continue;
+		AUTO_FREE char *value = spell_cell(cells[i]);
+		append(&group, "  ", column->heading ?: "", value);
+	}
+	return group;
+}
+
+static void open_section(struct text *text)
+{
+	if (text->section.opened)
+		return;
+	text->section.opened = true;
+	page_banner(&text->page, text->section.table->title);
+	if (text->section.table->legend)
+		page_wrap(&text->page, "Note: ", text->section.table->legend);
+}
+
+static void scale_bars(struct section *section)
+{
+	struct grid *grid = &section->grid;
+	double longest = 0;
+
+	for (size_t i = section->group_start; i < grid->lines.count; i++)
+		longest = fmax(longest, grid->lines.items[i].bar);
+	for (size_t i = section->group_start; longest > 0 && i < grid->lines.count; i++)
+		grid->lines.items[i].bar /= longest;
+	section->group_start = grid->lines.count;
+}
+
+/* Prints the lines so far. Only a table that is `complete` can say what all its rows have in common. */
+static void print_batch(struct text *text, bool complete)
+{
+	struct section *section = &text->section;
+	AUTO_FREE char *common = NULL;
+
+	for (size_t i = 0; i < section->table->column_count; i++) {
+		const struct column *column = &section->table->columns[i];
+		const struct survey *survey = &section->surveys[i];
+		bool *hidden = &section->grid.columns[i].hidden;
+
+		if (!column->heading || (column->hints & (COLUMN_GROUP | COLUMN_LINE | COLUMN_PROSE)))
+			continue;
+		*hidden = (column->hints & COLUMN_SPARSE) && !survey->filled;
+		if (!*hidden && (column->hints & COLUMN_COMMON) && complete && !section->opened && !survey->varies) {
+			AUTO_FREE char *value = text_clipped(survey->first, GROUP_NAME_WIDTH, false);
+
+			*hidden = true;
+			append(&common, "   ", column->heading, value);
+		}
+	}
+	open_section(text);
+	if (common)
+		page_wrap(&text->page, "For:  ", common);
+	scale_bars(section);
+	grid_print(&section->grid, &text->page);
+	section->group_start = 0;
+}
+
+static void add_totals(struct section *section, char *label, bool left_out)
+{
+	struct grid_line *line = grid_add(&section->grid);
+
+	line->label = label;
+	for (size_t i = 0; i < section->table->column_count; i++) {
+		const struct survey *survey = &section->surveys[i];
+
+		if (survey->like.type != CELL_NULL)
+			line->cells[i] = spell_cell(cell_like(survey->like, left_out ? survey->left_out : survey->all));
+	}
+}
+
+static void end_group(struct section *section)
+{
+	bool has_totals = false;
+
+	for (size_t i = 0; i < section->table->column_count; i++)
+		has_totals |= section->table->columns[i].heading && section->surveys[i].like.type != CELL_NULL;
+	if (section->groups <= section->group_limit && has_totals && section->group_rows > 1) {
+		if (section->group_rows > section->row_limit)
+			add_totals(section, xasprintf("(%" PRIu64 " more)", section->group_rows - section->row_limit),
+				   true);
+		add_totals(section, xstrdup("TOTAL"), false);
+	}
+	scale_bars(section);
+	for (size_t i = 0; i < section->table->column_count; i++) {
+		section->surveys[i].all = section->surveys[i].left_out = 0;
+		section->surveys[i].like = cell_null();
+	}
+	section->group_rows = 0;
+}
+
+static void enter_group(struct section *section, const struct cell *cells)
+{
+	AUTO_FREE char *group = spell_group(section->table, cells);
+
+	if (section->groups && !compare_text(group, section->group))
+		return;
+	end_group(section);
+	if (++section->groups <= section->group_limit && group) {
+		AUTO_FREE char *name = text_clipped(group, PAGE_WIDTH - 2 * strlen("=====> "), false);
+
+		grid_add(&section->grid)->banner = xasprintf("=====> %s <=====", name);
+	}
+	free(section->group);
+	section->group = TAKE(group);
+}
+
+static void survey_cell(struct survey *survey, unsigned hints, struct cell cell, bool shown)
+{
+	survey->filled |= shown && !says_nothing(cell);
+	if ((hints & COLUMN_COMMON) && !survey->varies) {
+		AUTO_FREE char *spelled = spell_cell(cell);
+
+		survey->varies = survey->first && strcmp(survey->first, spelled) != 0;
+		if (!survey->first)
+			survey->first = TAKE(spelled);
+	}
+	if ((hints & COLUMN_TOTAL) && cell.type != CELL_NULL) {
+		survey->like = cell_estimate(cell, cell.estimate || survey->like.estimate);
+		survey->all += cell_value(cell);
+		survey->left_out += shown ? 0 : cell_value(cell);
+	}
+}
+
+static void show_row(struct text *text, const struct cell *cells)
+{
+	struct section *section = &text->section;
+	struct grid_line *line = grid_add(&section->grid);
+
+	for (size_t i = 0; i < section->table->column_count; i++) {
+		const struct column *column = &section->table->columns[i];
+
+		if (column->heading)
+			line->cells[i] = spell_in_row(text, cells, i);
+		if (column->hints & COLUMN_BAR)
+			line->bar = fmax(0, cell_value(cells[i]));
+		section->grid.columns[i].words |= cells[i].type == CELL_TEXT;
+	}
+}
+
+static void show_upright(struct text *text, const struct cell *cells)
+{
+	const struct table *table = text->section.table;
+	size_t widest = 0;
+
+	open_section(text);
+	if (text->section.shown > 1)
+		page_line(&text->page, "");
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].heading && strlen(table->columns[i].heading) > widest)
+			widest = strlen(table->columns[i].heading);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!column->heading || ((column->hints & COLUMN_SPARSE) && says_nothing(cells[i])))
+			continue;
+		AUTO_FREE char *lead = xasprintf("%-*s  ", (int)widest, column->heading);
+		AUTO_FREE char *value = spell_cell(cells[i]);
+		page_wrap(&text->page, lead, value);
+	}
+}
+
+static void take_row(void *state, const struct cell *cells)
+{
+	struct text *text = state;
+	struct section *section = &text->section;
+
+	enter_group(section, cells);
+	section->rows++;
+	bool shown = ++section->group_rows <= section->row_limit && section->groups <= section->group_limit;
+	section->shown += shown;
+	if (section->table->upright) {
+		if (shown)
+			show_upright(text, cells);
+		return;
+	}
+	if (shown && section->grid.lines.count >= LINES_PER_BATCH)
+		print_batch(text, false);
+	for (size_t i = 0; i < section->table->column_count; i++)
+		survey_cell(&section->surveys[i], section->table->columns[i].hints, cells[i], shown);
+	if (shown)
+		show_row(text, cells);
+}
+
+static void take_remark(void *state, const char *remark)
+{
+	*vec_add(&((struct text *)state)->section.remarks) = text_escaped(remark);
+}
+
+static void section_clear(struct section *section)
+{
+	for (size_t i = 0; section->table && i < section->table->column_count; i++)
+		free(section->surveys[i].first);
+	vec_for_each (remark, &section->remarks)
+		free(*remark);
+	free(section->remarks.items);
+	free(section->surveys);
+	free(section->group);
+	grid_clear(&section->grid);
+	*section = (struct section){0};
+}
+
+static void finish_section(struct text *text)
+{
+	struct section *section = &text->section;
+
+	end_group(section);
+	if (section->grid.lines.count)
+		print_batch(text, true);
+	open_section(text);
+	if (section->rows == 0 && section->remarks.count == 0)
+		page_line(&text->page, "No rows.");
+	if (section->shown < section->rows) {
+		AUTO_FREE char *cut = xasprintf("Cut to %" PRIu64 " of %" PRIu64 " rows; --table %s%s shows them all.",
+						section->shown, section->rows, section->table->name,
+						text->page.document->top ? " without --top" : "");
+
+		page_line(&text->page, cut);
+	}
+	vec_for_each (remark, &section->remarks)
+		page_wrap(&text->page, "", *remark);
+}
+
+static void end_section(void *state)
+{
+	struct text *text = state;
+	struct section *section = &text->section;
+
+	if (text->page.document->chosen || section->remarks.count ||
+	    (section->rows && section->rows >= section->table->brief_least))
+		finish_section(text);
+	section_clear(section);
+}
+
+static void close_text(void *state)
+{
+	struct text *text = state;
+
+	section_clear(&text->section);
+	page_clear(&text->page);
+}
+
+const struct format text_format = {
+	.name = "text",
+	.tables = TABLES_MANY,
+	.by_default = in_brief_report,
+	.state_size = sizeof(struct text),
+	.open = open_text,
+	.begin_table = begin_section,
+	.row = take_row,
+	.remark = take_remark,
+	.end_table = end_section,
+	.close = close_text,
+};

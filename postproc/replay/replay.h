@@ -1,0 +1,47 @@
+/* A set of volumes, put in order and played as one stream of resolved events, as often as reports need. */
+#pragma once
+
+#include "postproc/replay/volume.h"
+
+struct replay {
+	struct catalog catalog;
+	VEC(struct run *) runs;
+	VEC(struct volume) volumes; /* by run, oldest first, then by number */
+	VEC(const char *) repeated; /* the paths that were passed over, as second copies of a volume */
+	uint64_t origin;	    /* when the earliest run began, as in struct event */
+};
+
+/* Adds a volume to a replay that began zeroed. `path` must outlive it. */
+int replay_add(struct replay *replay, const char *path, bool baseline, struct error *err);
+
+/*
+ * Call it once, after the last volume is added. A baseline's events are moved in time, so that it begins together with
+ * the other runs and one --from or --to cuts both alike.
+ */
+int replay_prepare(struct replay *replay, struct error *err);
+
+/* Gives `take` every event whose type has its bit in `records`, with `selected` unset. */
+int replay_pass(struct replay *replay, uint64_t records, void (*take)(void *taker, struct event *event), void *taker,
+		struct error *err);
+
+/* The time that the volumes of `run` cover between `from` and `to`. NULL is every run but a baseline's. */
+uint64_t replay_covered_ns(const struct replay *replay, const struct run *run, uint64_t from, uint64_t to);
+
+/* How many volumes of its run lie between this one and the one given before it. */
+unsigned replay_missing_before(const struct replay *replay, const struct volume *volume);
+
+/* Whether the volume's run goes on in a volume that was not given, or never closed. */
+bool replay_stops_short(const struct replay *replay, const struct volume *volume);
+
+/* Whether the volume before it in its run was not given. */
+bool replay_starts_late(const struct replay *replay, const struct volume *volume);
+
+/* Tells `say` of each volume that is damaged, unfinished, missing or repeated, in a sentence with no full stop. */
+void replay_describe_faults(const struct replay *replay, void (*say)(void *hearer, const char *text), void *hearer);
+
+bool replay_has_baseline(const struct replay *replay);
+
+/* Whether some run collected `analysis`, on each side if there is a baseline. One that lost its record may have. */
+bool replay_collected(const struct replay *replay, const char *analysis);
+
+void replay_clear(struct replay *replay);

@@ -1,0 +1,400 @@
+/* Drives one report's analyses and format through the passes. */
+#include "postproc/report/report.h"
+
+#include "postproc/analyses/tally.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define EVERY_RECORD UINT64_MAX
+#define RECORD_BITS 64
+
+/* An analysis or the format, with its state. */
+struct worker {
+	const struct analysis *analysis; /* NULL for the format */
+	const struct listener *listener;
+	void *state;
+	bool listening;
+};
+
+struct section {
+	const struct table *table;
+	struct worker *worker;
+};
+
+/* What the selection makes of a context, worked out when it is first met. */
+enum verdict {
+	VERDICT_KNOWN = 1 << 0,
+	VERDICT_EVENTS = 1 << 1,
+	VERDICT_ENTRIES = 1 << 2,
+};
+
+struct report {
+	const struct request *request;
+	struct scope scope;
+	struct document document;
+	char *hosts;
+	uint8_t *verdicts; /* by context */
+	uint64_t lost;
+
+	VEC(struct worker *) workers; /* the format first */
+	VEC(struct worker *) listeners[RECORD_BITS];
+	uint64_t needs;
+	bool first_pass;
+
+	VEC(struct section) sections;
+	size_t next_section;
+	const struct section *streaming;
+	struct rows rows;
+};
+
+static struct worker *add_worker(struct report *report, const struct analysis *analysis,
+				 const struct listener *listener, size_t state_size)
+{
+	struct worker *worker = *vec_add(&report->workers) = xcalloc(1, sizeof *worker);
+
+	*worker = (struct worker){analysis, listener, xcalloc(1, state_size), listener->event != NULL};
+	return worker;
+}
+
+static struct worker *worker_for(struct report *report, const struct analysis *analysis)
+{
+	vec_for_each (worker, &report->workers)
+		if ((*worker)->analysis == analysis)
+			return *worker;
+
+	struct worker *worker = add_worker(report, analysis, &analysis->listener, analysis->state_size);
+	if (analysis->open)
+		analysis->open(worker->state, &report->scope);
+	return worker;
+}
+
+static void add_section(struct report *report, const struct analysis *analysis, const struct table *table)
+{
+	vec_for_each (section, &report->sections)
+		if (section->table == table)
+			return;
+	*vec_add(&report->sections) = (struct section){table, worker_for(report, analysis)};
+}
+
+static int refuse_uncollected(const struct replay *replay, const char *wanted, const char *analysis, struct error *err)
+{
+	const char *collected = replay->runs.count == 1 ? replay->runs.items[0]->analyses : NULL;
+	int result = error_set(err, ENODATA, "%s needs the analysis %s, and %s%s", wanted, analysis,
+			       collected ? "this tape holds only " : "these tapes lack it", collected ?: "");
+
+	return error_remedy(err, result, "collect it with 'txprof run %s ...'", analysis);
+}
+
+/* Adds the tables that `pattern` names, or with NULL those that the format takes by default. */
+static int add_sections(struct report *report, const char *pattern, struct error *err)
+{
+	const struct replay *replay = report->scope.replay;
+	const struct format *format = report->request->format;
+	const char *lacking = NULL;
+	bool found = false;
+
+	for (const struct analysis *const *at = analyses; *at; at++) {
+		const struct analysis *analysis = *at;
+
+		for (size_t i = 0; analysis_applies(analysis, replay_has_baseline(replay)) && i < analysis->table_count;
+		     i++) {
+			const struct table *table = &analysis->tables[i];
+
+			if (pattern ? !pattern_names_table(pattern, table)
+				    : format->by_default && !format->by_default(table))
+				continue;
+			if (analysis->collected_by && !replay_collected(replay, analysis->collected_by)) {
+				lacking = analysis->collected_by;
+				continue;
+			}
+			add_section(report, analysis, table);
+			found = true;
+		}
+	}
+	return pattern && lacking && !found ? refuse_uncollected(replay, pattern, lacking, err) : 0;
+}
+
+static int choose_tables(struct report *report, struct error *err)
+{
+	const struct request *request = report->request;
+	const struct replay *replay = report->scope.replay;
+	const struct format *format = request->format;
+	int result = 0;
+
+	if (format->collected_by && !replay_collected(replay, format->collected_by))
+		return refuse_uncollected(replay, format->name, format->collected_by, err);
+	for (const struct analysis *const *at = analyses; *at; at++) {
+		if (!(*at)->regressed || !replay_has_baseline(replay))
+			continue;
+		if (!replay_collected(replay, (*at)->collected_by))
+			return refuse_uncollected(replay, "a comparison", (*at)->collected_by, err);
+		if (request->fail_over)
+			worker_for(report, *at);
+	}
+	if (!request->tables.count && format->tables != TABLES_NONE)
+		return add_sections(report, NULL, err);
+	vec_for_each (pattern, &request->tables)
+		result = result ?: add_sections(report, *pattern, err);
+	return result;
+}
+
+static uint64_t resolve_moment(struct moment moment, uint64_t origin, uint64_t otherwise)
+{
+	if (!moment.given)
+		return otherwise;
+	if (moment.is_date)
+		return moment.ns;
+	return moment.ns < UINT64_MAX - origin ? origin + moment.ns : UINT64_MAX - 1;
+}
+
+static char *describe_hosts(const struct replay *replay)
+{
+	AUTO_MAP hosts = {0};
+
+	vec_for_each (run, &replay->runs)
+		if ((*run)->host)
+			tally_get(&hosts, KEY((*run)->host), sizeof(struct tally));
+	if (map_count(&hosts) > 1)
+		return xasprintf("%zu hosts", map_count(&hosts));
+	return xstrdup(map_count(&hosts) ? tally_part(map_first(&hosts), 0) : "unknown host");
+}
+
+static uint64_t date_of(const struct replay *replay)
+{
+	vec_for_each (run, &replay->runs)
+		if (!(*run)->baseline)
+			return (*run)->started;
+	return TAPE_UNKNOWN;
+}
+
+int report_new(const struct request *request, const struct replay *replay, struct report **out, struct error *err)
+{
+	AUTO(report) report = xcalloc(1, sizeof *report);
+
+	report->request = request;
+	report->hosts = describe_hosts(replay);
+	report->verdicts = xcalloc(map_count(&replay->catalog.contexts), sizeof *report->verdicts);
+	report->scope = (struct scope){
+		.replay = replay,
+		.selection = &request->selection,
+		.origin = replay->origin,
+		.from = resolve_moment(request->from, replay->origin, 0),
+		.to = resolve_moment(request->to, replay->origin, UINT64_MAX),
+		.interval = request->interval,
+		.fail_over = request->fail_over,
+	};
+	report->document = (struct document){
+		.scope = &report->scope,
+		.hosts = report->hosts,
+		.date = date_of(replay),
+		.chosen = request->tables.count > 0,
+		.single = request_is_single(request),
+		.top = request->top,
+		.page_length = request->page_length,
+	};
+	if (request->from.given && report->scope.from >= report->scope.to)
+		return error_usage(err, "--from is not before --to, so no time lies between them");
+	add_worker(report, NULL, &request->format->listener, request->format->state_size);
+
+	int result = choose_tables(report, err);
+	if (result == 0)
+		*out = TAKE(report);
+	return result;
+}
+
+/* Sorts those who want the next pass by type of record. */
+static void gather_listeners(struct report *report)
+{
+	report->needs = 0;
+	for (unsigned type = 0; type < RECORD_BITS; type++) {
+		report->listeners[type].count = 0;
+		vec_for_each (worker, &report->workers) {
+			if ((*worker)->listening && ((*worker)->listener->records & RECORD_BIT(type))) {
+				*vec_add(&report->listeners[type]) = *worker;
+				report->needs |= RECORD_BIT(type);
+			}
+		}
+	}
+}
+
+void report_begin(struct report *report, FILE *out)
+{
+	const struct format *format = report->request->format;
+
+	report->document.out = out;
+	if (format->open)
+		format->open(report->workers.items[0]->state, &report->document);
+	report->rows = (struct rows){NULL, format->row, format->remark, report->workers.items[0]->state};
+	gather_listeners(report);
+	report->first_pass = true;
+	report->needs = EVERY_RECORD;
+}
+
+uint64_t report_needs(const struct report *report)
+{
+	return report->needs;
+}
+
+bool report_is_streaming(const struct report *report)
+{
+	return report->streaming;
+}
+
+static uint8_t judge(const struct selection *selection, const struct context *context)
+{
+	const struct cohort *cohort = context->cohort;
+	const struct subject subject = {
+		.program = cohort->program,
+		.executable = context->executable,
+		.owner = cohort->owner,
+		.cgroup = cohort->cgroup_path,
+		.pid = context->pid,
+		.ancestors = context->ancestors,
+		.kind = cohort->kind,
+		.action = cohort->action,
+		.peer = context->peer,
+	};
+
+	return VERDICT_KNOWN | (selection_matches_event(selection, &subject) ? VERDICT_EVENTS : 0) |
+	       (selection_matches_entry(selection, &subject) ? VERDICT_ENTRIES : 0);
+}
+
+static bool is_selected(struct report *report, const struct event *event)
+{
+	enum record_type type = event->record->type;
+
+	if (!scope_covers(&report->scope, event->time))
+		return false;
+	if (!event->context)
+		return true;
+
+	uint8_t *verdict = &report->verdicts[event->context->index];
+	if (!*verdict)
+		*verdict = judge(report->scope.selection, event->context);
+	return *verdict & (type == RECORD_ENTRY || type == RECORD_CAUGHT ? VERDICT_ENTRIES : VERDICT_EVENTS);
+}
+
+static void count_event(struct report *report, const struct event *event)
+{
+	if (event->record->type == RECORD_LOSS && event->selected)
+		report->lost += event->record->loss.count;
+	if (!event->context)
+		return;
+	report->scope.events++;
+	report->scope.matched += event->selected;
+	report->scope.orphaned +=
+		event->context == event->volume->unknown_context || (event->stack && event->stack->cut == CUT_ORPHANED);
+}
+
+void report_take(struct report *report, struct event *event)
+{
+	enum record_type type = event->record->type;
+	const struct section *streaming = report->streaming;
+
+	if (!(report->needs & RECORD_BIT(type)))
+		return;
+	event->selected = is_selected(report, event);
+	if (report->first_pass)
+		count_event(report, event);
+	vec_for_each (worker, &report->listeners[type])
+		if (event->selected || (*worker)->listener->unselected)
+			(*worker)->listener->event((*worker)->state, event);
+	if (streaming && (event->selected || streaming->worker->listener->unselected))
+		streaming->table->stream(streaming->worker->state, event, &report->rows);
+}
+
+static void end_table(const struct report *report)
+{
+	if (report->request->format->end_table)
+		report->request->format->end_table(report->rows.receiver);
+}
+
+/* Writes tables up to the next that has to be streamed, which it begins. */
+static void write_tables(struct report *report)
+{
+	while (report->next_section < report->sections.count) {
+		const struct section *section = &report->sections.items[report->next_section++];
+
+		report->rows.table = section->table;
+		report->request->format->begin_table(report->rows.receiver, section->table);
+		if (section->table->stream) {
+			report->streaming = section;
+			report->needs = section->worker->listener->records;
+			return;
+		}
+		section->table->rows(section->worker->state, &report->rows);
+		end_table(report);
+	}
+}
+
+void report_end_pass(struct report *report)
+{
+	report->first_pass = false;
+	if (TAKE(report->streaming))
+		end_table(report);
+	vec_for_each (at, &report->workers) {
+		struct worker *worker = *at;
+
+		if (worker->listening)
+			worker->listening = worker->listener->end_pass && worker->listener->end_pass(worker->state);
+	}
+	gather_listeners(report);
+	if (!report->needs)
+		write_tables(report);
+}
+
+int report_finish(struct report *report, struct error *err)
+{
+	const struct format *format = report->request->format;
+
+	return format->finish ? format->finish(report->rows.receiver, err) : 0;
+}
+
+const struct scope *report_scope(const struct report *report)
+{
+	return &report->scope;
+}
+
+bool report_regressed(const struct report *report)
+{
+	vec_for_each (at, &report->workers) {
+		const struct worker *worker = *at;
+
+		if (worker->analysis && worker->analysis->regressed && worker->analysis->regressed(worker->state))
+			return true;
+	}
+	return false;
+}
+
+uint64_t report_untold_losses(const struct report *report)
+{
+	vec_for_each (section, &report->sections)
+		if (section->worker->listener->records & RECORD_BIT(RECORD_LOSS))
+			return 0;
+	return report->lost;
+}
+
+void report_free(struct report *report)
+{
+	if (!report)
+		return;
+	vec_for_each (at, &report->workers) {
+		struct worker *worker = *at;
+		void (*close_state)(void *) = worker->analysis	     ? worker->analysis->close
+					      : report->document.out ? report->request->format->close
+								     : NULL;
+
+		if (close_state)
+			close_state(worker->state);
+		free(worker->state);
+		free(worker);
+	}
+	for (unsigned type = 0; type < RECORD_BITS; type++)
+		free(report->listeners[type].items);
+	free(report->workers.items);
+	free(report->sections.items);
+	free(report->verdicts);
+	free(report->hosts);
+	free(report);
+}
