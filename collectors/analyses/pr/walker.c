@@ -1,0 +1,182 @@
+/* PR's kernel side, as the collector drives it. */
+#include "collectors/analyses/pr/walker.h"
+
+#include "bpf/settings.h"
+#include "collectors/analyses/pr/x86_64.h"
+#include "collectors/macros/names.h"
+#include "formats/base/clock.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <pr.skel.h>
+#include <string.h>
+
+#define MAX_STALLS 1000 /* requests in a row that get nowhere, as when other CPUs keep the ring full */
+
+struct pr_walker {
+	struct pr_bpf *skeleton;
+	struct ring_buffer *ring;
+	void (*handle)(void *receiver, const struct pr_event *event);
+	void *receiver;
+};
+
+static void list_threats(uint8_t *threats)
+{
+	static const struct {
+		const char *macro;
+		enum pr_threat threat;
+	} list[] = {
+		{"munmap", PR_MUNMAP}, {"madvise", PR_MADVISE}, {"mmap", PR_MMAP},
+		{"mmap2", PR_MMAP},    {"mremap", PR_MREMAP},	{"brk", PR_BRK},
+		{"shmdt", PR_SHMDT},   {"execve", PR_EXEC},	{"execveat", PR_EXEC},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
+		int wide = macro_number(list[i].macro, false), narrow = macro_number(list[i].macro, true);
+
+		if (wide >= 0)
+			threats[wide] = list[i].threat;
+		if (narrow >= 0)
+			threats[narrow | MACRO_COMPAT] = list[i].threat;
+	}
+}
+
+/* The maps that come from the headers which both objects include. */
+static int share_maps(struct bpf_object *object, const struct bpf_object *hooks)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object)
+	{
+		const struct bpf_map *theirs = bpf_object__find_map_by_name(hooks, bpf_map__name(map));
+
+		if (!theirs || bpf_map__is_internal(map))
+			continue;
+
+		int result = bpf_map__autocreate(theirs) ? bpf_map__reuse_fd(map, bpf_map__fd(theirs))
+							 : bpf_map__set_autocreate(map, false);
+
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+/* Returns what the program does, or a negative errno. */
+static int run_program(const struct bpf_program *program, void *context, size_t size)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = context, .ctx_size_in = size);
+	int result = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+
+	return result ? result : (int)run.retval;
+}
+
+static int on_event(void *context, void *event, size_t size)
+{
+	struct pr_walker *walker = context;
+
+	(void)size;
+	walker->handle(walker->receiver, event);
+	return 0;
+}
+
+int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **out, struct error *err)
+{
+	AUTO(pr_walker) walker = xcalloc(1, sizeof *walker);
+	struct pr_bpf *skeleton = pr_bpf__open();
+
+	*walker = (struct pr_walker){.skeleton = skeleton, .handle = options->handle, .receiver = options->receiver};
+	if (!skeleton)
+		return error_system(err, errno, "cannot open PR's BPF programs");
+	skeleton->rodata->physical_mask = pr_physical_mask();
+	skeleton->rodata->wants_modules = options->wants_modules;
+	skeleton->bss->first_plan = options->first_plan;
+	list_threats(skeleton->rodata->threats);
+	bpf_program__set_autoload(skeleton->progs.pr_on_hit, options->watchpoints);
+	bpf_program__set_autoattach(skeleton->progs.pr_adopt, false);
+
+	int result = share_maps(skeleton->obj, options->hooks);
+
+	if (result || (result = pr_bpf__load(skeleton)))
+		return error_remedy(err, error_system(err, -result, "cannot load PR's BPF programs"),
+				    "'txprof doctor' checks what this kernel allows");
+	walker->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.pr_ring), on_event, walker, NULL);
+	if (!walker->ring)
+		return error_system(err, errno, "cannot map PR's ring buffer");
+
+	struct pr_landmark landmark = {(uintptr_t)&landmark.value, monotonic_ns() ^ (uintptr_t)walker};
+
+	if (run_program(skeleton->progs.pr_find_layout, &landmark, sizeof landmark) != 1)
+		return error_remedy(err, error_set(err, ENOTSUP, "PR cannot find where this kernel keeps page tables"),
+				    "it needs CONFIG_VMAP_STACK and CONFIG_SPARSEMEM_VMEMMAP, and not Xen's PV mode");
+	*out = TAKE(walker);
+	return 0;
+}
+
+int pr_walker_attach(struct pr_walker *walker, struct error *err)
+{
+	int result = pr_bpf__attach(walker->skeleton);
+
+	return result ? error_system(err, -result, "cannot attach PR's BPF programs") : 0;
+}
+
+void pr_walker_adopt(struct pr_walker *walker, uint32_t pid)
+{
+	union bpf_iter_link_info threads = {.task.pid = pid};
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &threads, .iter_info_len = sizeof threads);
+	AUTO_CLOSE int link =
+		bpf_link_create(bpf_program__fd(walker->skeleton->progs.pr_adopt), 0, BPF_TRACE_ITER, &options);
+	AUTO_CLOSE int iterator = link < 0 ? link : bpf_iter_create(link);
+	char nothing;
+
+	if (iterator < 0 || read(iterator, &nothing, 1) < 0)
+		__atomic_add_fetch(&walker->skeleton->bss->spaces_lost, 1, __ATOMIC_RELAXED);
+}
+
+void pr_walker_drain(struct pr_walker *walker)
+{
+	ring_buffer__consume(walker->ring);
+}
+
+int pr_walker_look(struct pr_walker *walker, struct pr_request *request)
+{
+	for (int stalls = 0; request->span.start < request->span.end;) {
+		uint64_t before = request->span.start;
+		int outcome = run_program(walker->skeleton->progs.pr_look, request, sizeof *request);
+
+		pr_walker_drain(walker);
+		if (outcome != PR_LOOKED)
+			return outcome;
+		stalls = request->span.start == before ? stalls + 1 : 0;
+		if (stalls == MAX_STALLS)
+			return -EAGAIN;
+	}
+	return PR_LOOKED;
+}
+
+bool pr_walker_plan(struct pr_walker *walker, uint64_t serial, const struct pr_plan *plan)
+{
+	int plans = bpf_map__fd(walker->skeleton->maps.pr_plans);
+
+	return !(plan ? bpf_map_update_elem(plans, &serial, plan, BPF_ANY) : bpf_map_delete_elem(plans, &serial));
+}
+
+int pr_walker_hit_program(const struct pr_walker *walker)
+{
+	return bpf_program__fd(walker->skeleton->progs.pr_on_hit);
+}
+
+struct pr_losses pr_walker_take_losses(struct pr_walker *walker)
+{
+	return (struct pr_losses){__atomic_exchange_n(&walker->skeleton->bss->spaces_lost, 0, __ATOMIC_RELAXED),
+				  __atomic_exchange_n(&walker->skeleton->bss->hits_lost, 0, __ATOMIC_RELAXED)};
+}
+
+void pr_walker_free(struct pr_walker *walker)
+{
+	if (!walker)
+		return;
+	ring_buffer__free(walker->ring);
+	pr_bpf__destroy(walker->skeleton);
+	free(walker);
+}
