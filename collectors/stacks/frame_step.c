@@ -186,13 +186,14 @@ static uint64_t value_of(struct machine *machine, const struct frame_value *valu
 
 	if (machine->is_32bit)
 		result = (uint32_t)result;
-	if (!value->load)
+	if (!value->load || machine->failure)
 		return result;
+	uint64_t word = load(machine, result);
+	if (!machine->failure || result >= machine->registers->values[REGISTER_SP] || value->target >= REGISTER_IP)
+		return word;
 	/* In an epilogue, CFI still names the slot of a register that has been popped, and so holds the value. */
-	uint64_t sp = machine->registers->values[REGISTER_SP];
-	if (result < sp && value->base == REGISTER_CFA && value->target != REGISTER_IP)
-		return register_value(machine, value->target);
-	return load(machine, result);
+	machine->failure = STEP_DONE;
+	return register_value(machine, value->target);
 }
 
 enum step_result frame_step(const struct frame_rule *rule, const struct snapshot *snapshot, struct registers *registers)
