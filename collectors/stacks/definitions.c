@@ -40,7 +40,7 @@ static void note_unnamed(struct definitions *definitions, const struct module *m
 		tape_write(definitions->tape, RECORD_NOTE, &note);
 }
 
-uint32_t definitions_module(struct definitions *definitions, struct module *module)
+static uint32_t define_module(struct definitions *definitions, struct module *module)
 {
 	bool named = module->image || module->names, added;
 
@@ -71,7 +71,7 @@ static void define_frame(struct definitions *definitions, struct site *site)
 {
 	struct module *module = site->module;
 	struct record_frame record = {
-		.module = definitions_module(definitions, module),
+		.module = define_module(definitions, module),
 		.displacement = site->displacement,
 		.returned_to = site->returned_to,
 	};

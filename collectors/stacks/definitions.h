@@ -21,8 +21,6 @@ struct definitions {
 /* Forgets all ids if the writer has, and says whether it had. */
 bool definitions_follow_era(struct definitions *definitions);
 
-uint32_t definitions_module(struct definitions *definitions, struct module *module);
-
 /* The stack that has `site` innermost, above `caller`. A new frame is sent to be named. */
 uint32_t definitions_stack(struct definitions *definitions, uint32_t caller, struct site *site);
 

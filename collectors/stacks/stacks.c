@@ -260,8 +260,7 @@ void stacks_modules(struct stacks *stacks, uint32_t pid, uint64_t time,
 			    space_find(space, mapping->start, time) != mapping || image_changed(module->image) ||
 			    !find_bias(module->image, mapping, &loaded.bias))
 				continue;
-			loaded.id = definitions_module(&stacks->definitions, module);
-			map_get(&seen, (uint64_t[]){loaded.id, loaded.bias}, 2 * sizeof(uint64_t), 0, &added);
+			map_get(&seen, (uint64_t[]){(uintptr_t)module, loaded.bias}, 2 * sizeof(uint64_t), 0, &added);
 			if (added)
 				visit(context, &loaded);
 		}

@@ -64,7 +64,6 @@ struct loaded_module {
 	const char *name, *path;
 	struct image *image; /* valid during the visit */
 	uint64_t bias;	     /* an address in the file, plus this, is the address in the process */
-	uint32_t id;	     /* of its record_module */
 };
 
 /* Visits each ELF file that `pid` had mapped as code at `time`, once for each load. `visit` must not call back. */

@@ -199,7 +199,7 @@ TEST(a_directory_names_by_build_id_and_a_file_cut_short_keeps_what_was_read)
 	for (int cut = 0; cut < 2; cut++) {
 		CU_ASSERT(debug_directories_name(directories, image_build_id(image), displacement_of(real_caller),
 						 false, &name));
-		CU_ASSERT(same(name.function, "real_caller") && name.line && !name.instruction == cut);
+		CU_ASSERT(same(name.function, "real_caller") && name.line && (name.instruction == NULL) == cut);
 		code_name_clear(&name);
 		CU_ASSERT_EQUAL(truncate("any name", 100), 0);
 	}
