@@ -38,6 +38,8 @@ static uint64_t load(struct machine *machine, uint64_t address)
 
 	if (holds(snapshot->stack_start, snapshot->stack_bytes, address, size) && !page_is_missing(snapshot, address)) {
 		bytes += address - snapshot->stack_start;
+	} else if (holds(snapshot->second_start, snapshot->second_bytes, address, size)) {
+		bytes += snapshot->stack_bytes + (address - snapshot->second_start);
 	} else {
 		machine->failure = machine->failure ?: STEP_NO_BYTES;
 		return 0;
