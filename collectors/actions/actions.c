@@ -14,6 +14,7 @@
 
 #define OTHER "other"
 #define LIMIT_OTHER "there were too many distinct actions, so the later ones are counted as \"" OTHER "\""
+#define LIMIT_PIPELINE "a pipelined batch is one request, named after its first command; rc.entries counts its commands"
 #define LIMIT_MID_MESSAGE                                                                                              \
 	"a turn that does not begin with a message of its connection's protocol (the rest of a long message, or an "   \
 	"upgraded connection such as a WebSocket) is named after its port"
@@ -186,6 +187,8 @@ struct action actions_label(struct actions *actions, const struct turn *turn)
 		action = (struct action){.name = before.continued, .commands = 1};
 	else if (connection->protocol && turn->length && (!readable || connection->missed))
 		action.limit = LIMIT_MID_MESSAGE;
+	if (action.commands > 1 && !action.limit)
+		action.limit = LIMIT_PIPELINE;
 	if (!action.name)
 		action.name = port_name(actions, turn->port);
 	if (action.name == other)
