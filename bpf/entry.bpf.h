@@ -29,10 +29,8 @@ static __always_inline void note_turn(struct entry *entry, __u64 tid, __u64 from
 }
 
 /* Hands out what the thread had used by its last usage_update. `entry` is its current one, or NULL. */
-GLOBAL settle(struct thread *thread, struct entry *entry)
+static __always_inline void settle(struct thread *thread, struct entry *entry)
 {
-	if (!thread)
-		return 0;
 	__u64 cpu_ns = thread->used.cpu_ns - thread->charged.cpu_ns;
 
 	if (thread->call.shared) {
@@ -45,7 +43,6 @@ GLOBAL settle(struct thread *thread, struct entry *entry)
 		thread->cpu.between_ns += cpu_ns;
 	}
 	thread->charged = thread->used;
-	return 0;
 }
 
 /* The same for the current thread, up to now. */
@@ -54,7 +51,8 @@ GLOBAL charge(struct thread *thread, struct entry *entry)
 	if (!thread)
 		return 0;
 	usage_update(thread, bpf_get_current_task_btf(), bpf_ktime_get_ns(), true);
-	return settle(thread, entry);
+	settle(thread, entry);
+	return 0;
 }
 
 /* Makes an open entry current in a thread that has none, from the time of its last charge. */

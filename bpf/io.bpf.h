@@ -98,10 +98,8 @@ static __always_inline bool was_created(__u32 fd)
 }
 
 /* For a macro that succeeded, before anything else is made of it: a read may begin the request that it belongs to. */
-GLOBAL io_done(struct thread *thread, __u64 result)
+static __always_inline void io_done(struct thread *thread, __u64 result)
 {
-	if (!thread)
-		return 0;
 	const struct call *call = &thread->call;
 
 	if (call->socket && call->source_mode == S_IFSOCK && result)
@@ -114,7 +112,6 @@ GLOBAL io_done(struct thread *thread, __u64 result)
 	thread->used.files += call->sink_mode == S_IFREG;
 	if (call->role == ROLE_FALLOCATE || (call->role == ROLE_OPEN && was_created(result)))
 		thread->used.getfcs++;
-	return 0;
 }
 
 /* After all else has been made of a macro: it may end the request that it belonged to. */

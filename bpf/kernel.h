@@ -245,7 +245,7 @@ struct bpf_iter__task {
 
 /*
  * A function that the verifier checks once, apart from its callers, which keeps loading quick. It must test its
- * pointer arguments for NULL, and cannot be handed a task.
+ * pointer arguments for NULL, and cannot be handed a task. Calls may nest only 8 deep.
  */
 #define GLOBAL __noinline int
 
