@@ -1,7 +1,7 @@
-"""Starts Debian's servers on loopback, each in a temporary folder. Every function is a context manager for a Server.
+"""Starts Debian's servers, and the sample, on loopback in temporary folders. Each is a context manager for a Server.
 
-conftest.py offers each as a fixture with the default settings. All but Python's listen on 127.0.0.1, ::1 and, where
-the server can do both at once, a Unix socket.
+conftest.py offers Debian's as fixtures with the default settings. Unless it says otherwise, a server listens on
+127.0.0.1, ::1 and a Unix socket.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import as_user, connect, free_port, run, scratch_folder, spawn, wait_until
+from harness import BUILD, as_user, connect, free_port, run, scratch_folder, spawn, wait_until
 
 PAGE = b"<p>Seats are available.</p>\n"
 PASSWORD = "correct-horse-7731"
@@ -59,6 +59,15 @@ def running(server, *command, ready=None, stop=signal.SIGKILL):
 
 
 @contextlib.contextmanager
+def paused(server):
+    """Stops the server during the block, so that it finds all that was sent meanwhile at once."""
+    os.kill(server.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, server.pid, os.WSTOPPED)
+    yield
+    os.kill(server.pid, signal.SIGCONT)
+
+
+@contextlib.contextmanager
 def redis(*options):
     with prepared() as server, \
             running(server, "redis-server", "--bind", "127.0.0.1", "::1", "--port", server.port, "--save", "",
@@ -68,6 +77,7 @@ def redis(*options):
 
 @contextlib.contextmanager
 def memcached(*options):
+    """It has no Unix socket, which would turn TCP off."""
     with prepared() as server, \
             running(server, "memcached", "-u", "root", "-l", "127.0.0.1,::1", "-p", server.port, "-t", 2, *options):
         yield server
@@ -144,9 +154,24 @@ def mariadb(*options):
 
 @contextlib.contextmanager
 def python_http():
-    """Python's own threaded server, with keep-alive. It serves its folder, where index.html holds PAGE."""
+    """Python's own threaded server, on 127.0.0.1 only, with keep-alive. It serves its folder, where index.html holds PAGE."""
     with prepared() as server:
         (server.folder / "index.html").write_bytes(PAGE)
         with running(server, "/usr/bin/python3", "-u", "-m", "http.server", "--bind", "127.0.0.1", "--protocol",
                      "HTTP/1.1", server.port, ready="Serving HTTP"):
             yield server
+
+
+@contextlib.contextmanager
+def reservations(*options):
+    """The sample server, on 127.0.0.1 only."""
+    with prepared() as server, \
+            running(server, BUILD / "samples/reservations", "--port", server.port, "--folder", server.folder, *options,
+                    ready=str(server.port)):
+        yield server
+
+
+def drive_reservations(server, *options):
+    """Runs the sample's load driver, and returns how many requests of each action it sent."""
+    lines = run(BUILD / "samples/reservations-driver", *options, server.port).stdout.splitlines()[1:]
+    return {action: int(count) for action, count, _, _ in (line.rsplit(maxsplit=3) for line in lines)}
