@@ -122,7 +122,6 @@ GLOBAL entry_open(struct entry *entry, struct thread *thread, enum entry_kind ki
 	entry->process_key = thread->key;
 	entry->touched = thread->charged.wall_ns;
 	entry->holders = 0;
-	entry->ea = (struct ea_entry){0};
 	entry->replied = false;
 	entry->swept = false;
 	entry->tally.used = 0;

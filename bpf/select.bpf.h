@@ -29,31 +29,21 @@ struct glob_run {
 static long glob_step(__u32 index, struct glob_run *run)
 {
 	__u8 byte = run->name[index & (NAME_SIZE - 1)];
-	__u64 carry = 0;
 
 	if (!byte)
 		return 1;
-	for (int word = 0; word < GLOB_WORDS; word++) {
-		__u64 places = run->places[word];
-
-		run->places[word] = ((places << 1 | carry) & settings.programs.accepts[byte][word]) |
-				    (places & settings.programs.stays[word]);
-		carry = places >> 63;
-	}
+	glob_advance(&settings.programs, run->places, byte);
 	return 0;
 }
 
 static __always_inline bool glob_matches(const char *name)
 {
 	struct glob_run run = {.name = name};
-	__u64 reached = 0;
 
 	for (int word = 0; word < GLOB_WORDS; word++)
 		run.places[word] = settings.programs.first[word];
 	bpf_loop(NAME_SIZE, glob_step, &run, 0);
-	for (int word = 0; word < GLOB_WORDS; word++)
-		reached |= run.places[word] & settings.programs.last[word];
-	return reached;
+	return glob_has_matched(&settings.programs, run.places);
 }
 
 GLOBAL program_matches(struct identity *identity)

@@ -1,7 +1,7 @@
 /* What the collector tells the hooks, and what they count for it. */
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/glob.h"
 
 /* A macro is its x86-64 number, its i386 number with MACRO_COMPAT, or MACRO_OTHER. */
 #ifndef MACRO_COMPAT
@@ -38,16 +38,6 @@ enum role {
 
 #define MAX_ROOTS 64
 #define MAX_CGROUPS 16
-#define GLOB_WORDS 8
-
-/*
- * Globs, as one automaton with a bit for each place in a pattern. A byte moves each set bit up one place, where
- * `accepts` allows that, and leaves it set where a star `stays`.
- */
-struct glob_automaton {
-	__u64 first[GLOB_WORDS], stays[GLOB_WORDS], last[GLOB_WORDS];
-	__u64 accepts[256][GLOB_WORDS];
-};
 
 /* Fixed before the programs load, so the verifier removes whatever is off. */
 struct settings {

@@ -68,8 +68,7 @@ struct process {
 	__u32 threads;
 	__u32 origin;
 	__u8 program_matches, announced, partial;
-	__u8 serves; /* it has had a request, function or marker */
-	struct ea_process ea;
+	__u8 serves;	   /* it has had a request, function or marker */
 	struct usage used; /* by the threads that have left */
 	struct identity identity;
 };
@@ -84,9 +83,8 @@ struct entry {
 	__u8 swept; /* its last request was ended for being idle */
 	__u8 tls;
 	__u8 latest_turn;
-	struct ea_entry ea; /* zeroed when it opens */
-	__u64 arrived;	    /* of the oldest bytes that no request has taken, if known */
-	struct sock *sock;  /* these three for BPF_CORE_READ */
+	__u64 arrived;	   /* of the oldest bytes that no request has taken, if known */
+	struct sock *sock; /* these three for BPF_CORE_READ */
 	struct socket *socket;
 	struct inode *inode;
 	struct label label; /* not last: see label_append */

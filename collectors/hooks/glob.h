@@ -1,7 +1,7 @@
 /* Compiles globs into the automaton that the kernel side runs on program names. */
 #pragma once
 
-#include "bpf/settings.h"
+#include "bpf/glob.h"
 #include "formats/text/selection.h"
 
 /* The most characters that the globs may match with, stars aside, counting one more for each glob. */

@@ -184,15 +184,24 @@ static int iterate(const struct bpf_link *link)
 	return 0;
 }
 
+int hooks_iterate(struct bpf_program *program)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+	int result = link ? iterate(link) : -errno;
+
+	bpf_link__destroy(link);
+	return result;
+}
+
 /* A task born during a pass, of a parent that the pass had yet to reach, may have been missed. */
-static int take_census(struct hooks *hooks, const struct bpf_link *link)
+static int take_census(struct hooks *hooks)
 {
 	uint64_t adopted = UINT64_MAX;
 	int result = 0;
 
 	for (int pass = 0; pass < MOST_CENSUSES && !result && adopted != hooks->object->bss->adopted; pass++) {
 		adopted = hooks->object->bss->adopted;
-		result = iterate(link);
+		result = hooks_iterate(hooks->object->progs.census);
 	}
 	return result;
 }
@@ -218,8 +227,7 @@ int hooks_attach(struct hooks *hooks, struct error *err)
 		if (!hooks->thread_sweep)
 			return explain_bpf_failure(err, -errno, "attach the BPF programs");
 	}
-	const struct bpf_link *census = attach(hooks, object->progs.census);
-	int result = census ? take_census(hooks, census) : -errno;
+	int result = take_census(hooks);
 
 	return result ? explain_bpf_failure(err, result, "list the running processes") : 0;
 }

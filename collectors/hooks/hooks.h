@@ -28,6 +28,9 @@ int hooks_load(struct hooks *hooks, struct error *err);
 /* Attaches every tracepoint program that is loaded, and takes the census of running tasks. */
 int hooks_attach(struct hooks *hooks, struct error *err);
 
+/* Runs an iterator program once over all that it visits. Returns 0 or a negative errno. */
+int hooks_iterate(struct bpf_program *program);
+
 /* Becomes readable when the kernel side calls for the collector, until the next drain. */
 int hooks_ring_fd(const struct hooks *hooks);
 
