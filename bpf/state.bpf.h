@@ -26,6 +26,13 @@ struct call {
 	__u64 socket;		      /* the key of the accepted socket that it works on, or 0 */
 };
 
+/* Whether a thread tries to read its next request before it waits for one, as PostgreSQL does. */
+enum habit {
+	HABIT_NONE,
+	HABIT_READS_FIRST,
+	HABIT_RELIED_ON, /* for the latest wait: wrongly, if a read follows it and not a write */
+};
+
 /* Every task within the selection's roots has one, from its birth or from the census. */
 struct thread {
 	struct who who;
@@ -54,6 +61,8 @@ struct thread {
 	__u64 ready_at_idle; /* its run-queue time when it last waited for work */
 	__u32 unanswered;    /* requests that it has read since then, less those it has answered */
 	__u32 juggles;	     /* it serves several connections at once */
+	__u8 habit;
+	__u8 found_nothing; /* its last read for a new request */
 
 	struct tally tally;
 	struct ea_thread ea;
