@@ -1,0 +1,100 @@
+"""RC's process and thread entries, through every way of being born and dying."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import build, collect, record, spawn, table, wait_until
+
+MIB = 1 << 20
+
+
+def live(*ways):
+    """Runs `lives` once in each way, and returns what they printed and their entries, in order."""
+    script = "; ".join(f"{build('lives')} {way}" for way in ways) + "; exit 0"
+    printed = record("rc", "--", "sh", "-c", script).stdout
+    return printed, sorted(table("rc.entries").where(program="lives"), key=lambda row: row["entry"])
+
+
+def test_no_short_process_is_missed():
+    record("rc", "--", "sh", "-c", "for i in $(seq 150); do /bin/true & /bin/false; done; wait")
+    entries = table("rc.entries")
+    assert entries.where(program="true").column("exit") == [0] * 150
+    assert entries.where(program="false").column("exit") == [1] * 150
+    assert len(entries.where(program="sh")) == 1
+
+
+def test_finds_files_and_getfcs_count_only_regular_files():
+    _, (idle, busy) = live("idle", "files")
+    more = {column: busy[column] - idle[column] for column in ("finds", "files", "getfcs", "bytes_written")}
+    assert more == {"finds": 4, "files": 6, "getfcs": 3, "bytes_written": 451}
+
+
+def test_frames_and_peak_memory():
+    printed, (idle, small, huge) = live("idle", "small", "huge")
+    assert small["small_frames"] - idle["small_frames"] == pytest.approx(32 * MIB / 4096, rel=0.01)
+    assert small["huge_frames"] == 0
+    assert idle["peak_rss"] < 4 * MIB and 31 * MIB < small["peak_rss"] < 36 * MIB
+    assert huge["huge_frames"] == int(printed)
+    assert huge["small_frames"] - idle["small_frames"] == pytest.approx((8 - int(printed)) * 512, abs=60)
+
+
+def test_time_is_split_by_cause():
+    printed, (entry,) = live("work")
+    assert int(printed) <= entry["cpu_ns"] < int(printed) * 1.5
+    assert entry["blocked_ns"] > 38e6
+    assert entry["cpu_ns"] + entry["ready_ns"] + entry["blocked_ns"] == pytest.approx(entry["elapsed_ns"], rel=0.01)
+
+
+def test_a_signal_is_not_an_exit_status():
+    _, (entry,) = live("killed")
+    assert (entry["exit"], entry["signal"]) == (None, 9)
+
+
+def test_a_process_ends_with_its_last_thread():
+    record("rc", "--entry", "process", "--entry", "thread", "--", build("lives"), "threads")
+    entries = table("rc.entries")
+    process, threads = entries.one(kind="process"), entries.where(kind="thread")
+    assert [cpu_ns >= 59e6 for cpu_ns in threads.column("cpu_ns")] == [False, True, True]
+    assert process["cpu_ns"] == threads.total("cpu_ns") and process["macros"] == threads.total("macros")
+    assert process["elapsed_ns"] >= 100e6 and process["exit"] == 0
+
+
+def test_exec_from_any_thread_begins_an_entry_that_inherits_nothing():
+    record("rc", "--", build("lives"), "exec", "/bin/true")
+    entries = table("rc.entries")
+    before, after = entries.one(program="lives"), entries.one(program="true")
+    assert before["pid"] == after["pid"] and (before["exit"], after["exit"]) == (None, 0)
+    assert before["cpu_ns"] > 60e6 > after["cpu_ns"]
+    assert before["peak_rss"] > 31 * MIB > 4 * MIB > after["peak_rss"]
+    assert after["small_frames"] < 500 and after["minor_faults"] < 500
+
+
+def test_a_fork_that_never_execs_is_an_entry_of_its_own():
+    _, (parent, child) = live("fork")
+    assert (parent["files"], child["files"], child["macros"], child["exit"]) == (6, 0, 2, 7)
+    assert child["cpu_ns"] < 60e6 < parent["cpu_ns"]
+
+
+def test_an_orphan_is_still_a_descendant():
+    os.mkfifo("gate")
+    record("rc", "--", "sh", "-c", "( (read go <gate; /bin/true; echo >done) & ); mkfifo done; echo >gate; cat done")
+    assert len(table("rc.entries", "--pid", min(table("rc.entries").column("pid"))).where(program="true")) == 1
+
+
+def test_entries_that_overlap_the_run_are_marked():
+    with spawn("sh", "-c", "cat >/dev/null; exec sleep 600") as target:
+        wait_until(lambda: Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text(), "cat to start")
+        with collect("rc", "--pid", target.pid):
+            target.stdin.close()
+            wait_until(lambda: Path(f"/proc/{target.pid}/comm").read_text() == "sleep\n", "the exec")
+            wait_until(lambda: "State:\tS" in Path(f"/proc/{target.pid}/status").read_text(), "the sleep")
+    marks = {row["program"]: (row["partial"], row["unfinished"]) for row in table("rc.entries")}
+    assert marks == {"sh": (True, False), "cat": (True, False), "sleep": (False, True)}
+
+
+def test_sampled_entries_carry_their_weight():
+    record("rc", "--sample", 4, "--", "sh", "-c", "for i in $(seq 400); do /bin/true; done")
+    entries = table("rc.entries").where(program="true")
+    assert 55 < len(entries) < 150 and set(entries.column("weight")) == {4}
