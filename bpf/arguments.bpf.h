@@ -1,15 +1,12 @@
 /*
- * Captures what a call's arguments point to, by a plan that the collector makes for each macro. The functions are
- * global, so that the verifier checks each one once. Those that read the target's memory return whether they could:
- * BPF cannot fault a page in.
+ * Captures what a call's arguments point to, by a plan that the collector makes for each macro. The functions that read
+ * the target's memory return whether they could: BPF cannot fault a page in.
  */
 #pragma once
 
 #include "bpf/arguments_descriptor.bpf.h"
 
-struct user_vector {
-	__u64 base, length;
-};
+#include <linux/uio.h>
 
 struct user_message {
 	__u64 name;
@@ -20,15 +17,15 @@ struct user_message {
 /* How much of a buffer matters: all of it before the call, and afterwards no more than the result says. */
 static __always_inline __u64 bytes_moved(const struct capture *capture, __u64 size)
 {
-	return capture->values[CALL_RESULT] < size ? capture->values[CALL_RESULT] : size;
+	return capture->step.values[CALL_RESULT] < size ? capture->step.values[CALL_RESULT] : size;
 }
 
 /* Copies `length` bytes, or the first `limit` of them. */
-__noinline int capture_bytes(struct capture *capture, __u32 part, __u64 address, __u64 length, __u64 limit)
+GLOBAL capture_bytes(struct capture *capture, __u32 part, __u64 address, __u64 length, __u64 limit)
 {
 	if (!capture)
 		return false;
-	__u64 copied = capture_limit(length < limit ? length : limit, CAPTURE_PIECE_BYTES);
+	__u64 copied = at_most(length < limit ? length : limit, CAPTURE_PIECE_BYTES);
 
 	if (bpf_probe_read_user(piece_next(capture) + 1, copied, (void *)address))
 		return false;
@@ -37,11 +34,11 @@ __noinline int capture_bytes(struct capture *capture, __u32 part, __u64 address,
 }
 
 /* Copies a string without its NUL, or the first `limit` bytes of it. */
-__noinline int capture_string(struct capture *capture, __u64 address, __u64 limit)
+GLOBAL capture_string(struct capture *capture, __u64 address, __u64 limit)
 {
 	if (!capture)
 		return false;
-	limit = capture_limit(limit, CAPTURE_PIECE_BYTES);
+	limit = at_most(limit, CAPTURE_PIECE_BYTES);
 
 	/* Room for one byte too many tells a string that just fits from one that does not. */
 	long length = bpf_probe_read_user_str(piece_next(capture) + 1, limit + 2, (void *)address) - 1;
@@ -74,7 +71,7 @@ static long capture_list_item(__u32 index, struct list_walk *walk)
 }
 
 /* The strings' pieces are followed by an empty PART_VECTOR, which says whether the list was cut. */
-__noinline int capture_string_list(struct capture *capture, __u64 list, __u64 limit)
+GLOBAL capture_string_list(struct capture *capture, __u64 list, __u64 limit)
 {
 	struct list_walk walk = {capture, list, limit};
 
@@ -83,16 +80,17 @@ __noinline int capture_string_list(struct capture *capture, __u64 list, __u64 li
 	return true;
 }
 
-__noinline int capture_vector(struct capture *capture, __u64 vector, __u64 count, __u64 payload_limit)
+GLOBAL capture_vector(struct capture *capture, __u64 vector, __u64 count, __u64 payload_limit)
 {
-	struct user_vector first;
+	struct iovec first;
 
 	if (!capture ||
 	    !capture_bytes(capture, PART_VECTOR, vector, count * sizeof first, CAPTURE_VECTOR_ITEMS * sizeof first))
 		return false;
 	if (!payload_limit || !count || bpf_probe_read_user(&first, sizeof first, (void *)vector))
 		return true;
-	return capture_bytes(capture, PART_PAYLOAD, first.base, bytes_moved(capture, first.length), payload_limit);
+	return capture_bytes(capture, PART_PAYLOAD, (__u64)first.iov_base, bytes_moved(capture, first.iov_len),
+			     payload_limit);
 }
 
 static __always_inline bool capture_message(struct capture *capture, __u64 address, __u64 payload_limit)
@@ -115,12 +113,12 @@ static __always_inline bool capture_counted(struct capture *capture, __u64 addre
 	       capture_bytes(capture, PART_BYTES, address, length, limit);
 }
 
-__noinline int capture_argument(struct capture *capture, __u32 index, __u32 kind, __u64 size)
+GLOBAL capture_argument(struct capture *capture, __u32 index, __u32 kind, __u64 size)
 {
 	if (!capture)
 		return false;
-	__u64 value = capture->values[capture_limit(index, CALL_RESULT)];
-	__u64 next = capture->values[capture_limit(index + 1, CALL_RESULT)];
+	__u64 value = capture->step.values[at_most(index, CALL_RESULT)];
+	__u64 next = capture->step.values[at_most(index + 1, CALL_RESULT)];
 
 	capture->argument = index;
 	if (kind == CAPTURE_DESCRIPTOR) {
@@ -155,7 +153,7 @@ __noinline int capture_argument(struct capture *capture, __u32 index, __u32 kind
  * Empties the buffer, then captures the arguments in `wanted` from `values`, whose result is -1 before the call.
  * Returns the mask of those that could not be read.
  */
-__noinline int capture_arguments(struct capture *capture, const struct capture_plan *plan, __u32 wanted)
+GLOBAL capture_arguments(struct capture *capture, const struct capture_plan *plan, __u32 wanted)
 {
 	__u32 unread = 0;
 

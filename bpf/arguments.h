@@ -35,7 +35,6 @@ struct capture_rule {
 struct capture_plan {
 	struct capture_rule rules[CALL_VALUES];
 	__u8 before, after;
-	__u16 stack_bytes; /* enough to reach the call site through the library code that makes this call */
 };
 
 enum piece_part {

@@ -1,15 +1,8 @@
 /* The buffer in which one call's pieces are gathered before they go into the ring. */
 #pragma once
 
-#include "bpf/arguments.h"
 #include "bpf/arguments_kernel.bpf.h"
-
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_endian.h>
-#include <bpf/bpf_helpers.h>
+#include "bpf/state.bpf.h"
 
 /* No piece begins past CAPTURE_ROOM. Four of the longest (renameat's, or execve's path and lists) begin before it. */
 #define CAPTURE_ROOM (5 * CAPTURE_PIECE_BYTES)
@@ -18,12 +11,12 @@
 
 /* Loops keep their state here, where the verifier does not follow it, so that it checks each body once. */
 struct capture {
-	__u64 values[CALL_VALUES];
 	struct file_place place, root; /* of the walk up a path */
 	__u32 path_bytes;
 	__u32 path_ended;
 	__u32 argument; /* the one being captured */
 	__u32 used;
+	struct step_event step; /* crosses the ring with the pieces that follow it */
 	__u8 bytes[CAPTURE_BYTES];
 };
 
@@ -32,20 +25,10 @@ static __always_inline struct task_struct___arguments *capturing_task(void)
 	return (void *)bpf_get_current_task_btf();
 }
 
-/* min(), in a form whose bound the compiler cannot move to a register that the verifier does not track. */
-static __always_inline __u64 capture_limit(__u64 value, __u64 limit)
-{
-	barrier_var(value);
-	if (value > limit)
-		value = limit;
-	barrier_var(value);
-	return value;
-}
-
 /* Where the next piece goes. It counts only once piece_finish is called. */
 static __always_inline struct piece *piece_next(struct capture *capture)
 {
-	return (void *)&capture->bytes[capture_limit(capture->used, CAPTURE_ROOM)];
+	return (void *)&capture->bytes[at_most(capture->used, CAPTURE_ROOM)];
 }
 
 static __always_inline void piece_finish(struct capture *capture, enum piece_part part, __u32 flags, __u32 length)

@@ -3,13 +3,11 @@
 
 #include "bpf/arguments_buffer.bpf.h"
 
+#include <bpf/bpf_endian.h>
 #include <linux/magic.h>
 
 #define FILE_NAME_BYTES 256
 #define UNIX_NAME_BYTES 108
-#define FAMILY_UNIX 1
-#define FAMILY_INET 2
-#define FAMILY_INET6 10
 
 static __always_inline void cross_mount(struct capture *capture)
 {
@@ -41,7 +39,7 @@ static long climb_path(__u32 step, struct capture **context)
 
 	if (parent == dentry || capture->path_bytes >= CAPTURE_PIECE_BYTES)
 		return 1;
-	void *name = (void *)(piece_next(capture) + 1) + capture_limit(capture->path_bytes, CAPTURE_PIECE_BYTES);
+	void *name = (void *)(piece_next(capture) + 1) + at_most(capture->path_bytes, CAPTURE_PIECE_BYTES);
 	long length = bpf_probe_read_kernel_str(name, FILE_NAME_BYTES, BPF_CORE_READ(dentry, d_name.name));
 
 	if (length <= 0)
@@ -81,7 +79,7 @@ static __always_inline __u32 capture_unix_name(struct socket_ends *ends, struct 
 	}
 	if (!address)
 		return 0;
-	__u64 length = capture_limit(BPF_CORE_READ(address, len) - sizeof ends->family, UNIX_NAME_BYTES);
+	__u64 length = at_most(BPF_CORE_READ(address, len) - sizeof ends->family, UNIX_NAME_BYTES);
 
 	return bpf_core_read(ends + 1, length, &address->name[0].sun_path) ? 0 : length;
 }
@@ -101,13 +99,13 @@ static __always_inline void capture_socket(struct capture *capture, struct file_
 	ends->protocol = BPF_CORE_READ(sock, sk_protocol);
 	ends->local_port = BPF_CORE_READ(common, skc_num);
 	ends->remote_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
-	if (ends->family == FAMILY_INET) {
+	if (ends->family == AF_INET) {
 		bpf_core_read(ends->local, sizeof(__u32), &common->skc_rcv_saddr);
 		bpf_core_read(ends->remote, sizeof(__u32), &common->skc_daddr);
-	} else if (ends->family == FAMILY_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
+	} else if (ends->family == AF_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
 		bpf_core_read(ends->local, sizeof ends->local, &common->skc_v6_rcv_saddr);
 		bpf_core_read(ends->remote, sizeof ends->remote, &common->skc_v6_daddr);
-	} else if (ends->family == FAMILY_UNIX) {
+	} else if (ends->family == AF_UNIX) {
 		name_bytes = capture_unix_name(ends, (void *)sock);
 	}
 	piece_finish(capture, PART_SOCKET, 0, sizeof *ends + name_bytes);
@@ -135,15 +133,11 @@ static __always_inline void capture_pseudo_file(struct capture *capture, struct 
 }
 
 /* A descriptor that is not open gets no piece. */
-__noinline int capture_descriptor(struct capture *capture, __u32 number)
+GLOBAL capture_descriptor(struct capture *capture, __u32 number)
 {
-	struct fdtable___arguments *table = capturing_task()->files->fdt;
-	struct file___arguments *file = NULL;
+	struct file___arguments *file = (void *)file_of(number);
 
-	if (!capture || number >= table->max_fds)
-		return 0;
-	bpf_probe_read_kernel(&file, sizeof file, table->fd + number);
-	if (!file || bpf_core_read(&capture->place, sizeof capture->place, &file->f_path))
+	if (!capture || !file || bpf_core_read(&capture->place, sizeof capture->place, &file->f_path))
 		return 0;
 
 	struct dentry___arguments *dentry = capture->place.dentry;

@@ -1,4 +1,4 @@
-/* The kernel structs that naming a descriptor reads. libbpf drops the suffix, and finds each field at load time. */
+/* The kernel structs that EA alone reads. libbpf drops the suffix, and finds each field at load time. */
 #pragma once
 
 #include <linux/types.h>
@@ -59,15 +59,6 @@ struct file___arguments {
 	void *private_data;
 };
 
-struct fdtable___arguments {
-	unsigned int max_fds;
-	struct file___arguments **fd;
-};
-
-struct files_struct___arguments {
-	struct fdtable___arguments *fdt;
-};
-
 struct fs_struct___arguments {
 	struct path___arguments root;
 };
@@ -79,7 +70,11 @@ struct mm_struct___arguments {
 struct task_struct___arguments {
 	struct mm_struct___arguments *mm;
 	struct fs_struct___arguments *fs;
-	struct files_struct___arguments *files;
+	struct {
+		struct {
+			unsigned long sig[1];
+		} signal;
+	} pending;
 };
 
 struct in6_addr___arguments {

@@ -40,10 +40,3 @@ const char *errno_name(int code)
 	return code - FIRST_KERNEL_ERROR < (int)ARRAY_SIZE(kernel_errors) ? kernel_errors[code - FIRST_KERNEL_ERROR]
 									  : NULL;
 }
-
-bool errno_is_restart(int code)
-{
-	const char *name = code >= FIRST_KERNEL_ERROR ? errno_name(code) : NULL;
-
-	return name && strncmp(name, "ERESTART", strlen("ERESTART")) == 0;
-}

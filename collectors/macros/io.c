@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 static const struct symbol control_commands[] = {
@@ -94,6 +95,8 @@ static const struct type sync_flags_type = FLAGS_TYPE(
 	SYMBOL(SYNC_FILE_RANGE_WAIT_BEFORE), SYMBOL(SYNC_FILE_RANGE_WRITE), SYMBOL(SYNC_FILE_RANGE_WAIT_AFTER));
 static const struct type splice_flags_type =
 	FLAGS_TYPE(SYMBOL(SPLICE_F_MOVE), SYMBOL(SPLICE_F_NONBLOCK), SYMBOL(SPLICE_F_MORE), SYMBOL(SPLICE_F_GIFT));
+static const struct type random_flags_type =
+	FLAGS_TYPE(SYMBOL(GRND_NONBLOCK), SYMBOL(GRND_RANDOM), SYMBOL(GRND_INSECURE));
 
 const struct signature io_signatures[] = {
 	{"read", {&descriptor_type, &received_type, &size_type}},
@@ -126,6 +129,6 @@ const struct signature io_signatures[] = {
 	{"readahead", {&descriptor_type, &offset_type, &size_type}},
 	{"sync_file_range", {&descriptor_type, &offset_type, &offset_type, &sync_flags_type}},
 	{"io_uring_enter", {&descriptor_type, &int_type, &int_type, &hex_type, &pointer_type, &size_type}},
-	{"getrandom", {&pointer_type, &size_type, &hex_type}},
+	{"getrandom", {&pointer_type, &size_type, &random_flags_type}},
 	{0},
 };

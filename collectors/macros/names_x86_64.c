@@ -40,7 +40,7 @@ static pthread_once_t names_made = PTHREAD_ONCE_INIT;
 
 static const char *prefix_of(bool compat)
 {
-	return compat ? MACRO_COMPAT_PREFIX : "";
+	return compat ? "ia32:" : "";
 }
 
 static void add_names(const struct known_macro *known, size_t count, bool compat)

@@ -3,7 +3,9 @@
 
 #include <linux/futex.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/time.h>
+#include <sys/timerfd.h>
 #include <time.h>
 
 #define NANOSECOND_DIGITS 9
@@ -94,6 +96,10 @@ static const struct type clock_type =
 		      SYMBOL(CLOCK_THREAD_CPUTIME_ID), SYMBOL(CLOCK_MONOTONIC_RAW), SYMBOL(CLOCK_REALTIME_COARSE),
 		      SYMBOL(CLOCK_MONOTONIC_COARSE), SYMBOL(CLOCK_BOOTTIME), SYMBOL(CLOCK_TAI));
 static const struct type timer_flags_type = FLAGS_TYPE(SYMBOL(TIMER_ABSTIME));
+static const struct type timer_descriptor_flags_type = FLAGS_TYPE(SYMBOL(TFD_CLOEXEC), SYMBOL(TFD_NONBLOCK));
+static const struct type event_flags_type =
+	FLAGS_TYPE(SYMBOL(EFD_SEMAPHORE), SYMBOL(EFD_CLOEXEC), SYMBOL(EFD_NONBLOCK));
+static const struct type poll_flags_type = FLAGS_TYPE(SYMBOL(EPOLL_CLOEXEC));
 static const struct type poll_change_type =
 	CONSTANT_TYPE(SYMBOL(EPOLL_CTL_ADD), SYMBOL(EPOLL_CTL_MOD), SYMBOL(EPOLL_CTL_DEL));
 static const struct type poll_event_type = {
@@ -125,13 +131,14 @@ const struct signature wait_signatures[] = {
 	{"select", {&int_type, &pointer_type, &pointer_type, &pointer_type, &timeval_type}},
 	{"pselect6", {&int_type, &pointer_type, &pointer_type, &pointer_type, &timespec_type, &pointer_type}},
 	{"epoll_create eventfd", {&int_type}},
-	{"epoll_create1 inotify_init1", {&descriptor_flags_type}},
+	{"epoll_create1", {&poll_flags_type}},
+	{"inotify_init1", {&descriptor_flags_type}},
 	{"epoll_ctl", {&descriptor_type, &poll_change_type, &descriptor_type, &poll_event_type}},
 	{"epoll_wait", {&descriptor_type, &pointer_type, &int_type, &milliseconds_type}},
 	{"epoll_pwait", {&descriptor_type, &pointer_type, &int_type, &milliseconds_type, &pointer_type}},
 	{"epoll_pwait2", {&descriptor_type, &pointer_type, &int_type, &timespec_type, &pointer_type}},
-	{"eventfd2", {&int_type, &descriptor_flags_type}},
-	{"timerfd_create", {&clock_type, &descriptor_flags_type}},
+	{"eventfd2", {&int_type, &event_flags_type}},
+	{"timerfd_create", {&clock_type, &timer_descriptor_flags_type}},
 	{"timerfd_settime", {&descriptor_type, &timer_flags_type, &pointer_type, &pointer_type}},
 	{"timerfd_gettime", {&descriptor_type, &pointer_type}},
 	{0},

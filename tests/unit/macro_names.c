@@ -31,6 +31,4 @@ TEST(errors_include_the_restart_codes)
 	CU_ASSERT_STRING_EQUAL(errno_name(524), "ENOTSUPP");
 	CU_ASSERT_PTR_NULL(errno_name(0));
 	CU_ASSERT_PTR_NULL(errno_name(4000));
-	for (int code = 0; code < 4096; code++)
-		CU_ASSERT_EQUAL(errno_is_restart(code), code == 512 || code == 513 || code == 514 || code == 516);
 }

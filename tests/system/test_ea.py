@@ -1,0 +1,163 @@
+"""EA: which entries it catches, and what it says of each step."""
+
+import signal
+from pathlib import Path
+
+from harness import build, collect, connect, record, report, spawn, table, wait_until
+
+SECRET = "swordfish"
+BURST = 10000
+
+
+def trace(mode, *options):
+    """The steps that a mode of the workload makes from its own function, and what it printed."""
+    printed = record("ea", *options, "--", build("traced"), mode).stdout
+    return table("ea.trace").where(function=mode), printed
+
+
+def calls(steps):
+    return [f"{step['macro']}({step['parameters']})" for step in steps]
+
+
+def entries_of(steps):
+    """Each entry's steps, in the order in which the entries were written."""
+    return [steps.where(entry=entry) for entry in dict.fromkeys(steps.column("entry"))]
+
+
+def ask(connection, *words, size=100):
+    connection.sendall(f"*{len(words)}\r\n".encode() + "".join(f"${len(w)}\r\n{w}\r\n" for w in words).encode())
+    return connection.recv(size)
+
+
+def test_a_descriptor_is_named_as_it_was_at_each_call(folder):
+    steps, _ = trace("files")
+    assert calls(steps) == [
+        'openat(AT_FDCWD, "first", O_RDWR|O_CREAT|O_EXCL, 0640)',
+        f'write(3<{folder}/first>, ""..., 9)',
+        r'rename("first", "sec\"ond\n")',
+        rf'pread64(3<{folder}/sec\"ond\n>, ""..., 32, 5)',
+        r'unlink("sec\"ond\n")',
+        rf'close(3<{folder}/sec\"ond\n (deleted)>)',
+        'openat(AT_FDCWD, "first", O_RDONLY)',
+        'openat(AT_FDCWD, "/proc/sys/kernel", O_RDONLY|O_PATH)',
+        'close(3</proc/sys/kernel>)',
+        'eventfd2(0, 0)',
+        'close(3<anon_inode:[eventfd]>)',
+        'memfd_create("scratch", 0)',
+        'close(3<memfd:scratch>)']
+    assert steps.column("result")[:4] == [3, 9, 0, 4]
+    assert [step["error"] for step in steps if step["error"]] == ["ENOENT"]
+
+
+def test_sockets_show_their_addresses():
+    steps, printed = trace("sockets")
+    server, client = (f"127.0.0.1:{port}" for port in printed.split())
+    assert steps.one(macro="connect")["parameters"].endswith(f", {{AF_INET {server}}}")
+    assert calls(steps.where(macro="accept") + steps.where(macro="sendmsg")) == [
+        f"accept(3<TCP:[{server}]>, {{AF_INET {client}}} => 5<TCP:[{server}->{client}]>)",
+        f"sendmsg(4<TCP:[{client}->{server}]>, [9, 1], MSG_NOSIGNAL)"]
+
+
+def test_payload_arguments_and_environment_reach_the_tape_only_with_data():
+    command = ["--", "env", "-i", f"KEY={SECRET}", "sh", "-c", f"exec {build('traced')} sockets {SECRET}"]
+    record("ea", *command)
+    assert "sendmsg" in report("--dump") and SECRET not in report("--dump")
+    record("ea", "--data", *command)
+    steps = table("ea.trace")
+    assert f'["{SECRET}" 9, 1]' in steps.one(macro="sendmsg")["parameters"]
+    assert f'"{SECRET}!", 32' in steps.one(macro="recvfrom")["parameters"]
+    last_exec = steps.where(macro="execve")[-1]["parameters"]
+    assert f'"sockets", "{SECRET}"]' in last_exec and f'"KEY={SECRET}"' in last_exec
+
+
+def test_a_path_that_is_too_long_is_cut_visibly():
+    steps, _ = trace("long_path")
+    parameters = steps.one(macro="close")["parameters"]
+    assert parameters.startswith("3<.../nnn") and len(parameters) > 4096
+
+
+def test_call_sites_are_found_through_stdio_and_qsort():
+    record("ea", "--", build("traced"), "through_libc")
+    steps = table("ea.trace")
+    assert steps.one(macro="write")["function"] == "through_libc"
+    assert steps.one(macro="getppid")["function"] == "compare_and_ask"
+    assert steps.one(macro="sysinfo")["function"] == "through_libc"
+
+
+def test_durations_and_cpu_time_are_the_workloads_own():
+    steps, printed = trace("timed")
+    caught = table("ea.entries").one()
+    assert 50e6 <= steps.one(macro="clock_nanosleep")["elapsed_ns"] <= caught["elapsed_ns"] - 30e6
+    assert 30e6 <= caught["cpu_ns"] <= 1.5 * int(printed)
+    assert table("ea.trace")[-1]["macro"] == "exit_group" and table("ea.trace")[-1]["result"] is None
+
+
+def test_processes_are_caught_one_at_a_time():
+    record("ea", "--", "sh", "-c", "/bin/true; /bin/true; exec /bin/true")
+    assert table("ea.entries").column("program") == ["sh", "true"]
+    done = record("ea", "--program", "true", "--entries", 3, "--", "sh", "-c", "for i in 1 2 3 4 5; do /bin/true; done")
+    assert table("ea.entries").column("program") == ["true"] * 3
+    assert "catches processes" in done.stderr and "--entries 3" in report()
+
+
+def test_a_process_is_traced_in_all_its_threads_and_a_thread_alone():
+    record("ea", "--", build("traced"), "threads")
+    asked = table("ea.trace").where(macro="getppid")
+    assert (len(asked), len(set(asked.column("tid"))), len(entries_of(asked))) == (9, 3, 1)
+    record("ea", "--entry", "thread", "--", build("traced"), "threads")
+    threads = entries_of(table("ea.trace"))
+    assert [(len(steps.where(macro="getppid")), steps[-1]["macro"]) for steps in threads] == [(3, "exit")] * 3
+
+
+def burst(*options):
+    """The steps and the entry of a process that makes its calls while the collector is stopped."""
+    with spawn(build("traced"), "burst") as target:
+        target.stdout.readline()
+        with collect("ea", "--pid", target.pid, *options) as collector:
+            collector.send_signal(signal.SIGSTOP)
+            target.stdin.write("go\n")
+            target.stdout.readline()
+            collector.send_signal(signal.SIGCONT)
+            wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "), "its next read")
+    return table("ea.trace"), table("ea.entries").one()
+
+
+def test_a_running_process_is_caught_as_partial_and_a_burst_is_kept_whole():
+    steps, caught = burst()
+    assert len(steps.where(macro="getppid", function="burst")) == BURST
+    assert caught["lost"] == 0 and "partial" in caught["marks"] and "unfinished" in caught["marks"]
+    assert (steps[-1]["macro"], steps[-1]["result"]) == ("read", None)
+
+
+def test_steps_that_find_the_ring_full_are_counted():
+    steps, caught = burst("--buffer", "64K")
+    assert caught["lost"] == table("run").total("lost") > 0
+    assert BURST <= len(steps.where(macro="getppid")) + caught["lost"] <= BURST + 5
+
+
+def test_a_running_server_has_its_requests_caught_and_the_run_then_ends(redis):
+    with connect(redis.port) as client, collect("ea", "--pid", redis.pid, "--entries", 5) as collector:
+        wait_until(lambda: ask(client, "PING") and collector.poll() is not None, "the collector to have enough")
+    assert "catches requests" in collector.log.read_text()
+    requests = entries_of(table("ea.trace"))
+    assert len(requests) == 5
+    for steps in requests:
+        assert steps[0]["macro"] == "read" and f"127.0.0.1:{redis.port}->" in steps[0]["parameters"]
+        assert set(steps.column("action")) == {"PING"}
+
+
+def test_of_overlapping_requests_one_is_kept_unless_slow_ones_are_asked_for(redis):
+    def overlap(*options):
+        with connect(redis.port) as first, connect(redis.port) as second, connect(redis.port) as pusher, \
+                collect("ea", "--pid", redis.pid, "--action", "BLPOP", *options):
+            for client in (first, second):
+                client.sendall(b"BLPOP queue 0\r\n")
+            wait_until(lambda: b"blocked_clients:2" in ask(pusher, "INFO", "clients", size=4096), "both to wait")
+            ask(pusher, "BLPOP", "nothing", "0.05")
+            ask(pusher, "RPUSH", "queue", "a", "b")
+            assert first.recv(100) and second.recv(100)
+        return len(table("ea.entries"))
+
+    assert overlap() == 1
+    assert overlap("--slower-than", "40ms") == 3
+    assert overlap("--slower-than", "1h") == 0
