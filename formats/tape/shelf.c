@@ -5,6 +5,7 @@
 #include "formats/base/memory.h"
 #include "formats/tape/labels.h"
 #include "formats/tape/rights.h"
+#include "formats/tape/volume_names.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -29,27 +30,6 @@ typedef VEC(unsigned) number_list;
 
 DEFINE_AUTO(shelf)
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-static const char *extension(const char *path)
-{
-	const char *name = base_name(path), *dot = strrchr(name, '.');
-
-	return dot && dot != name ? dot : name + strlen(name);
-}
-
-char *volume_path(const char *first, unsigned number)
-{
-	const char *suffix = extension(first);
-
-	return number == 1 ? xstrdup(first) : xasprintf("%.*s.%03u%s", (int)(suffix - first), first, number, suffix);
-}
-
 static int open_existing(const struct shelf *shelf, const char *name)
 {
 	return openat(shelf->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -58,7 +38,7 @@ static int open_existing(const struct shelf *shelf, const char *name)
 /* Whether the file with the name of volume `number` is that volume of some run, whose tag it then gives. */
 static bool holds_volume(const struct shelf *shelf, unsigned number, uint32_t *tag)
 {
-	AUTO_FREE char *name = volume_path(base_name(shelf->path), number);
+	AUTO_FREE char *name = volume_path(basename(shelf->path), number);
 	uint8_t bytes[BLOCK_HEADER_SIZE];
 	struct block_header header;
 	struct stat status;
@@ -76,8 +56,8 @@ static bool holds_volume(const struct shelf *shelf, unsigned number, uint32_t *t
 /* They need not be consecutive, as --keep removes the oldest. A first volume that is named x.2024.rta is not one. */
 static number_list find_later_volumes(const struct shelf *shelf)
 {
-	const char *name = base_name(shelf->path);
-	size_t stem = extension(name) - name;
+	const char *name = basename(shelf->path);
+	size_t stem = volume_stem_length(name);
 	int fd = openat(shelf->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	number_list numbers = {0};
@@ -105,7 +85,7 @@ static int check_place(const struct shelf *shelf, const char *path, struct error
 	const char *objection = NULL;
 	struct stat status;
 
-	if (fstatat(shelf->folder, base_name(path), &status, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(shelf->folder, basename(path), &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT
 			       ? 0
 			       : error_remedy(err, error_system(err, errno, "cannot create %s", path), OTHER_NAME);
@@ -118,7 +98,7 @@ static int check_place(const struct shelf *shelf, const char *path, struct error
 	if (objection)
 		return error_remedy(err, error_set(err, EEXIST, "%s %s", path, objection), OTHER_NAME);
 
-	AUTO_CLOSE int fd = open_existing(shelf, base_name(path));
+	AUTO_CLOSE int fd = open_existing(shelf, basename(path));
 	if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return error_remedy(err, error_set(err, EBUSY, "%s is being written by another run", path),
 				    "stop that run (see 'txprof status'), or " OTHER_NAME);
@@ -154,7 +134,7 @@ static int act_as_owner(const struct shelf *shelf, struct rights *saved, struct 
 int shelf_open(const struct tape_writer_options *options, struct shelf **out, struct error *err)
 {
 	AUTO(shelf) shelf = xcalloc(1, sizeof *shelf);
-	const char *path = options->path, *name = base_name(path);
+	const char *path = options->path, *name = basename(path);
 	AUTO_FREE char *folder = name == path ? xstrdup(".") : xstrndup(path, name - path);
 
 	*shelf = (struct shelf){.path = xstrdup(path),
@@ -189,7 +169,7 @@ int shelf_create(struct shelf *shelf, unsigned number, struct error *err)
 		return result;
 
 	AUTO_FREE char *name =
-		result ? xasprintf(".txprof-%d-%" PRIx64, getpid(), monotonic_ns()) : xstrdup(base_name(path));
+		result ? xasprintf(".txprof-%d-%" PRIx64, getpid(), monotonic_ns()) : xstrdup(basename(path));
 	int fd = openat(shelf->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return error_remedy(err, error_system(err, errno, "cannot create %s", path),
@@ -205,7 +185,7 @@ static int remove_volume(const struct shelf *shelf, unsigned number, struct erro
 {
 	AUTO_FREE char *path = volume_path(shelf->path, number);
 
-	if (unlinkat(shelf->folder, base_name(path), 0) < 0 && errno != ENOENT)
+	if (unlinkat(shelf->folder, basename(path), 0) < 0 && errno != ENOENT)
 		return error_system(err, errno, "cannot remove %s", path);
 	return 0;
 }
@@ -234,10 +214,10 @@ int shelf_commit(struct shelf *shelf, struct volume_id volume, struct error *err
 
 	if (result < 0)
 		return result;
-	if (strcmp(shelf->created, base_name(path)) != 0) {
+	if (strcmp(shelf->created, basename(path)) != 0) {
 		if ((result = check_place(shelf, path, err)) < 0)
 			return result;
-		if (renameat(shelf->folder, shelf->created, shelf->folder, base_name(path)) < 0)
+		if (renameat(shelf->folder, shelf->created, shelf->folder, basename(path)) < 0)
 			return error_system(err, errno, "cannot replace %s", path);
 	}
 	free(TAKE(shelf->created));

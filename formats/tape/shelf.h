@@ -1,5 +1,5 @@
 /*
- * The files of a run's volumes: their names, and their safe creation and removal. All of it is done with the rights of
+ * The files of a run's volumes: their safe creation and removal. All of it is done with the rights of
  * the tape's owner, in the folder that the path led to at first.
  */
 #pragma once
@@ -20,8 +20,5 @@ int shelf_commit(struct shelf *shelf, struct volume_id volume, struct error *err
 
 /* Removes the file last created, unless it was committed. */
 void shelf_abandon(struct shelf *shelf);
-
-/* x.rta for volume 1, x.002.rta for volume 2. The caller frees it. */
-char *volume_path(const char *first, unsigned number);
 
 void shelf_free(struct shelf *shelf);

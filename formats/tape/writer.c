@@ -6,7 +6,9 @@
 #include "formats/base/memory.h"
 #include "formats/tape/batch.h"
 #include "formats/tape/shelf.h"
+#include "formats/tape/standing.h"
 #include "formats/tape/volume.h"
+#include "formats/tape/volume_names.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,6 +23,8 @@ struct tape_writer {
 	struct volume *volume;
 	struct batch *definitions, *events;
 	struct record_run run; /* owns its texts */
+	struct standing standing;
+	bool committed; /* the volume has its name, and will stay */
 
 	struct map ids; /* a definition's key to its id */
 	uint32_t last_id;
@@ -61,7 +65,7 @@ static void check_written(struct tape_writer *writer, int result)
 		error_remedy(&writer->error, 0, "make room, or bound the tape with --volume-size and --keep");
 }
 
-static int report(const struct tape_writer *writer, struct error *err)
+int tape_writer_check(const struct tape_writer *writer, struct error *err)
 {
 	if (writer->failure)
 		*err = writer->error;
@@ -88,6 +92,7 @@ void tape_write(struct tape_writer *writer, enum record_type type, const void *r
 {
 	if (record_is_event(type)) {
 		writer->event_count++;
+		standing_see(&writer->standing, type, record);
 		while (!batch_add(writer->events, type, record))
 			seal_all(writer);
 	} else {
@@ -96,18 +101,21 @@ void tape_write(struct tape_writer *writer, enum record_type type, const void *r
 	}
 }
 
+static struct volume_id volume_id(const struct tape_writer *writer)
+{
+	return (struct volume_id){(uint32_t)writer->run.run, writer->number};
+}
+
 static void begin_volume(struct tape_writer *writer)
 {
-	struct labels labels = {.volume = {(uint32_t)writer->run.run, writer->number},
+	struct labels labels = {.volume = volume_id(writer),
 				.version = TAPE_VERSION,
 				.date = label_date((time_t)(writer->run.started_wall_ns / NS_PER_SECOND))};
 
 	check_written(writer, volume_begin(writer->volume, &labels));
 	tape_write(writer, RECORD_RUN, &writer->run);
 	seal_all(writer);
-	if (!writer->failure)
-		writer->failure = shelf_commit(writer->shelf, labels.volume, &writer->error);
-	shelf_abandon(writer->shelf);
+	writer->committed = false;
 }
 
 void tape_writer_begin(struct tape_writer *writer, const struct record_run *run)
@@ -182,19 +190,23 @@ int tape_writer_flush(struct tape_writer *writer, struct error *err)
 			writer, RECORD_NOTE,
 			&(struct record_note){monotonic_ns(), "run", "texts or lists cut at the tape's limits", cuts});
 	seal_all(writer);
-	return report(writer, err);
+	if (!writer->committed && !writer->failure)
+		writer->failure = shelf_commit(writer->shelf, volume_id(writer), &writer->error);
+	writer->committed = true;
+	return tape_writer_check(writer, err);
 }
 
 static int end_volume(struct tape_writer *writer, enum tape_ending ending, struct error *err)
 {
 	if (tape_writer_flush(writer, err) == 0)
 		check_written(writer, volume_end(writer->volume, ending));
-	return report(writer, err);
+	return tape_writer_check(writer, err);
 }
 
 int tape_writer_switch(struct tape_writer *writer, struct error *err)
 {
-	int fd = writer->failure ? report(writer, err) : shelf_create(writer->shelf, writer->number + 1, err);
+	int fd =
+		writer->failure ? tape_writer_check(writer, err) : shelf_create(writer->shelf, writer->number + 1, err);
 
 	if (fd < 0)
 		return fd;
@@ -213,7 +225,8 @@ int tape_writer_switch(struct tape_writer *writer, struct error *err)
 	tape_writer_forget(writer);
 	writer->last_id = 0;
 	begin_volume(writer);
-	return report(writer, err);
+	standing_repeat(&writer->standing, writer);
+	return tape_writer_flush(writer, err);
 }
 
 int tape_writer_close(struct tape_writer *writer, struct error *err)
@@ -263,6 +276,7 @@ void tape_writer_free(struct tape_writer *writer)
 	batch_free(writer->definitions);
 	batch_free(writer->events);
 	map_clear(&writer->ids);
+	standing_clear(&writer->standing);
 	free_texts(&writer->run);
 	free(writer->first_path);
 	free(writer->path);

@@ -40,10 +40,17 @@ uint32_t tape_string(struct tape_writer *writer, const char *text);
 /* Writes an event or a name. */
 void tape_write(struct tape_writer *writer, enum record_type type, const void *record);
 
-/* Puts everything written so far in the file, where it survives the collector's death. */
+/* Returns the failure that is kept, or 0. */
+int tape_writer_check(const struct tape_writer *writer, struct error *err);
+
+/* Puts everything written so far in the file, where it survives the collector's death. The first replaces an old tape.
+ */
 int tape_writer_flush(struct tape_writer *writer, struct error *err);
 
-/* Closes the volume with EOV labels and begins the next. If the next cannot be created, the old one goes on. */
+/*
+ * Closes the volume with EOV labels and begins the next, repeating the settings and the run's opening notes. If the
+ * next cannot be created, the old one goes on.
+ */
 int tape_writer_switch(struct tape_writer *writer, struct error *err);
 
 /* Closes the last volume with EOF labels. */
@@ -63,5 +70,5 @@ struct tape_writer_status {
 
 struct tape_writer_status tape_writer_status(const struct tape_writer *writer);
 
-/* Frees the writer. A volume on which nothing began is removed; any other that is not closed stays unfinished. */
+/* Frees the writer. A volume that was never flushed is removed; any other that is not closed stays unfinished. */
 void tape_writer_free(struct tape_writer *writer);

@@ -60,6 +60,7 @@ struct tape_writer *begin_tape(const char *path, bool force, unsigned keep)
 
 	CU_ASSERT_EQUAL_FATAL(tape_writer_open(&options, &writer, &err), 0);
 	tape_writer_begin(writer, &(struct record_run){.run = ++runs, .host = "host", .analyses = "ei"});
+	CU_ASSERT_EQUAL(tape_writer_flush(writer, &err), 0);
 	return writer;
 }
 

@@ -1,6 +1,6 @@
 /* Volumes are named, created and removed safely. */
 #include "formats/base/memory.h"
-#include "formats/tape/shelf.h"
+#include "formats/tape/volume_names.h"
 #include "tests/unit/tape_fixture.h"
 #include "tests/unit/unit.h"
 
@@ -31,6 +31,8 @@ static int try_open(const char *path, bool force, struct error *err)
 	int result =
 		tape_writer_open(&(struct tape_writer_options){path, force, 0, geteuid(), getegid()}, &writer, err);
 
+	if (result == 0)
+		tape_writer_begin(writer, &(struct record_run){0});
 	tape_writer_free(writer);
 	return result;
 }
@@ -63,6 +65,53 @@ TEST(the_number_goes_before_the_extension)
 		AUTO_FREE char *path = volume_path(names[i][0], 2);
 		CU_ASSERT_STRING_EQUAL(path, names[i][1]);
 	}
+}
+
+TEST(volumes_are_given_as_words_for_a_shell)
+{
+	static const struct {
+		const char *first;
+		unsigned oldest, newest;
+		const char *words;
+	} cases[] = {
+		{"x.rta", 1, 2, "x.rta x.002.rta"},
+		{"-it's.rta", 3, 3, "'./-it'\\''s.003.rta'"},
+		{"x.rta", 1, 9, "x.rta x.[0-9][0-9][0-9]*.rta"},
+		{"a b", 2, 1200, "'a b'.[0-9][0-9][0-9]*"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *words = volume_words(cases[i].first, cases[i].oldest, cases[i].newest);
+		CU_ASSERT_STRING_EQUAL(words, cases[i].words);
+	}
+}
+
+TEST(a_later_volume_repeats_the_settings_and_the_opening_notes)
+{
+	struct tape_reader *reader = NULL;
+	struct record record;
+	struct error err;
+
+	scratch_enter();
+	struct tape_writer *writer = begin_tape("t.rta", false, 0);
+	tape_write(writer, RECORD_SETTING, &(struct record_setting){1, "rate", 100});
+	tape_write(writer, RECORD_NOTE, &(struct record_note){1, "ea", "a choice", 0});
+	tape_write(writer, RECORD_NOTE, &(struct record_note){1, "ea", "counted", 1});
+	tape_write(writer, RECORD_TICK, &(struct record_tick){0});
+	tape_write(writer, RECORD_NOTE, &(struct record_note){2, "ea", "an incident", 0});
+	tape_write(writer, RECORD_SETTING, &(struct record_setting){2, "rate", 50});
+	CU_ASSERT_EQUAL(tape_writer_switch(writer, &err), 0);
+	finish_tape(writer);
+
+	CU_ASSERT_EQUAL_FATAL(tape_reader_open("t.002.rta", &reader, &err), 0);
+	tape_reader_rewind(reader, TAPE_EVENTS);
+	CU_ASSERT(tape_reader_next(reader, &record, &err) == 1 && record.type == RECORD_SETTING &&
+		  record.setting.value == 50);
+	CU_ASSERT(tape_reader_next(reader, &record, &err) == 1 && record.type == RECORD_NOTE &&
+		  !strcmp(record.note.text, "a choice"));
+	CU_ASSERT_EQUAL(tape_reader_next(reader, &record, &err), 0);
+	tape_reader_free(reader);
+	scratch_leave();
 }
 
 TEST(each_volume_is_private_and_stands_alone)
