@@ -4,6 +4,8 @@
 #include "formats/base/memory.h"
 #include "formats/tape/schema.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 static const struct {
@@ -11,6 +13,12 @@ static const struct {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{"run", "collect in the foreground", command_run},
+	{"start", "collect in the background", command_start},
+	{"status", "show the runs, their tapes and their cost", command_status},
+	{"top", "watch a run live", command_top},
+	{"switch", "close a run's volume and begin the next", command_switch},
+	{"stop", "end a run", command_stop},
+	{"doctor", "check what works on this machine", command_doctor},
 };
 
 static void print_help(void)
@@ -23,7 +31,7 @@ static void print_help(void)
 	     "txreport txprof.rta");
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : "";
 	struct error err;
@@ -43,5 +51,29 @@ int main(int argc, char **argv)
 		     argc > 1 ? error_usage(&err, "'%s' is not a command", word)
 			      : error_usage(&err, "no command is given"),
 		     "'txprof --help' lists the commands");
+	return error_print(&err, PROGRAM);
+}
+
+/* Otherwise a tape could be opened as standard error, and take in messages. A COMMAND still finds them closed. */
+static void fill_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	cleanup_close(&fd);
+}
+
+int main(int argc, char **argv)
+{
+	struct error err;
+
+	fill_standard_descriptors();
+
+	int status = dispatch(argc, argv);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	error_system(&err, errno, "cannot write to standard output");
 	return error_print(&err, PROGRAM);
 }

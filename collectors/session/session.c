@@ -2,15 +2,16 @@
 #include "collectors/session/session.h"
 
 #include "collectors/session/caller.h"
+#include "collectors/session/cost.h"
 #include "collectors/session/losses.h"
+#include "collectors/session/opening.h"
 #include "formats/base/clock.h"
 
-#include <string.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #define POLL_NS (20 * NS_PER_MS)
 #define TICK_NS NS_PER_SECOND
+#define SWITCH_RETRY_NS (5 * NS_PER_SECOND)
 /* An event may be this late into the ring: its thread can be interrupted between reading the clock and sending it. */
 #define STRAGGLER_NS (500 * NS_PER_MS)
 #define MOST_DEFINITION_MEMORY (UINT64_C(24) << 20)
@@ -26,10 +27,11 @@ struct session {
 	struct collection collection;
 	VEC(struct member) members;
 	struct hook_counts counts; /* as of the last tick */
-	uint64_t started, ticked, deadline;
+	struct cost cost;
+	uint64_t started, deadline;
 	uint64_t drained; /* every event before this one has been handled */
-	uint64_t cpu_ns;  /* the collector's, at the last tick */
-	uint64_t selected_events;
+	uint64_t ticked_bytes;
+	uint64_t switch_due; /* no switch for size comes before this */
 };
 
 /* Calls `call` in each member that has it. */
@@ -59,9 +61,9 @@ static void take_event(void *context, const struct event *event)
 		take_news(session, event);
 		return;
 	}
+	const uint64_t began = cost_event_begins(&session->cost, event);
 	const struct origin origin = origins_of_event(collection->origins, event);
 
-	session->selected_events += origin.selected;
 	if (event->type == EVENT_ENTRY && origin.action.limit && origin.selected)
 		collection_note(collection, "run", origin.action.limit, 1);
 	if (event->type == EVENT_ENTRY && origin.contents_cut)
@@ -70,6 +72,7 @@ static void take_event(void *context, const struct event *event)
 			"Some requests were passed over although --contains could search only their first 3072 bytes.",
 			1);
 	TELL_MEMBERS(session, event, event, &origin);
+	cost_event_ends(&session->cost, event, began);
 }
 
 static bool drain(struct session *session)
@@ -118,14 +121,6 @@ static void find_ended(struct session *session, uint64_t now)
 				  &(struct event){.type = EVENT_PROCESS_END, .time = now, .who = process->who});
 }
 
-static uint64_t peak_memory(void)
-{
-	struct rusage usage = {0};
-
-	getrusage(RUSAGE_SELF, &usage);
-	return (uint64_t)usage.ru_maxrss * 1024;
-}
-
 /* Brings the tape up to date with all that happened before `now`. */
 static void catch_up(struct session *session, uint64_t now)
 {
@@ -145,14 +140,10 @@ static void catch_up(struct session *session, uint64_t now)
 
 static void write_tick(struct session *session, uint64_t now)
 {
-	const uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	const struct record_tick tick = cost_tick(&session->cost, now);
 
 	collection_write_remarks(&session->collection, now);
-	tape_write(session->collection.tape, RECORD_TICK,
-		   &(struct record_tick){now, now - session->ticked, cpu_ns - session->cpu_ns, TAPE_UNKNOWN,
-					 peak_memory()});
-	session->ticked = now;
-	session->cpu_ns = cpu_ns;
+	tape_write(session->collection.tape, RECORD_TICK, &tick);
 }
 
 static void flush_names(struct session *session)
@@ -161,17 +152,80 @@ static void flush_names(struct session *session)
 		stacks_flush(session->collection.stacks);
 }
 
-static int tick(struct session *session, uint64_t now, struct error *err)
+static void govern(struct session *session)
 {
-	struct tape_writer *tape = session->collection.tape;
+	const unsigned changed = cost_govern(&session->cost, &session->collection);
+
+	for (int id = 0; id < ANALYSES; id++)
+		vec_for_each (member, &session->members)
+			if (changed & 1U << id && member->analysis == analyses[id])
+				member->analysis->thin(member->state, cost_thinning(&session->cost, id));
+}
+
+int session_commit(struct session *session, struct error *err)
+{
+	int result = tape_writer_flush(session->collection.tape, err);
+
+	session->ticked_bytes = tape_writer_status(session->collection.tape).volume_bytes;
+	return result;
+}
+
+static void tick(struct session *session)
+{
+	const uint64_t now = monotonic_ns();
 
 	catch_up(session, now);
 	write_tick(session, now);
-	if (tape_writer_status(tape).definition_memory > MOST_DEFINITION_MEMORY) {
-		flush_names(session);
-		tape_writer_forget(tape);
+	govern(session);
+}
+
+int session_define_anew(struct session *session, struct error *err)
+{
+	tick(session);
+	flush_names(session);
+	tape_writer_forget(session->collection.tape);
+	return session_commit(session, err);
+}
+
+int session_switch(struct session *session, struct error *err)
+{
+	tick(session);
+	flush_names(session);
+	return tape_writer_switch(session->collection.tape, err) ?: session_commit(session, err);
+}
+
+/* If the next volume cannot be made, this one grows on: that loses nothing, and the obstacle may pass. */
+static void switch_full_volume(struct session *session, uint64_t now)
+{
+	struct collection *collection = &session->collection;
+	struct error err;
+
+	if (session_switch(session, &err) == 0 || tape_writer_check(collection->tape, &err) < 0) {
+		/* A volume whose opening alone fills it must still take some records. */
+		session->switch_due = session->ticked_bytes < collection->options->volume_size ? 0 : now + TICK_NS;
+		return;
 	}
-	return tape_writer_flush(tape, err);
+	AUTO_FREE char *text = xasprintf("A volume grew past --volume-size, because %s.", err.cause);
+	if (!session->switch_due)
+		collection->say(text);
+	collection_note(collection, "run", text, 0);
+	session->switch_due = now + SWITCH_RETRY_NS;
+}
+
+static int tend_tape(struct session *session, uint64_t now, struct error *err)
+{
+	const struct tape_writer_status tape = tape_writer_status(session->collection.tape);
+	const uint64_t limit = session->collection.options->volume_size;
+
+	if (limit && tape.volume_bytes >= limit && now >= session->switch_due) {
+		switch_full_volume(session, now);
+	} else if (tape.definition_memory > MOST_DEFINITION_MEMORY) {
+		return session_define_anew(session, err);
+	} else if (now - session->cost.ticked >= TICK_NS) {
+		tick(session);
+		return session_commit(session, err);
+	}
+	return tape_writer_check(session->collection.tape, err);
 }
 
 static int enlist(struct session *session, const struct analysis *analysis, struct error *err)
@@ -216,44 +270,6 @@ static int attach(struct session *session, struct error *err)
 	return result;
 }
 
-/* Only the command's name goes on the tape: its arguments may hold secrets. */
-static char *describe_selection(const struct run_options *options)
-{
-	AUTO_FREE char *words = selection_describe(&options->selection);
-
-	return options->command ? xasprintf("%s%s-- %s", words, *words ? " " : "", basename(options->command[0]))
-				: TAKE(words);
-}
-
-static void begin_tape(struct session *session)
-{
-	const struct run_options *options = session->collection.options;
-	AUTO_FREE char *selection = describe_selection(options);
-	struct utsname system = {0};
-	char names[ANALYSES * sizeof "xx,"] = "";
-	size_t length = 0;
-
-	for (int id = 0; id < ANALYSES; id++)
-		if (runs(options, id))
-			length += snprintf(names + length, sizeof names - length, "%s%s", length ? "," : "",
-					   analyses[id]->name);
-	uname(&system);
-	session->started = session->ticked = monotonic_ns();
-	const struct record_run run = {
-		.run = (uint64_t)arc4random() << 21 ^ arc4random(),
-		.started = session->started,
-		.started_wall_ns = clock_ns(CLOCK_REALTIME),
-		.host = system.nodename,
-		.kernel = system.release,
-		.version = TXPROF_VERSION,
-		.analyses = names,
-		.selection = selection,
-		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
-		.rate = runs(options, ANALYSIS_EI) ? options->rate : 0,
-	};
-	tape_writer_begin(session->collection.tape, &run);
-}
-
 /* A timer and a mapping buffer for each CPU, and a descriptor for each uprobe, soon pass the usual limit. */
 static void allow_all_descriptors(void)
 {
@@ -277,12 +293,14 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 	int result = load(session, err) ?: attach(session, err);
 	if (result)
 		return result;
-	begin_tape(session);
+	session->started = monotonic_ns();
+	begin_tape(session->collection.tape, options, session->started);
 	hooks_controls(session->collection.hooks)->collecting = true;
 	vec_for_each (member, &session->members)
 		if (!result && member->analysis->enable)
 			result = member->analysis->enable(member->state, err);
-	return result ?: tape_writer_flush(session->collection.tape, err);
+	cost_begin(&session->cost, &session->collection, session->started);
+	return result ?: tape_writer_check(session->collection.tape, err);
 }
 
 int session_fd(const struct session *session)
@@ -307,9 +325,8 @@ int session_step(struct session *session, struct error *err)
 		if (wanted && wanted < session->deadline)
 			session->deadline = wanted;
 	}
-	int result = now - session->ticked >= TICK_NS ? tick(session, now, err) : 0;
-
-	return result ?: session->collection.satisfied;
+	probe_meter_poll(session->cost.meter, now);
+	return tend_tape(session, now, err) ?: session->collection.satisfied;
 }
 
 int session_close(struct session *session, struct error *err)
@@ -336,13 +353,22 @@ int session_close(struct session *session, struct error *err)
 
 struct session_status session_status(const struct session *session)
 {
-	return (struct session_status){
+	struct session_status status = {
 		.tape = tape_writer_status(session->collection.tape),
-		.elapsed_ns = session->ticked - session->started,
+		.ticked_bytes = session->ticked_bytes,
+		.elapsed_ns =
+			(hooks_controls(session->collection.hooks)->closing ? session->cost.ticked : monotonic_ns()) -
+			session->started,
 		.lost = session->collection.lost,
 		.processes = processes_seen(session->collection.processes),
-		.selected_events = session->selected_events,
+		.collector_cpu_ns = session->cost.collector_ns ?: session->cost.governed.collector_ns,
+		.collector_rss = session->cost.memory,
+		.probes_cpu_ns = session->cost.probes_ns,
 	};
+
+	for (int id = 0; id < ANALYSES; id++)
+		status.thinning[id] = cost_thinning(&session->cost, id);
+	return status;
 }
 
 void session_free(struct session *session)
@@ -353,6 +379,7 @@ void session_free(struct session *session)
 
 	TELL_MEMBERS(session, free);
 	free(session->members.items);
+	probe_meter_free(session->cost.meter);
 	hooks_free(collection->hooks);
 	stacks_free(collection->stacks);
 	origins_free(collection->origins);

@@ -13,6 +13,9 @@ struct session;
 int session_open(const struct run_options *options, uint32_t command_pid, void (*say)(const char *message),
 		 struct session **out, struct error *err);
 
+/* Puts all that is written in the file. Until the first call, the tape is removed if the session is freed. */
+int session_commit(struct session *session, struct error *err);
+
 /* Becomes readable when session_step should be called early. */
 int session_fd(const struct session *session);
 
@@ -23,14 +26,22 @@ uint64_t session_deadline(const struct session *session);
  * errno. */
 int session_step(struct session *session, struct error *err);
 
+/* Closes the volume and begins the next. After a failure the run may go on: session_step tells. */
+int session_switch(struct session *session, struct error *err);
+
+/* Makes a tick, after which no record relies on a definition from before it. */
+int session_define_anew(struct session *session, struct error *err);
+
 /* Ends whatever is open, and closes the tape. */
 int session_close(struct session *session, struct error *err);
 
 struct session_status {
 	struct tape_writer_status tape;
 	uint64_t elapsed_ns, lost;
-	uint64_t processes; /* that the selection has matched */
-	uint64_t selected_events;
+	uint64_t processes;					 /* that the selection has matched */
+	uint64_t ticked_bytes;					 /* the volume's length after its last tick */
+	uint64_t collector_cpu_ns, collector_rss, probes_cpu_ns; /* as of then; the last may be TAPE_UNKNOWN */
+	unsigned thinning[ANALYSES]; /* how many times less than was asked for each samples */
 };
 
 struct session_status session_status(const struct session *session);

@@ -18,6 +18,7 @@ struct targets {
 	char **command;
 	pid_t command_pid;
 	int command_status;
+	bool released;
 	int gate; /* to the held child: it execs on a byte, and answers with an errno if it cannot */
 	int poller;
 	VEC(int) pidfds;
@@ -169,7 +170,10 @@ int targets_release(struct targets *targets, struct error *err)
 	if (!targets->command)
 		return 0;
 	send(targets->gate, "", 1, MSG_NOSIGNAL);
-	return hear_child(targets, err);
+
+	int result = hear_child(targets, err);
+	targets->released = result == 0;
+	return result;
 }
 
 int targets_fd(const struct targets *targets)
@@ -185,6 +189,11 @@ int targets_command_status(struct targets *targets)
 	    waitpid(targets->command_pid, &status, WNOHANG) > 0)
 		targets->command_status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED_STATUS + WTERMSIG(status);
 	return targets->command_status;
+}
+
+bool targets_command_is_running(struct targets *targets)
+{
+	return targets->released && targets_command_status(targets) < 0;
 }
 
 bool targets_have_exited(struct targets *targets)

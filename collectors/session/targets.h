@@ -23,5 +23,8 @@ bool targets_have_exited(struct targets *targets);
 /* COMMAND's exit status as a shell gives it; -1 if it is still running, or there is none. */
 int targets_command_status(struct targets *targets);
 
+/* Whether COMMAND was released, and has not exited. */
+bool targets_command_is_running(struct targets *targets);
+
 /* A COMMAND that was never released exits without running. */
 void targets_free(struct targets *targets);

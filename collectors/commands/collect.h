@@ -1,0 +1,18 @@
+/* What `run` and `start` share: a run from its options to its closed tape. */
+#pragma once
+
+#include "collectors/session/targets.h"
+
+#define DEFAULT_TAPE "txprof.rta"
+
+/* What a run in the background does once it is collecting. */
+struct background {
+	void (*detach)(void *context);
+	void *context;
+};
+
+/* Collects until something ends the run, and prints how it went. Returns whether that was well. */
+bool collect(const struct run_options *options, struct targets *targets, const struct background *background);
+
+/* The help of a command that takes a run's options. */
+void print_run_help(const char *usage, const char *examples);

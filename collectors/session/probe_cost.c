@@ -1,0 +1,118 @@
+/* Samples the kernel's run-time statistics of BPF programs. */
+#include "collectors/session/probe_cost.h"
+
+#include "formats/base/clock.h"
+#include "formats/base/memory.h"
+#include "formats/tape/records.h"
+
+#include <bpf/bpf.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define WINDOW_NS (15 * NS_PER_MS)
+
+/* Windows begin at random within this part of each span, so that none keeps step with the target. */
+#define LATEST_START_NS (900 * NS_PER_MS)
+
+struct probe_meter {
+	VEC(int) programs;
+	int timing; /* the kernel times programs while this is open */
+	uint64_t due, opened, run_ns_at_opening;
+	double share; /* of one CPU, in the last window; negative before the first */
+};
+
+/* From the descriptors, so that no analysis can forget to declare a program. */
+static void find_programs(struct probe_meter *meter)
+{
+	DIR *folder = opendir("/proc/self/fd");
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		char target[32] = "";
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
+		    strcmp(target, "anon_inode:bpf-prog") == 0)
+			*vec_add(&meter->programs) = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	}
+	closedir(folder);
+}
+
+static uint64_t run_ns(const struct probe_meter *meter)
+{
+	uint64_t total = 0;
+
+	vec_for_each (fd, &meter->programs) {
+		struct bpf_prog_info info = {0};
+		uint32_t size = sizeof info;
+
+		if (bpf_obj_get_info_by_fd(*fd, &info, &size) == 0)
+			total += info.run_time_ns;
+	}
+	return total;
+}
+
+static void open_window(struct probe_meter *meter)
+{
+	meter->timing = bpf_enable_stats(BPF_STATS_RUN_TIME);
+	meter->run_ns_at_opening = run_ns(meter);
+	meter->opened = monotonic_ns();
+	meter->due = meter->timing < 0 ? UINT64_MAX : meter->opened + WINDOW_NS;
+}
+
+static void close_window(struct probe_meter *meter)
+{
+	uint64_t length = monotonic_ns() - meter->opened;
+
+	meter->share = (double)(run_ns(meter) - meter->run_ns_at_opening) / (double)length;
+	close(meter->timing);
+	meter->timing = -1;
+	meter->due = UINT64_MAX;
+}
+
+struct probe_meter *probe_meter_new(void)
+{
+	struct probe_meter *meter = xcalloc(1, sizeof *meter);
+
+	meter->share = -1;
+	find_programs(meter);
+	open_window(meter);
+	if (meter->timing >= 0)
+		return meter;
+	probe_meter_free(meter);
+	return NULL;
+}
+
+void probe_meter_poll(struct probe_meter *meter, uint64_t now)
+{
+	if (!meter || now < meter->due)
+		return;
+	if (meter->timing >= 0)
+		close_window(meter);
+	else
+		open_window(meter);
+}
+
+uint64_t probe_meter_read(struct probe_meter *meter, uint64_t span_ns)
+{
+	if (!meter)
+		return TAPE_UNKNOWN;
+	if (meter->share < 0)
+		close_window(meter);
+	if (meter->due == UINT64_MAX)
+		meter->due = monotonic_ns() + arc4random_uniform(LATEST_START_NS);
+	return (uint64_t)(meter->share * (double)span_ns);
+}
+
+void probe_meter_free(struct probe_meter *meter)
+{
+	if (!meter)
+		return;
+	vec_for_each (fd, &meter->programs)
+		cleanup_close(fd);
+	free(meter->programs.items);
+	cleanup_close(&meter->timing);
+	free(meter);
+}
