@@ -20,5 +20,5 @@ $(SAMPLES): samples/common.h | build-packages-present
 		$(filter %.c,$^) -o $@
 
 demo: build-packages
-	@$(MAKE) --no-print-directory all samples
+	@$(MAKE) --silent all samples
 	@samples/demo.sh $(BUILD)

@@ -10,7 +10,7 @@ if [ "$(id -u)" != 0 ]; then
 	exit 1
 fi
 
-# The samples run as the user who called sudo, and the tape is theirs, so both need a folder of that user's.
+# The samples run as the user who called sudo, in a folder of that user's.
 user=${SUDO_UID:-0} group=${SUDO_GID:-0}
 as_user="setpriv --reuid=$user --regid=$group --clear-groups"
 folder=$(mktemp -d /var/tmp/txprof-demo.XXXXXX)
@@ -28,8 +28,10 @@ $as_user "$folder/reservations-driver" --requests 1000000 "$port" &
 driver=$!
 
 echo "== txprof run ei,ea,ma,rc,pr --pid $server --entries 3 -t 4s"
-"$build/txprof" run ei,ea,ma,rc,pr --pid "$server" --entries 3 -t 4s -o "$folder/demo.rta"
-mv -f "$folder/demo.rta" "$tape"
+# The build folder may be root's, so the tape is made as root and handed over afterwards.
+rm -f "$tape"
+env -u SUDO_UID -u SUDO_GID -u SUDO_USER "$build/txprof" run ei,ea,ma,rc,pr --pid "$server" --entries 3 -t 4s -o "$tape"
+chown -h "$user:$group" "$tape"
 
 echo "== What the clients saw"
 kill "$driver"
