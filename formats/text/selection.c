@@ -2,6 +2,7 @@
 #include "formats/text/selection.h"
 
 #include "formats/text/quantity.h"
+#include "formats/text/shell.h"
 
 #include <arpa/inet.h>
 #include <fnmatch.h>
@@ -264,18 +265,11 @@ bool selection_needs_entries(const struct selection *selection)
 	return selection->actions.count || selection->peers.count || selection->contents.count;
 }
 
-/* Writes `before` and each text, in quotes where a shell would need them. */
 static void describe_texts(FILE *out, const char *before, const text_list *texts)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-
 	vec_for_each (text, texts) {
-		const char *quote = (*text)[strspn(*text, plain)] ? "'" : "";
-
-		fprintf(out, "%s%s", before, quote);
-		for (const char *at = *text; *at; at++)
-			fprintf(out, *at == '\'' ? "'\\%c'" : "%c", *at);
-		fputs(quote, out);
+		fputs(before, out);
+		shell_write_word(out, *text);
 	}
 }
 
