@@ -121,15 +121,17 @@ static long walk_planned_span(__u32 index, struct planned_walk *planned)
 	if (span.start < planned->within.start)
 		span.start = planned->within.start;
 	span.end = MIN(span.end, planned->within.end);
-	if (span.start < span.end && !walk_span(&planned->walk, span))
+	if (span.start < span.end && !walk_span(&planned->walk, span.start, span.end))
 		planned->complete = false;
 	return 0;
 }
 
-/* Looks at what the space's plan has of `within`, and returns whether it saw all of that. */
-static __always_inline bool walk_plan(struct planned_walk *planned)
+static struct pr_plan whole_plan = {1, {{0, PR_ADDRESS_END}}};
+
+/* Looks at `within`, or unless it is wanted `whole` at what the space's plan has of it. Returns whether it saw all. */
+static __always_inline bool walk_plan(struct planned_walk *planned, bool whole)
 {
-	const struct pr_plan *plan = bpf_map_lookup_elem(&pr_plans, &planned->walk.serial);
+	const struct pr_plan *plan = whole ? &whole_plan : bpf_map_lookup_elem(&pr_plans, &planned->walk.serial);
 
 	planned->plan = plan ? plan : &first_plan;
 	planned->complete = true;
@@ -165,8 +167,7 @@ GLOBAL look_before_leaving(__u64 start, __u64 size, enum pr_threat threat)
 		.walk = {.serial = space->serial, .mm = mm, .leaving = span, .depth = PR_DEEP, .budget = HOOK_TABLES},
 		.within = span};
 
-	if (!(wants_modules && threat == PR_MUNMAP && may_be_module(start) ? walk_span(&planned.walk, span)
-									   : walk_plan(&planned)))
+	if (!walk_plan(&planned, wants_modules && threat == PR_MUNMAP && may_be_module(start)))
 		space->missed = true;
 	return 0;
 }
@@ -229,19 +230,17 @@ int pr_on_lock(__u64 *arguments)
 	if (!space)
 		return 0;
 
-	struct pr_span everywhere = {0, PR_ADDRESS_END};
-	struct pr_end end = {.event = {space->serial, bpf_ktime_get_ns(), PR_EVENT_END}, .flags = space->missed ? PR_END_MISSED : 0};
+	struct pr_end end = {.event = {space->serial, bpf_ktime_get_ns(), PR_EVENT_END},
+			     .flags = space->missed ? PR_END_MISSED : 0};
 	struct planned_walk planned = {
 		.walk = {.serial = space->serial, .mm = mm, .depth = PR_DEEP, .budget = HOOK_TABLES, .last = true},
-		.within = everywhere};
+		.within = {0, PR_ADDRESS_END}};
 
 	/* A task that is exiting has no space. One that execs has its new one, which may have been announced already.
 	 */
 	end.mapped_at = mm_of(bpf_get_current_task_btf()) && space->exec_tried ? space->exec_tried : end.event.time;
 	bpf_map_delete_elem(&pr_spaces, &mm);
-	if (wants_modules && locked->pgtables_bytes.counter <= SMALL_SPACE_BYTES)
-		end.flags |= walk_span(&planned.walk, everywhere) ? PR_END_COMPLETE | PR_END_EVERYWHERE : 0;
-	else if (walk_plan(&planned))
+	if (walk_plan(&planned, wants_modules && locked->pgtables_bytes.counter <= SMALL_SPACE_BYTES))
 		end.flags |= PR_END_COMPLETE | (planned.plan->spans[0].end == PR_ADDRESS_END ? PR_END_EVERYWHERE : 0);
 	bpf_ringbuf_output(&pr_ring, &end, sizeof end, BPF_RB_NO_WAKEUP);
 	return 0;
@@ -262,7 +261,7 @@ int pr_look(struct pr_request *request)
 
 	if (!is_following(request))
 		return PR_GONE;
-	walk_span(&walk, (struct pr_span){request->span.start, request->span.end});
+	walk_span(&walk, request->span.start, request->span.end);
 	request->span.start = walk.span.start;
 
 	struct space *space = space_at(request->mm);

@@ -32,7 +32,19 @@ struct task_struct___pr {
 	struct vm_struct___pr *stack_vm_area;
 };
 
+struct timespec64___pr {
+	long long tv_sec;
+	long tv_nsec;
+};
+
 #pragma clang attribute pop
+
+/* From Linux 6.2 on. The verifier's own list of such functions tells whether it is there. */
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+
+enum special_kfunc_type___pr {
+	KF_bpf_rdonly_cast___pr,
+};
 
 enum pageflags___pr {
 	PG_referenced___pr,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/pr_x86_64.bpf.h"
+#include "bpf/state.bpf.h"
 
 #define SLICE_PAGES 16	    /* entries read at a time, to fit on the stack */
 #define MAX_STEPS (1 << 20) /* tables and holes in one call */
@@ -34,15 +35,37 @@ struct page_notes {
 	bool accessed, hinted, cached, stubborn, listed;
 };
 
+static __always_inline __u64 young_flag(void)
+{
+	return bpf_core_enum_value_exists(enum pageflags___pr, PG_young___pr) ? PAGE_FLAG(PG_young) : 0;
+}
+
+/* The first two words of a descriptor. Bit 0 of `head` marks a tail page of a large folio. */
+struct page_words {
+	__u64 flags, head;
+};
+
+/* Plain loads, where the kernel allows them, wait for memory side by side; the helper waits for each in turn. */
+static __always_inline struct page_words read_page_words(__u64 descriptor)
+{
+	struct page_words words;
+
+	if (bpf_core_enum_value_exists(enum special_kfunc_type___pr, KF_bpf_rdonly_cast___pr)) {
+		/* Any type of two plain words will do, and struct page's second one is a pointer. */
+		const struct timespec64___pr *pair =
+			bpf_rdonly_cast((void *)descriptor, bpf_core_type_id_kernel(struct timespec64___pr));
+
+		return (struct page_words){pair->tv_sec, pair->tv_nsec};
+	}
+	bpf_probe_read_kernel(&words, sizeof words, (const void *)descriptor);
+	return words;
+}
+
 static __always_inline struct page_notes read_notes(__u64 entry, __u32 shift)
 {
 	struct page___pr *page = (void *)descriptor_of(entry, shift);
-	struct {
-		__u64 flags, head;
-	} words = {0};
-	__u64 young = bpf_core_enum_value_exists(enum pageflags___pr, PG_young___pr) ? PAGE_FLAG(PG_young) : 0;
-
-	bpf_probe_read_kernel(&words, sizeof words, page);
+	struct page_words words = read_page_words((__u64)page);
+	__u64 young = young_flag();
 
 	/* A tail page holds its head's address or, in newer kernels, a mask. Folios are aligned, so both work as one.
 	 */
@@ -84,6 +107,26 @@ static long note_page(__u32 index, struct table_reading *reading)
 	return 0;
 }
 
+/* Whether any of the slice's `pages` is other than the usual kind: small, anonymous, and with no note of an access. */
+static __always_inline bool has_notes(const struct table_reading *reading, __u64 pages)
+{
+	__u64 usual = PAGE_FLAG(PG_swapbacked), telling = usual | young_flag() | PAGE_FLAG(PG_referenced), found = 0;
+
+#pragma unroll
+	for (int page = 0; page < SLICE_PAGES; page++) {
+		__u64 wanted = -(pages >> page & 1);
+
+		/* No branch, which would multiply the verifier's work: an unwanted page stands for frame 0. */
+		barrier_var(wanted);
+		__u64 entry = (READ_ONCE(reading->entries[page]) & wanted) | (~wanted & 1 << PTE_PRESENT);
+		struct page_words words = read_page_words(descriptor_of(entry, PAGE_SHIFT));
+
+		found |= (((words.flags ^ usual) & telling) | (words.head & 1)) & wanted;
+		barrier_var(found);
+	}
+	return found;
+}
+
 static long read_slice(__u32 index, struct table_reading *reading)
 {
 	struct pr_table *table = reading->table;
@@ -94,7 +137,7 @@ static long read_slice(__u32 index, struct table_reading *reading)
 			      (const void *)(reading->address + slice * sizeof reading->entries));
 #pragma unroll
 	for (int page = 0; page < SLICE_PAGES; page++) {
-		__u64 entry = *(volatile __u64 *)&reading->entries[page];
+		__u64 entry = READ_ONCE(reading->entries[page]);
 
 		resident |= (PTE_BIT(entry, PTE_PRESENT) | PTE_BIT(entry, PTE_PROTECTED)) << page;
 		accessed |= PTE_BIT(entry, PTE_ACCESSED) << page;
@@ -110,7 +153,10 @@ static long read_slice(__u32 index, struct table_reading *reading)
 	table->stuck.slices[slice] = special & resident;
 	table->hinted.slices[slice] = table->cached.slices[slice] = table->stubborn.slices[slice] = 0;
 
-	if (reading->depth == PR_SURVEY ? resident : reading->depth == PR_DEEP && resident & ~accessed) {
+	__u64 quiet = resident & ~accessed & ~special;
+
+	if ((reading->depth != PR_QUICK && quiet && has_notes(reading, quiet)) ||
+	    (reading->depth == PR_SURVEY && accessed)) {
 		reading->slice = slice;
 		bpf_loop(SLICE_PAGES, note_page, reading, 0);
 	}
@@ -198,16 +244,21 @@ static long walk_step(__u32 step, struct walk *walk)
 	return 0;
 }
 
-/* Walks the tables that overlap `span`. Returns false if the budget or the ring ran out first. */
-static __always_inline bool walk_span(struct walk *walk, struct pr_span span)
+/* Walks the tables from `start` to `end`. Returns false if the budget or the ring ran out first. */
+GLOBAL walk_span(struct walk *caller, __u64 start, __u64 end)
 {
-	/* The upper half of the root table is the kernel's. */
-	__u64 user_end = 1ULL << (top_shift + LEVEL_BITS - 1);
-
-	walk->span = (struct pr_span){span.start & -PR_TABLE_BYTES, span.end < user_end ? span.end : user_end};
-	bpf_loop(MAX_STEPS, walk_step, walk, 0);
-	if (walk->span.start < walk->span.end)
+	if (!caller)
 		return false;
-	walk->span.start = span.end;
-	return true;
+
+	struct walk walk = *caller;
+	__u64 user_end = 1ULL << (top_shift + LEVEL_BITS - 1); /* the upper half of the root table is the kernel's */
+
+	walk.span = (struct pr_span){start & -PR_TABLE_BYTES, MIN(end, user_end)};
+	bpf_loop(MAX_STEPS, walk_step, &walk, 0);
+
+	bool done = walk.span.start >= walk.span.end;
+
+	caller->span.start = done ? end : walk.span.start;
+	caller->budget = walk.budget;
+	return done;
 }

@@ -211,7 +211,8 @@ static void write_pass(const struct pr *pr, const char *kind, uint64_t began)
 	struct record_pr_pass pass = {began, kind, 0, monotonic_ns() - began};
 
 	map_for_each (const struct pr_space, space, &pr->spaces)
-		pass.pages += pr_pages_resident(&space->pages, &space->regions);
+		if (space->started && !space->ending)
+			pass.pages += pr_pages_resident(&space->pages, &space->regions);
 	if (pass.pages)
 		tape_write(pr->shared.collection->tape, RECORD_PR_PASS, &pass);
 }

@@ -46,12 +46,12 @@ static bool is(const char *word, const char *expected)
 
 static char *find_place(const char *name)
 {
-	return is(name, "first")  ? first_table :
-	       is(name, "second") ? second_table :
-	       is(name, "third")  ? third_table :
-	       is(name, "file")	  ? file_table :
-	       is(name, "plugin") ? dlsym(plugin, "plugin_table") :
-				    AREA;
+	return is(name, "first")    ? first_table
+	       : is(name, "second") ? second_table
+	       : is(name, "third")  ? third_table
+	       : is(name, "file")   ? file_table
+	       : is(name, "plugin") ? dlsym(plugin, "plugin_table")
+				    : AREA;
 }
 
 static void map_area(const char *kind, long size)
