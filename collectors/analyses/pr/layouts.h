@@ -16,6 +16,7 @@ struct pr_layout {
 	char *module;
 	VEC(struct pr_symbol) symbols; /* by displacement */
 	pr_regions regions;
+	bool stripped, noted; /* it has only dynamic symbols, and the report is told so */
 	unsigned told_volume; /* the last that its symbols were written to */
 };
 

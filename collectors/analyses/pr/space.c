@@ -65,6 +65,14 @@ static void place_module(void *context, const struct loaded_module *module)
 
 	struct pr_layout *layout = pr_layouts_get(&shared->layouts, module, space->begin.who.pid);
 
+	if (executable && layout->stripped && !layout->noted) {
+		AUTO_FREE char *text =
+			xasprintf("%s is stripped and has no debug file, so only the globals that it exports are known",
+				  layout->module);
+
+		note(space, text, 0);
+		layout->noted = true;
+	}
 	if (!layout->regions.count)
 		return;
 	vec_for_each (known, &space->placements)
@@ -193,7 +201,7 @@ void pr_space_start(struct pr_space *space, size_t most_threads)
 	struct pr_shared *shared = space->shared;
 	bool adopted = space->begin.origin == PR_ADOPTED;
 
-	if (space->regions.count)
+	if (space->regions.count && space->lock < 0)
 		take_lock(space, adopted || shared->collection->options->heat);
 	if (shared->collection->options->who)
 		pr_space_turn(space, most_threads);
