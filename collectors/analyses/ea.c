@@ -156,6 +156,19 @@ static void tick(void *state, uint64_t now)
 	traces_tick(((struct ea *)state)->traces, now);
 }
 
+static int finish(void *state, struct error *err)
+{
+	struct ea *ea = state;
+
+	(void)err;
+	if (!traces_have_any(ea->traces))
+		announce(ea,
+			 ea->collection->options->slower_than_ns
+				 ? "EA caught nothing: no entry that met the selection was slow enough."
+				 : "EA caught nothing: no entry that met the selection did anything during the run.");
+	return 0;
+}
+
 static void release(void *state)
 {
 	struct ea *ea = state;
@@ -172,5 +185,6 @@ const struct analysis ea_analysis = {
 	.process = take_process,
 	.event = take_event,
 	.tick = tick,
+	.finish = finish,
 	.free = release,
 };

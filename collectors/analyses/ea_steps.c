@@ -164,7 +164,9 @@ void step_write(struct step_writer *writer, const struct step *step, uint64_t en
 		describe_macro(writer, step, &record);
 	else
 		describe_function(tape, step->first, &record);
-	if (lost_before)
-		record.parameters = marked = xasprintf("<after %" PRIu64 " lost> %s", lost_before, record.parameters);
+	if (lost_before) {
+		marked = xasprintf("<after %" PRIu64 " lost> %s", lost_before, record.parameters);
+		record.parameters = marked;
+	}
 	tape_write(tape, RECORD_STEP, &record);
 }

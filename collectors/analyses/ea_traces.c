@@ -244,7 +244,8 @@ void traces_end(struct traces *traces, const struct entry_event *entry, const st
 	struct record_entry times;
 
 	entry_times(entry, &times);
-	if (lost || (unfinished && is_in_call(traces, event->entry)))
+	/* A process or thread may have been caught although none of its steps has been completed. */
+	if (is_life(entry->kind) && (lost || (unfinished && is_in_call(traces, event->entry))))
 		trace = trace_of(traces, event, entry->kind);
 	if (!(trace && trace->witness) && !admit(traces, entry, origin, &times)) {
 		if (trace)
@@ -306,6 +307,11 @@ void traces_tick(struct traces *traces, uint64_t now)
 bool traces_have_enough(const struct traces *traces)
 {
 	return traces->ended >= traces->limit;
+}
+
+bool traces_have_any(const struct traces *traces)
+{
+	return traces->begun;
 }
 
 void traces_free(struct traces *traces)

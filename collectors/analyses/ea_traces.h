@@ -26,4 +26,6 @@ void traces_tick(struct traces *traces, uint64_t now);
 /* Whether `limit` entries have been written to their ends. */
 bool traces_have_enough(const struct traces *traces);
 
+bool traces_have_any(const struct traces *traces);
+
 void traces_free(struct traces *traces);

@@ -1,9 +1,10 @@
 """EA: which entries it catches, and what it says of each step."""
 
+import contextlib
 import signal
 from pathlib import Path
 
-from harness import build, collect, connect, record, report, spawn, table, wait_until
+from harness import TXPROF, build, collect, connect, record, report, run, spawn, table, wait_until
 
 SECRET = "swordfish"
 BURST = 10000
@@ -92,6 +93,12 @@ def test_durations_and_cpu_time_are_the_workloads_own():
     assert table("ea.trace")[-1]["macro"] == "exit_group" and table("ea.trace")[-1]["result"] is None
 
 
+def test_a_call_whose_thread_is_killed_has_no_result():
+    record("ea", "--", build("traced"), "deserting")
+    paused = table("ea.trace").one(macro="pause")
+    assert (paused["function"], paused["result"], paused["error"]) == ("wait_forever", None, None)
+
+
 def test_processes_are_caught_one_at_a_time():
     record("ea", "--", "sh", "-c", "/bin/true; /bin/true; exec /bin/true")
     assert table("ea.entries").column("program") == ["sh", "true"]
@@ -109,30 +116,39 @@ def test_a_process_is_traced_in_all_its_threads_and_a_thread_alone():
     assert [(len(steps.where(macro="getppid")), steps[-1]["macro"]) for steps in threads] == [(3, "exit")] * 3
 
 
+@contextlib.contextmanager
 def burst(*options):
-    """The steps and the entry of a process that makes its calls while the collector is stopped."""
+    """Has a running process make its calls while the collector is stopped, and gives the block both."""
     with spawn(build("traced"), "burst") as target:
         target.stdout.readline()
         with collect("ea", "--pid", target.pid, *options) as collector:
             collector.send_signal(signal.SIGSTOP)
             target.stdin.write("go\n")
             target.stdout.readline()
-            collector.send_signal(signal.SIGCONT)
             wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "), "its next read")
-    return table("ea.trace"), table("ea.entries").one()
+            collector.send_signal(signal.SIGCONT)
+            yield target, collector
 
 
 def test_a_running_process_is_caught_as_partial_and_a_burst_is_kept_whole():
-    steps, caught = burst()
+    with burst():
+        pass
+    steps = table("ea.trace")
     assert len(steps.where(macro="getppid", function="burst")) == BURST
-    assert caught["lost"] == 0 and "partial" in caught["marks"] and "unfinished" in caught["marks"]
+    assert table("ea.entries").one(lost=0)["marks"] == "partial,unfinished"
     assert (steps[-1]["macro"], steps[-1]["result"]) == ("read", None)
 
 
-def test_steps_that_find_the_ring_full_are_counted():
-    steps, caught = burst("--buffer", "64K")
-    assert caught["lost"] == table("run").total("lost") > 0
-    assert BURST <= len(steps.where(macro="getppid")) + caught["lost"] <= BURST + 5
+def test_steps_that_find_the_ring_full_are_counted_where_they_were():
+    with burst("--buffer", "64K") as (target, collector):
+        run(TXPROF, "switch", collector.pid)
+        target.communicate("\n")
+    tapes = ["test.rta", "test.002.rta"]
+    steps, lost = table("ea.trace", tapes=tapes), table("ea.entries", tapes=tapes).one(marks="partial,lossy")["lost"]
+    assert lost == table("run", tapes=tapes).total("lost") > 0
+    assert steps[-2]["parameters"].startswith(f"<after {lost} lost> 0<pipe:")
+    # The write that follows the burst is lost too.
+    assert len(steps.where(macro="getppid")) + lost == BURST + 1
 
 
 def test_a_running_server_has_its_requests_caught_and_the_run_then_ends(redis):
@@ -160,4 +176,22 @@ def test_of_overlapping_requests_one_is_kept_unless_slow_ones_are_asked_for(redi
 
     assert overlap() == 1
     assert overlap("--slower-than", "40ms") == 3
-    assert overlap("--slower-than", "1h") == 0
+    assert overlap("--slower-than", "1h") == 0 and "caught nothing" in report()
+
+
+def test_a_long_request_is_whole_across_volumes(python_http):
+    """The first switch comes while its steps are held, and the second once they are being written as they come."""
+    size = 100 << 20
+    with open(python_http.folder / "large", "wb") as large:
+        large.truncate(size)
+    with collect("ea", "--pid", python_http.pid, "--action", "GET /large") as collector, \
+            connect(python_http.port) as client, client.makefile("rb") as reply:
+        client.sendall(b"GET /large HTTP/1.0\r\n\r\n")
+        for part in (1, size // 2):
+            reply.read(part)
+            run(TXPROF, "switch", collector.pid)
+        reply.read()
+    reads = [step for step in table("ea.trace", tapes=["test.rta", "test.002.rta", "test.003.rta"]).where(macro="read")
+             if "/large>" in step["parameters"]]
+    assert sum(step["result"] for step in reads) == size
+    assert {(step["function"], step["action"]) for step in reads} == {("_Py_read", "GET /large")}

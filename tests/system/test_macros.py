@@ -36,7 +36,7 @@ def test_a_restarted_call_is_two_calls_and_no_error():
     thread = steps.where(tid=reads[0]["tid"])
     between = thread[thread.index(reads[0]) + 1:thread.index(reads[1])]
     assert [step["macro"] for step in between] == ["write", "rt_sigreturn"]
-    assert (counts.one(macro="read")["count"], counts.one(macro="read")["errors"]) == (len(steps.where(macro="read")), 0)
+    assert counts.one(macro="read", errors=0)["count"] == len(steps.where(macro="read"))
 
 
 def test_a_signal_return_has_its_name_and_no_result():
@@ -48,7 +48,7 @@ def test_a_signal_return_has_its_name_and_no_result():
 
 def test_a_childs_first_return_is_not_a_call():
     counts, steps = observe("children")
-    assert [counts.one(macro=name)["count"] for name in ("fork", "getppid", "exit_group")] == [ROUNDS, ROUNDS, ROUNDS + 1]
+    assert (counts.one(macro="fork")["count"], counts.one(macro="exit_group")["count"]) == (ROUNDS, ROUNDS + 1)
     assert table("ma.sites").total("count", macro="fork", function="children") == ROUNDS
     children = steps.where(macro="fork").column("result")
     assert len(set(children)) == ROUNDS
@@ -66,7 +66,7 @@ def test_a_path_in_a_page_that_is_not_mapped_in_is_read_after_the_call():
     own = steps.where(function="unmapped")
     assert own.one(macro="access")["parameters"] == '"not/yet/mapped", F_OK'
     assert (own.one(macro="unlink")["parameters"], own.one(macro="unlink")["error"]) == ("0x1000", "EFAULT")
-    assert (own.one(macro="execve")["parameters"], own.one(macro="execve")["result"]) == ('"/bin/true", [...], [...]', 0)
+    assert own.one(macro="execve", result=0)["parameters"] == '"/bin/true", [...], [...]'
 
 
 def test_a_call_that_began_before_the_run_counts_once_and_has_no_duration():

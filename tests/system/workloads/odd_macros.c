@@ -1,7 +1,6 @@
 /* odd_macros MODE: makes the system calls that profilers miscount or misname. */
 #include "modes.h"
 
-#include <fcntl.h>
 #include <linux/io_uring.h>
 #include <pthread.h>
 #include <signal.h>
@@ -57,14 +56,7 @@ static void fill_channel(int number)
 /* Signals the main thread once it is inside a read. */
 static void *interrupt_read(void *unused)
 {
-	char call[2] = "";
-
-	while (memcmp(call, "0 ", sizeof call) != 0) {
-		int file = open("/proc/self/syscall", O_RDONLY);
-
-		REQUIRE(file >= 0 && pread(file, call, sizeof call, 0) > 0 && !close(file));
-		sleep_ns(NS_PER_MS);
-	}
+	await_macro(getpid(), SYS_read);
 	REQUIRE(!tgkill(getpid(), getpid(), SIGUSR1));
 	return unused;
 }

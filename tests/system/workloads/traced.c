@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 
 #define BURST 10000
 #define THREADS 3
@@ -31,7 +31,7 @@ NAMED static void files(void)
 /* Prints the server's port and the client's. */
 NAMED static void sockets(void)
 {
-	struct sockaddr_in server = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}, peer;
+	struct sockaddr_in server = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}, peer = {0};
 	socklen_t length = sizeof server;
 	int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct iovec parts[] = {{SECRET, strlen(SECRET)}, {"!", 1}};
@@ -111,6 +111,24 @@ NAMED static void threads(void)
 	}
 }
 
+NAMED static void *wait_forever(void *waiting)
+{
+	REQUIRE(write(*(int *)waiting, &(uint64_t){gettid()}, sizeof(uint64_t)) > 0);
+	pause();
+	return NULL;
+}
+
+/* Exits while another thread is in a system call. */
+NAMED static void deserting(void)
+{
+	int waiting = eventfd(0, 0);
+	pthread_t thread;
+	uint64_t tid;
+
+	REQUIRE(!pthread_create(&thread, NULL, wait_forever, &waiting) && read(waiting, &tid, sizeof tid) > 0);
+	await_macro((pid_t)tid, SYS_pause);
+}
+
 /* Prints the CPU time that it has used. */
 NAMED static void timed(void)
 {
@@ -119,8 +137,9 @@ NAMED static void timed(void)
 	printf("%" PRIu64 "\n", thread_cpu_ns());
 }
 
-static const struct mode modes[] = {MODE(files), MODE(sockets), MODE(long_path), MODE(through_libc),
-				    MODE(burst), MODE(threads), MODE(timed),	 {0}};
+static const struct mode modes[] = {MODE(files),	MODE(sockets),	 MODE(long_path),
+				    MODE(through_libc), MODE(burst),	 MODE(threads),
+				    MODE(timed),	MODE(deserting), {0}};
 
 int main(int argc, char **argv)
 {
