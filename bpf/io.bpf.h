@@ -104,6 +104,8 @@ static __always_inline void io_done(struct thread *thread, __u64 result)
 
 	if (call->socket && call->source_mode == S_IFSOCK && result)
 		request_after_read(thread, result);
+	if (call->role == ROLE_ACCEPT && follows(ENTRY_REQUEST))
+		socket_accepted(result);
 	if (call->source_mode)
 		thread->used.bytes_read += result;
 	if (call->sink_mode)

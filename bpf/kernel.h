@@ -223,6 +223,12 @@ struct socket {
 	struct sock *sk;
 };
 
+struct unix_address {
+	struct {
+		atomic_t refs;
+	} refcnt;
+};
+
 struct unix_sock {
 	struct unix_address *addr;
 	struct sock *peer;

@@ -1,9 +1,8 @@
 /* Decides which threads are selected, and tells the collector who they are. */
 #pragma once
 
-#include "bpf/ring.bpf.h"
+#include "bpf/cgroup.bpf.h"
 
-#define MAX_CGROUP_DEPTH 64
 #define MAX_PID_NAMESPACE_DEPTH 32
 
 struct {
@@ -13,13 +12,6 @@ struct {
 	__type(key, __u32);  /* a uid */
 	__type(value, __u8); /* whether --owner matches it */
 } owners SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 1024);
-	__type(key, __u64);
-	__type(value, __u8);
-} announced_cgroups SEC(".maps");
 
 struct glob_run {
 	const char *name;
@@ -88,58 +80,6 @@ static __always_inline __u32 visible_pid_of(struct task_struct *task)
 	return visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
-struct cgroup_walk {
-	struct cgroup *cgroup;
-	struct cgroup_event *event;
-	bool ended;
-};
-
-static long try_cgroup(__u32 depth, struct cgroup_walk *walk)
-{
-	struct cgroup *cgroup = walk->cgroup;
-	__u64 id = BPF_CORE_READ(cgroup, kn, id);
-
-	for (__u32 i = 0; i < settings.cgroup_count && i < MAX_CGROUPS; i++)
-		walk->ended |= settings.cgroups[i] == id;
-	walk->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
-	return walk->ended || !walk->cgroup;
-}
-
-static long name_cgroup(__u32 depth, struct cgroup_walk *walk)
-{
-	struct cgroup *cgroup = walk->cgroup;
-	__u64 length = walk->event->length;
-
-	walk->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
-	walk->ended = !walk->cgroup || BPF_CORE_READ(cgroup, kn, id) == settings.top_cgroup;
-	if (walk->ended || length > CGROUP_NAMES_SIZE)
-		return 1;
-	long size = bpf_probe_read_kernel_str(walk->event->names + length, NAME_SIZE, BPF_CORE_READ(cgroup, kn, name));
-	walk->event->length += size;
-	return size <= 0;
-}
-
-static __always_inline bool announce_cgroup(const struct thread *thread)
-{
-	__u64 id = thread->who.cgroup;
-	__u8 yes = 1;
-
-	if (bpf_map_lookup_elem(&announced_cgroups, &id))
-		return true;
-	struct cgroup_event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
-	if (!event)
-		return false;
-	event->event = (struct event){.type = EVENT_CGROUP, .who = thread->who};
-	event->length = 0;
-
-	struct cgroup_walk walk = {.cgroup = thread->cgroup, .event = event};
-	bpf_loop(MAX_CGROUP_DEPTH, name_cgroup, &walk, 0);
-	event->cut = !walk.ended;
-	bpf_ringbuf_submit(event, wake_flag());
-	bpf_map_update_elem(&announced_cgroups, &id, &yes, BPF_ANY);
-	return true;
-}
-
 static __always_inline bool announce_process(const struct thread *thread)
 {
 	struct process *process = process_of(thread);
@@ -185,10 +125,7 @@ GLOBAL judge(struct thread *thread)
 	if (!thread)
 		return 0;
 
-	struct cgroup_walk walk = {.cgroup = thread->cgroup, .ended = !settings.cgroup_count};
-	if (settings.cgroup_count)
-		bpf_loop(MAX_CGROUP_DEPTH, try_cgroup, &walk, 0);
-	thread->cgroup_matches = walk.ended;
+	thread->cgroup_matches = !settings.cgroup_count || cgroup_matches(thread);
 
 	__u32 uid = thread->who.uid;
 	__u8 *verdict = settings.by_owner ? bpf_map_lookup_elem(&owners, &uid) : NULL;

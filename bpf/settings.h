@@ -56,9 +56,9 @@ struct settings {
 	__u32 command_pid;		    /* not selected until its exec */
 	__u32 root_count, roots[MAX_ROOTS]; /* if any, only these pids and their descendants */
 	__u32 cgroup_count;
-	__u64 cgroups[MAX_CGROUPS];
-	__u64 top_cgroup;	 /* what the collector sees as "/" */
-	char kernel_program[16]; /* the program of every kernel thread */
+	__u64 cgroups[MAX_CGROUPS]; /* hashes of their paths */
+	__u64 top_cgroup;	    /* what the collector sees as "/" */
+	char kernel_program[16];    /* the program of every kernel thread */
 	__u8 roles[MACROS];
 	struct glob_automaton programs;
 };

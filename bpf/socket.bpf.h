@@ -39,14 +39,16 @@ static __always_inline enum socket_kind socket_kind(struct sock *sock)
 		return BPF_CORE_READ(sock, sk_max_ack_backlog) ? SOCKET_ACCEPTED : SOCKET_OUTBOUND;
 	if (family != AF_UNIX)
 		return SOCKET_OTHER;
-	/* An accepted Unix socket has its listener's address. One end of a socketpair has neither its own nor a peer's.
-	 */
 	struct unix_sock *local = (struct unix_sock *)sock, *peer = (struct unix_sock *)BPF_CORE_READ(local, peer);
+	struct unix_address *own = BPF_CORE_READ(local, addr);
+
 	if (!peer)
 		return SOCKET_OUTBOUND;
-	if (BPF_CORE_READ(local, addr))
-		return SOCKET_ACCEPTED;
-	return BPF_CORE_READ(peer, addr) ? SOCKET_OUTBOUND : SOCKET_OTHER;
+	/* The ends of a socketpair have no address. An accepted socket shares its listener's; a client may bind its
+	 * own. */
+	if (!BPF_CORE_READ(peer, addr))
+		return own ? SOCKET_ACCEPTED : SOCKET_OTHER;
+	return own && BPF_CORE_READ(own, refcnt.refs.counter) > 1 ? SOCKET_ACCEPTED : SOCKET_OUTBOUND;
 }
 
 static __always_inline void describe_connection(struct label *label, struct sock *sock)
@@ -65,23 +67,41 @@ static __always_inline void describe_connection(struct label *label, struct sock
 	}
 }
 
-/* Classifies a socket that has no entry, and gives it one under `key` if it is an accepted one and `wanted`. */
-GLOBAL socket_meet(__u64 address, __u64 key, int wanted)
+GLOBAL socket_adopt(__u64 address, __u64 key)
 {
 	struct file *file = (struct file *)address;
 	struct sock *sock = sock_of(file);
-	enum socket_kind kind = socket_kind(sock);
-	struct entry *entry = kind == SOCKET_ACCEPTED && wanted ? entry_create(key) : NULL;
+	struct entry *entry = entry_create(key);
 
-	if (entry) {
-		entry->label.connection = key;
-		describe_connection(&entry->label, sock);
-		entry->socket = BPF_CORE_READ(file, private_data);
-		entry->inode = BPF_CORE_READ(file, f_inode);
-		barrier();
-		entry->sock = sock;
-	}
+	if (!entry)
+		return 0;
+	entry->label.connection = key;
+	describe_connection(&entry->label, sock);
+	entry->socket = BPF_CORE_READ(file, private_data);
+	entry->inode = BPF_CORE_READ(file, f_inode);
+	barrier();
+	entry->sock = sock;
+	return 0;
+}
+
+/* Classifies a socket that has no entry, and gives it one under `key` if it is an accepted one and `wanted`. */
+GLOBAL socket_meet(__u64 file, __u64 key, int wanted)
+{
+	enum socket_kind kind = socket_kind(sock_of((struct file *)file));
+
+	if (kind == SOCKET_ACCEPTED && wanted)
+		socket_adopt(file, key);
 	return kind;
+}
+
+/* What a listener with a backlog of 0 accepts looks outbound, and can be known only as accept returns it. */
+GLOBAL socket_accepted(__u32 fd)
+{
+	struct file *file = file_of(fd);
+
+	if (socket_kind(sock_of(file)) == SOCKET_OUTBOUND)
+		socket_adopt((__u64)file, BPF_CORE_READ(file, f_inode, i_ino));
+	return 0;
 }
 
 static __always_inline bool is_last_reference(struct file *file)

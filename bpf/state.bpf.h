@@ -162,7 +162,7 @@ static __always_inline bool follows(enum entry_kind kind)
 /* Whether threads can have a current entry. */
 static __always_inline bool follows_work(void)
 {
-	return settings.kinds & (1U << ENTRY_REQUEST | 1U << ENTRY_FUNCTION | 1U << ENTRY_MARKER);
+	return settings.kinds & ~KINDS_OF_LIFE;
 }
 
 static __always_inline __u64 next_serial(void)

@@ -265,7 +265,6 @@ static int check_heeded(const struct run_options *options, bool rate_given, stru
 static int check_selection(const struct run_options *options, struct error *err)
 {
 	const struct selection *selection = &options->selection;
-	const unsigned lives = 1U << ENTRY_PROCESS | 1U << ENTRY_THREAD;
 
 	if (options->command && !options->command[0])
 		return error_remedy(err, error_usage(err, "there is no command after --"),
@@ -277,10 +276,11 @@ static int check_selection(const struct run_options *options, struct error *err)
 	if (selection->any_function)
 		return error_remedy(err, error_usage(err, "--entry function needs the function's name"),
 				    "give it as --entry function:NAME");
-	if (selection_needs_entries(selection) && selection->kinds && !(selection->kinds & ~lives))
+	if (selection_needs_entries(selection) && selection->kinds && !(selection->kinds & ~KINDS_OF_LIFE))
 		return error_remedy(err, error_usage(err, "processes and threads have no action, peer or contents"),
 				    "leave --entry out, or give --entry request");
-	if (options->analyses == 1U << ANALYSIS_PR && (selection_needs_entries(selection) || selection->kinds & ~lives))
+	if (options->analyses == 1U << ANALYSIS_PR &&
+	    (selection_needs_entries(selection) || selection->kinds & ~KINDS_OF_LIFE))
 		return error_remedy(
 			err, error_usage(err, "pr watches whole processes, so it cannot select entries within them"),
 			"select with --pid, --program, --owner or --cgroup");

@@ -103,7 +103,7 @@ struct controls *hooks_controls(const struct hooks *hooks)
 
 static bool follows_work(const struct settings *settings)
 {
-	return settings->kinds & ~(1U << ENTRY_PROCESS | 1U << ENTRY_THREAD);
+	return settings->kinds & ~KINDS_OF_LIFE;
 }
 
 /* Whatever is not loaded costs nothing: EI alone puts no hook on system calls or on the scheduler. */

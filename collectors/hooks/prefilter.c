@@ -1,6 +1,7 @@
 /* Resolves the selection's names to what the kernel knows: pids, uids and cgroup ids. */
 #include "collectors/hooks/prefilter.h"
 
+#include "bpf/cgroup_hash.h"
 #include "collectors/hooks/glob.h"
 
 #include <errno.h>
@@ -9,8 +10,6 @@
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define LIVES (1U << ENTRY_PROCESS | 1U << ENTRY_THREAD)
 
 static int set_roots(struct settings *settings, const struct selection *selection, uint32_t command_pid,
 		     struct error *err)
@@ -48,12 +47,26 @@ static char *cgroup_mount(void)
 	return found;
 }
 
-/* A cgroup's id is the inode number of its directory. */
+static uint64_t hash_path(const char *path)
+{
+	uint64_t hash = 0;
+
+	for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
+		uint64_t name = 0;
+
+		while (*path && *path != '/')
+			name = cgroup_name_hash(name, *path++);
+		hash = hash * CGROUP_FACTOR + name;
+	}
+	return hash;
+}
+
 static int set_cgroups(struct settings *settings, const struct selection *selection, struct error *err)
 {
 	AUTO_FREE char *mount = cgroup_mount();
 	struct stat directory;
 
+	/* A cgroup's id is the inode number of its directory. */
 	if (mount && stat(mount, &directory) == 0)
 		settings->top_cgroup = directory.st_ino;
 	if (selection->cgroups.count > MAX_CGROUPS)
@@ -69,7 +82,7 @@ static int set_cgroups(struct settings *settings, const struct selection *select
 			return error_remedy(
 				err, error_set(err, ENOENT, "--cgroup: there is no cgroup %s under %s", *cgroup, mount),
 				"the line of /proc/PID/cgroup that begins 0:: shows a process's cgroup");
-		settings->cgroups[settings->cgroup_count++] = directory.st_ino;
+		settings->cgroups[settings->cgroup_count++] = hash_path(*cgroup);
 	}
 	return 0;
 }
@@ -111,11 +124,11 @@ static void set_owners(struct prefilter *prefilter, struct settings *settings, c
 /* The analyses add the kinds that they follow unasked. */
 static void set_kinds(struct settings *settings, const struct selection *selection)
 {
-	settings->kinds = selection->kinds & ~LIVES;
+	settings->kinds = selection->kinds & ~KINDS_OF_LIFE;
 	if (selection_needs_entries(selection) && !selection->kinds)
 		settings->kinds = 1U << ENTRY_REQUEST | 1U << ENTRY_MARKER;
 	settings->entries_only =
-		selection_needs_entries(selection) || (selection->kinds && !(selection->kinds & LIVES));
+		selection_needs_entries(selection) || (selection->kinds && !(selection->kinds & KINDS_OF_LIFE));
 }
 
 int prefilter_build(struct prefilter *prefilter, const struct selection *selection, uint32_t command_pid,

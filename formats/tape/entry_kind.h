@@ -10,6 +10,9 @@ enum entry_kind {
 	ENTRY_KINDS,
 };
 
+/* Sets of kinds have a bit for each. These are the two that every event is part of; the rest are units of work. */
+#define KINDS_OF_LIFE (1U << ENTRY_PROCESS | 1U << ENTRY_THREAD)
+
 enum entry_flags {
 	ENTRY_PARTIAL = 1 << 0,	      /* began before the run, so its figures cover only the run */
 	ENTRY_UNFINISHED = 1 << 1,    /* still open when the run ended */

@@ -59,6 +59,14 @@ def test_a_cgroup_holds_those_below_it_and_processes_that_move_in():
         assert set(table("ma.sites").column("cgroup")) == {f"{path}/inner"}
 
 
+def test_a_cgroup_that_is_made_anew_is_still_selected():
+    with own_cgroup() as (folder, path):
+        script = f"rmdir {folder}/inner; mkdir {folder}/inner; echo $$ >{folder}/inner/cgroup.procs; ./mix 7"
+        shutil.copy(build("macro_mix"), "mix")
+        record("ma", "--cgroup", f"{path}/inner", "--", "sh", "-c", script)
+    assert rounds() == 7
+
+
 def test_a_pid_selects_its_descendants_old_and_new_but_not_its_siblings():
     mix = build("macro_mix")
     os.mkfifo("gate")
