@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/ea.bpf.h"
+#include "bpf/notices.bpf.h"
 #include "bpf/tally.bpf.h"
 
 /* The current thread has a new owner or cgroup. What it has done so far stays with the old one. */
@@ -13,6 +14,7 @@ GLOBAL relocate(struct thread *thread)
 
 	tally_flush(thread, true);
 	locate(thread, bpf_get_current_task_btf());
+	probes_thread_moved(thread);
 
 	struct process *process = process_of(thread);
 	if (process && is_selected(thread) && !was_selected) {

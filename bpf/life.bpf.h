@@ -23,9 +23,8 @@ static __always_inline void image_begin(struct process *process, struct task_str
 	__builtin_memset(&process->used, 0, sizeof process->used);
 }
 
-/* Makes a thread part of its process's image. Its `used` is up to date. `parent` may be NULL. */
-static __always_inline void thread_begin(struct thread *thread, struct task_struct *task, struct process *process,
-					 struct thread *parent)
+/* Makes a thread part of its process's image. Its `used` is up to date. */
+static __always_inline void thread_begin(struct thread *thread, struct task_struct *task, struct process *process)
 {
 	__sync_fetch_and_add(&process->threads, 1);
 	thread->key = task->tgid;
@@ -44,8 +43,8 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	thread->last_socket = thread->unanswered = 0;
 	thread->left = false;
 	thread->program_matches = process->program_matches;
-	probes_thread_begins(thread, parent);
 	locate(thread, task);
+	probes_thread_begins(thread, task, process);
 	if (is_selected(thread))
 		ea_thread_begins(thread, process);
 }
@@ -189,7 +188,7 @@ int on_birth(__u64 *arguments)
 	}
 	struct thread *thread = thread_create(task, process, now);
 	if (thread && process)
-		thread_begin(thread, task, process, parent);
+		thread_begin(thread, task, process);
 	return 0;
 }
 
@@ -215,7 +214,7 @@ int on_exec(__u64 *arguments)
 	bpf_probe_read_kernel_str(path->bytes, PATH_SIZE, binary->filename);
 	name_process(process, path, (__u64)BPF_CORE_READ(task, mm, exe_file));
 	image_begin(process, task, PROCESS_EXECED, now);
-	thread_begin(thread, task, process, NULL);
+	thread_begin(thread, task, process);
 	return 0;
 }
 

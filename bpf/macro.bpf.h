@@ -75,6 +75,7 @@ int on_enter(__u64 *arguments)
 	if (!thread)
 		return 0;
 	thread->returns_unseen = false;
+	probes_macro_enters(thread);
 	call_begin(thread, arguments[1]);
 	if (thread->call.role >= ROLE_SIGRETURN)
 		before_losing_stack(thread);
@@ -83,7 +84,6 @@ int on_enter(__u64 *arguments)
 	if (settings.latency || settings.ea)
 		thread->call.began = bpf_ktime_get_ns();
 	ea_macro_enters(thread);
-	probes_macro_enters(thread);
 	return 0;
 }
 
@@ -109,6 +109,7 @@ int on_exit(__u64 *arguments)
 
 	if (!thread || !controls.collecting)
 		return 0;
+	probes_macro_returns(thread, (struct pt_regs *)arguments[0], result);
 	if (!thread->call.active && !(is_selected(thread) && join_call(thread)))
 		return 0;
 	if (looks_at_files() && thread->call.role && result >= 0)
@@ -120,6 +121,5 @@ int on_exit(__u64 *arguments)
 	call_count(thread, result, true);
 	if (follows(ENTRY_REQUEST))
 		io_leave(thread, result);
-	probes_macro_returns(thread, result);
 	return 0;
 }

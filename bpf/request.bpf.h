@@ -4,6 +4,7 @@
 
 #include "bpf/arrival.bpf.h"
 #include "bpf/socket.bpf.h"
+#include "bpf/tls_socket.bpf.h"
 
 #define CONTINUE_REPLY_BYTES (sizeof "HTTP/1.1 100 Continue\r\n\r\n" - 1)
 #define FIRST_VECTORS 4
@@ -86,9 +87,14 @@ GLOBAL request_received(struct thread *thread, struct entry *entry, __u64 key)
 	entry->record.queued_ready_ns = excess(thread->charged.ready_ns, thread->ready_at_idle);
 	entry->arrived = 0;
 	thread->unanswered++;
-	if (!is_in_named_entry(thread))
-		entry_take(thread, entry, key);
 	return 0;
+}
+
+/* A new request becomes current only once its label has bytes, or a sample taken in between would have no action. */
+static __always_inline void request_labelled(struct thread *thread, struct entry *entry, __u64 key)
+{
+	if (!thread->current_id)
+		entry_take(thread, entry, key);
 }
 
 static __always_inline void begin_idling(struct thread *thread)
@@ -127,6 +133,7 @@ GLOBAL request_before_read(struct thread *thread, __u64 file, __u64 key)
 		return 0;
 	struct entry *entry = entry_at(key);
 
+	tls_before_read(thread, key);
 	if (!entry) {
 		struct outbound *outbound = bpf_map_lookup_elem(&outbounds, &key);
 		struct entry *user = outbound_user(outbound);
@@ -149,6 +156,8 @@ GLOBAL request_before_read(struct thread *thread, __u64 file, __u64 key)
 	else
 		entry_switch(thread, NULL, 0);
 	thread->call.idle = true;
+	thread->habit = thread->habit == HABIT_RELIED_ON ? HABIT_NONE : thread->habit;
+	thread->found_nothing = true; /* until the read returns bytes */
 	if (!entry->arrived)
 		entry->arrived = arrival_time(entry, 0);
 	return 0;
@@ -192,6 +201,7 @@ GLOBAL request_after_read(struct thread *thread, __u64 size)
 
 	if (!thread || !entry)
 		return 0;
+	thread->found_nothing = false;
 	if (thread->call.idle && !entry->arrived)
 		entry->arrived = arrival_time(entry, size);
 	/* A read that waited for the request is not part of it. */
@@ -200,31 +210,36 @@ GLOBAL request_after_read(struct thread *thread, __u64 size)
 		thread->ready_at_idle = thread->call.ready_ns;
 		thread->unanswered = 0;
 	}
-	if (settings.tls && thread->in_tls)
-		entry->tls = true;
-	if (entry->tls)
-		return 0;
 
 	bool vectored;
 	__u64 address = read_destination(&thread->call, &vectored);
 
+	if (tls_takes_read(thread, entry, vectored ? 0 : address))
+		return 0;
 	request_received(thread, entry, thread->call.socket);
 	if (vectored)
 		label_from_vectors(entry, address, size);
 	else
 		label_append(entry, address, size);
+	request_labelled(thread, entry, thread->call.socket);
 	return 0;
 }
 
 /* HTTP's "100 Continue" asks for the rest of the request, and does not answer it. */
-static __always_inline bool writes_continue(const struct call *call)
+static __always_inline bool is_continue_reply(__u64 address, __u64 size)
 {
 	char start[12];
 
-	if (call->role != ROLE_WRITE || macro_argument(call->macro, 2) != CONTINUE_REPLY_BYTES)
+	if (size != CONTINUE_REPLY_BYTES)
 		return false;
-	bpf_probe_read_user(start, sizeof start, (void *)macro_argument(call->macro, 1));
+	bpf_probe_read_user(start, sizeof start, (void *)address);
 	return start[0] == 'H' && start[4] == '/' && start[9] == '1' && start[10] == '0' && start[11] == '0';
+}
+
+static __always_inline bool writes_continue(const struct call *call)
+{
+	return call->role == ROLE_WRITE &&
+	       is_continue_reply(macro_argument(call->macro, 1), macro_argument(call->macro, 2));
 }
 
 /* A write on an outbound socket is for the request that connected it; on a pooled one, for the current request. */
@@ -246,6 +261,7 @@ GLOBAL request_before_write(struct thread *thread, __u64 file, __u64 key)
 	if (!thread)
 		return 0;
 	struct entry *entry = entry_at(key);
+	bool may_reply = tls_lets_write_reply(thread, entry);
 
 	if (!entry) {
 		before_outbound_write(thread, file, key);
@@ -253,11 +269,13 @@ GLOBAL request_before_write(struct thread *thread, __u64 file, __u64 key)
 	}
 	use_socket(thread, key);
 	turn_to(thread, entry, key);
-	if (entry->swept) {
+	if (thread->habit)
+		thread->habit = HABIT_READS_FIRST;
+	if (entry->swept && may_reply) {
 		entry->swept = false;
 		count(COUNT_LATE_REPLIES, 1);
 	}
-	if (!entry->id || writes_continue(&thread->call)) {
+	if (!entry->id || !may_reply || writes_continue(&thread->call)) {
 		thread->call.socket = 0;
 		return 0;
 	}
@@ -322,6 +340,12 @@ GLOBAL request_before_wait(struct thread *thread)
 
 	if (entry && !entry->replied && thread->call.role != ROLE_ACCEPT && (small || !thread->juggles))
 		return 0;
+	/* A thread that always tries to read before it idles, and has not, is in the middle of a long reply. */
+	if (entry && thread->habit && thread->call.role != ROLE_ACCEPT && !thread->juggles) {
+		thread->habit = HABIT_RELIED_ON;
+		return 0;
+	}
+	thread->habit = thread->found_nothing ? HABIT_READS_FIRST : HABIT_NONE;
 	if (thread->current_id)
 		entry_switch(thread, NULL, 0);
 	begin_idling(thread);

@@ -45,7 +45,6 @@ struct thread {
 	__u8 partial;
 	__u8 current_kind;
 	__u8 has_served; /* it has opened an entry */
-	__u8 in_tls;	 /* it is inside the TLS library's read or handshake */
 	struct call call;
 	__u64 current_key, current_id; /* its request, function or marker, or 0 */
 	struct cgroup *cgroup;	       /* for BPF_CORE_READ */

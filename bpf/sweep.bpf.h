@@ -55,7 +55,7 @@ int census(struct bpf_iter__task *context)
 		return 0;
 	adopted++;
 	thread->returns_unseen = true;
-	thread_begin(thread, task, process, NULL);
+	thread_begin(thread, task, process);
 	/* Its exit hook may have run before it had any state. */
 	if (READ_ONCE(task->flags) & PF_EXITING)
 		thread_die(thread, task);

@@ -29,6 +29,10 @@ static void add_tally(struct ma *ma, const struct event *event, const struct tal
 	for (const struct tally_slot *slot = tally->slots; slot < tally->slots + tally->used; slot++) {
 		const uint32_t key[] = {context, TALLY_MACRO(slot->key)};
 		bool added;
+
+		/* The calls of --functions come after the system calls, and the probes count those. */
+		if (TALLY_MACRO(slot->key) >= MACROS)
+			continue;
 		struct record_tally *sum = map_get(&ma->tallies, key, sizeof key, sizeof *sum, &added);
 
 		if (added) {

@@ -41,6 +41,7 @@ struct origins *origins_new(const struct selection *selection, struct processes 
 	*origins = (struct origins){
 		.unjudged = *selection, .processes = processes, .tape = tape, .actions = actions_new()};
 	origins->unjudged.programs.count = origins->unjudged.pids.count = origins->unjudged.cgroups.count = 0;
+	origins->unjudged.any_function = true;
 	return origins;
 }
 

@@ -1,10 +1,216 @@
-/* Places the uprobes that a run needs. */
+/* The uprobes' part in a run: markers, function entries, --functions and --tls. */
 #include "collectors/analyses/analysis.h"
+#include "collectors/probes/call_counts.h"
+#include "collectors/probes/watcher.h"
+
+#define ALL_MARKERS (~0U)
+#define NAMING_MARKERS (1U << MARKER_ACTION | 1U << MARKER_OWNER)
+#define MOST_TLS_SESSIONS (1 << 16)
+#define MOST_SETTLED_FILES 4096
+#define NOTICE_RING_BYTES (1 << 20)
+#define MOST_SAID 10
+
+struct probes {
+	struct collection *collection;
+	struct wishes wishes;
+	struct remarks remarks;
+	struct uprobes *uprobes;
+	struct catalog *catalog;
+	struct watcher *watcher;
+	struct call_counts calls;
+	struct probes_counters counted; /* as of the last tick */
+	bool enabled;
+};
+
+static int make_wishes(struct wishes *wishes, const struct run_options *options, struct error *err)
+{
+	int result = 0;
+
+	vec_for_each (glob, &options->functions)
+		result = result ?: wishes_add(wishes, PURPOSE_TRACE, *glob, err);
+	vec_for_each (glob, &options->selection.entry_functions)
+		result = result ?: wishes_add(wishes, PURPOSE_ENTRY, *glob, err);
+	if (options->tls)
+		wishes_add_tls(wishes);
+	return result;
+}
+
+/* Memory for these maps is taken when they are made, so a run gets only what it can use. */
+static void size_maps(struct hooks_bpf *object, const struct run_options *options)
+{
+	bool many = options->functions.count || options->selection.entry_functions.count;
+
+	bpf_map__set_max_entries(object->maps.probe_sites, many ? MOST_SITES : MOST_MARKER_SITES);
+	bpf_map__set_max_entries(object->maps.notices, NOTICE_RING_BYTES);
+	bpf_map__set_max_entries(object->maps.settled_files, MOST_SETTLED_FILES);
+	if (options->selection.entry_functions.count)
+		bpf_map__set_max_entries(object->maps.function_names, MOST_SITES);
+	if (options->tls)
+		bpf_map__set_max_entries(object->maps.tls_sockets, MOST_TLS_SESSIONS);
+}
 
 static int configure(struct collection *collection, void **state, struct error *err)
 {
-	(void)collection, (void)state, (void)err;
+	const struct run_options *options = collection->options;
+	struct hooks_bpf *object = hooks_object(collection->hooks);
+	const unsigned kinds = hooks_settings(collection->hooks)->kinds;
+	const unsigned markers = kinds & 1U << ENTRY_MARKER				? ALL_MARKERS
+				 : kinds & (1U << ENTRY_REQUEST | 1U << ENTRY_FUNCTION) ? NAMING_MARKERS
+											: 0;
+	struct probes *probes;
+
+	if (options->tls && !(kinds & 1U << ENTRY_REQUEST))
+		return error_remedy(err, error_usage(err, "--tls finds requests, and this run follows none"),
+				    "add --entry request");
+	if (!markers && !options->functions.count)
+		return 0;
+	probes = *state = xcalloc(1, sizeof *probes);
+	*probes = (struct probes){collection, {.markers = markers}, REMARKS_EMPTY, .uprobes = uprobes_new()};
+	object->rodata->probes_settings = (struct probes_settings){
+		.on = true,
+		.traces = options->functions.count > 0,
+		.whole_cookies = uprobes_attach_type(probes->uprobes) != 0,
+		.owners_by_marker = markers == ALL_MARKERS,
+	};
+	bpf_program__set_autoload(object->progs.on_probe, true);
+	bpf_program__set_expected_attach_type(object->progs.on_probe, uprobes_attach_type(probes->uprobes));
+	size_maps(object, options);
+	return make_wishes(&probes->wishes, options, err);
+}
+
+/* Remarks go in the report. Those from before the run begins also go to the operator, who may want to begin again. */
+static void pass_on_remarks(struct probes *probes)
+{
+	struct map remarks = remarks_take(&probes->remarks);
+	size_t said = 0;
+
+	map_for_each (uint64_t, count, &remarks) {
+		collection_note(probes->collection, "run", map_key(count), *count);
+		if (!probes->enabled && !*count && said++ < MOST_SAID)
+			probes->collection->say(map_key(count));
+	}
+	map_clear(&remarks);
+}
+
+/* A glob that matches nothing fails the run: now or, while `files_may_come`, when it ends. */
+static int check_wishes(struct probes *probes, bool files_may_come, struct error *err)
+{
+	vec_for_each (wish, &probes->wishes.functions) {
+		int result = wish_check(wish, err);
+
+		if (result == 0)
+			continue;
+		if (!files_may_come || wish->matched || wish_names_path(wish))
+			return result;
+		AUTO_FREE char *message =
+			xasprintf("%s so far; watching for programs and libraries that come later", err->cause);
+		probes->collection->say(message);
+	}
 	return 0;
 }
 
-const struct analysis probes_analysis = {.name = "probes", .configure = configure};
+static int attach(void *state, struct error *err)
+{
+	struct probes *probes = state;
+	const struct run_options *options = probes->collection->options;
+	struct hooks_bpf *object = hooks_object(probes->collection->hooks);
+	int result;
+
+	probes->catalog = catalog_new(&probes->wishes, &probes->remarks, bpf_map__fd(object->maps.probe_sites),
+				      bpf_map__fd(object->maps.function_names));
+
+	const struct watcher_setup setup = {
+		.parts = {probes->uprobes, probes->catalog, &probes->remarks, bpf_program__fd(object->progs.on_probe),
+			  bpf_map__fd(object->maps.settled_files), bpf_map__fd(object->maps.reaches),
+			  &object->bss->forks_need_probes, probes->collection->command_pid},
+		.wishes = &probes->wishes,
+		.notices = bpf_map__fd(object->maps.notices),
+		.command = options->command,
+		.open_ended = !options->command && !options->selection.pids.count,
+		.insists = probes->wishes.functions.count || options->selection.kinds & 1U << ENTRY_MARKER,
+	};
+	result = watcher_open(&setup, &probes->watcher, err);
+	result = result ?: check_wishes(probes, watcher_expects_files(probes->watcher), err);
+	if (result == 0)
+		pass_on_remarks(probes);
+	return result;
+}
+
+static int enable(void *state, struct error *err)
+{
+	struct probes *probes = state;
+
+	probes->enabled = true;
+	return watcher_run(probes->watcher, err);
+}
+
+static void take_event(void *state, const struct event *event, const struct origin *origin)
+{
+	struct probes *probes = state;
+
+	if (origin->part_selected && event_tally(event) && probes->collection->options->functions.count)
+		call_counts_add(&probes->calls, event_tally(event), origin->context, event->time);
+}
+
+static void tick(void *state, uint64_t now)
+{
+	struct probes *probes = state;
+	const struct probes_counters counters = hooks_object(probes->collection->hooks)->bss->probes_counters;
+
+	(void)now;
+	call_counts_write(&probes->calls, probes->collection, probes->catalog);
+	if (counters.notices_lost != probes->counted.notices_lost)
+		remarks_add(&probes->remarks, counters.notices_lost - probes->counted.notices_lost,
+			    "new processes and libraries that came too fast to be given probes");
+	if (counters.unseen_returns != probes->counted.unseen_returns)
+		remarks_add(
+			&probes->remarks, counters.unseen_returns - probes->counted.unseen_returns,
+			"function entries that were left by longjmp, an exception or a tail call out of their module, "
+			"and so run on to their thread's next macro or probe");
+	probes->counted = counters;
+	pass_on_remarks(probes);
+}
+
+static void stop_watching(struct probes *probes)
+{
+	watcher_free(TAKE(probes->watcher));
+	uprobes_free(TAKE(probes->uprobes));
+}
+
+static int finish(void *state, struct error *err)
+{
+	struct probes *probes = state;
+	int result;
+
+	stop_watching(probes);
+	result = check_wishes(probes, false, err);
+	if (result < 0)
+		remarks_add(&probes->remarks, 0, "%s", err->cause);
+	pass_on_remarks(probes);
+	return result;
+}
+
+static void free_probes(void *state)
+{
+	struct probes *probes = state;
+	struct map unsaid;
+
+	stop_watching(probes);
+	catalog_free(probes->catalog);
+	call_counts_clear(&probes->calls);
+	wishes_clear(&probes->wishes);
+	unsaid = remarks_take(&probes->remarks);
+	map_clear(&unsaid);
+	free(probes);
+}
+
+const struct analysis probes_analysis = {
+	.name = "probes",
+	.configure = configure,
+	.attach = attach,
+	.enable = enable,
+	.event = take_event,
+	.tick = tick,
+	.finish = finish,
+	.free = free_probes,
+};

@@ -1,0 +1,92 @@
+/* Takes requests from what OpenSSL's reads hand to the server, and learns from its writes which bytes are replies. */
+#pragma once
+
+#include "bpf/request.bpf.h"
+
+struct tls_session {
+	__u64 process, address;
+};
+
+/* The socket that each session was last seen to read: a read of what it has buffered touches none. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1);
+	__type(key, struct tls_session);
+	__type(value, __u64);
+} tls_sockets SEC(".maps");
+
+GLOBAL tls_enters(struct thread *thread, enum tls_call call)
+{
+	if (!settings.tls || !thread)
+		return 0;
+	const struct pt_regs *regs = user_registers();
+	struct tls_thread *tls = &thread->probes.tls;
+	struct tls_session session = {thread->who.process, regs->di};
+
+	if (call == TLS_FREE) {
+		bpf_map_delete_elem(&tls_sockets, &session);
+		return 0;
+	}
+	/* One of these may be made of another. */
+	if (regs->sp < tls->sp && regs->di == tls->session)
+		return 0;
+	tls->sp = regs->sp;
+	tls->call = call;
+	tls->session = regs->di;
+	tls->buffer = regs->si;
+	tls->count_at = regs->cx;
+	tls->did_io = false;
+	if (!is_in_tls_read(tls))
+		tls->answers = !is_continue_reply(regs->si, (__u32)regs->dx);
+	return 0;
+}
+
+static __always_inline __u64 socket_of_session(const struct thread *thread)
+{
+	const struct tls_thread *tls = &thread->probes.tls;
+	struct tls_session session = {thread->who.process, tls->session};
+	__u64 key = tls->socket, *known = bpf_map_lookup_elem(&tls_sockets, &session);
+
+	if (known && (!tls->did_io || *known == key))
+		return *known;
+	/* A session that has read nothing itself has the bytes that its thread read last, in its handshake or for it.
+	 */
+	bpf_map_update_elem(&tls_sockets, &session, &key, BPF_ANY);
+	return key;
+}
+
+static __always_inline void receive_plain_text(struct thread *thread, __u64 size)
+{
+	__u64 key = socket_of_session(thread);
+	struct entry *entry = size ? entry_at(key) : NULL;
+
+	if (!entry || !entry->tls)
+		return;
+	if (!thread->probes.tls.did_io) {
+		charge(thread, current_entry(thread));
+		use_socket(thread, key);
+	}
+	request_received(thread, entry, key);
+	label_append(entry, thread->probes.tls.buffer, size);
+	request_labelled(thread, entry, key);
+}
+
+/* A function that the probes of a TLS call lie in is about to return or, unless it `returns`, to jump out of sight. */
+GLOBAL tls_leaves(struct thread *thread, int returns)
+{
+	const struct pt_regs *regs = user_registers();
+
+	if (!settings.tls || !thread || thread->probes.tls.sp != regs->sp)
+		return 0;
+	struct tls_thread *tls = &thread->probes.tls;
+	__u64 size = returns && (int)regs->ax > 0 ? (__u32)regs->ax : 0;
+
+	if (size && tls->call == TLS_READ_EX)
+		bpf_probe_read_user(&size, sizeof size, (void *)tls->count_at);
+	if (!is_in_tls_read(tls) && size)
+		tls->buffers = !tls->did_io;
+	else if (is_in_tls_read(tls) && (size || tls->did_io))
+		receive_plain_text(thread, size);
+	tls->sp = 0;
+	return 0;
+}

@@ -1,0 +1,206 @@
+/* Matches a file's symbols against the wishes, and merges the probes that different purposes put on one instruction. */
+#include "collectors/probes/plan.h"
+
+#include "collectors/probes/exits.h"
+#include "collectors/probes/marker_notes.h"
+
+/* A call's end is the end of whatever it jumps to. A trace shows the jump instead, as the stack does. */
+#define FOLLOWING_PURPOSES (PURPOSE_ENTRY | PURPOSE_TLS)
+#define LONGEST_TAIL_CHAIN 8
+
+struct planner {
+	struct plan plan;
+	struct code code;
+	const char *path;
+	struct wishes *wishes;
+	uint32_t first_function;
+	struct map followed; /* by address: the purposes for which a tail call's target has its exits probed */
+};
+
+/* What the wishes make of the symbols at one address. */
+struct match {
+	char *name;
+	uint8_t purposes;
+	enum tls_call tls;
+	bool indirect;
+	VEC(struct wish *) wishes;
+};
+
+static struct planned_site *site_at_offset(struct plan *plan, uint64_t offset)
+{
+	struct planned_site *planned = map_get(&plan->sites, &offset, sizeof offset, sizeof *planned, NULL);
+
+	planned->offset = offset;
+	return planned;
+}
+
+/* Of an instruction that has been read from the file. */
+static uint64_t offset_of(const struct planner *planner, uint64_t address)
+{
+	uint64_t offset = 0;
+
+	image_offset_of(planner->code.image, address, &offset);
+	return offset;
+}
+
+static struct probe_site *site_at(struct planner *planner, uint64_t address)
+{
+	struct probe_site *site = &site_at_offset(&planner->plan, offset_of(planner, address))->site;
+
+	site->in_go = planner->code.is_go;
+	return site;
+}
+
+static void add_exits(struct planner *planner, struct function_code *code, uint8_t purposes, unsigned depth);
+
+static bool follow_tail_call(struct planner *planner, uint64_t target, uint8_t purposes, unsigned depth)
+{
+	uint8_t *followed = map_get(&planner->followed, &target, sizeof target, 1, NULL);
+	struct function_code code;
+
+	if ((*followed & purposes) == purposes)
+		return true;
+	if (depth == LONGEST_TAIL_CHAIN || exits_find(&planner->code, target, &code) != NULL)
+		return false;
+	*followed |= purposes;
+	add_exits(planner, &code, purposes, depth + 1);
+	free(code.exits.items);
+	return true;
+}
+
+static void add_exits(struct planner *planner, struct function_code *code, uint8_t purposes, unsigned depth)
+{
+	uint8_t following = purposes & FOLLOWING_PURPOSES;
+
+	vec_for_each (found, &code->exits) {
+		struct probe_site *site = site_at(planner, found->address);
+
+		site->exit = found->exit;
+		site->leaves |= purposes;
+		if (following && found->exit.kind == LEAVE_JUMP && found->target &&
+		    follow_tail_call(planner, found->target, following, depth))
+			site->follows |= following;
+	}
+}
+
+static void add_function(struct planner *planner, uint64_t address, struct match *match)
+{
+	uint32_t number = planner->first_function + (uint32_t)planner->plan.functions.count;
+	struct function_code code;
+	const char *doubt = match->indirect ? "it is an IFUNC, which only chooses among the functions that do the work"
+					    : exits_find(&planner->code, address, &code);
+	struct probe_site *enter;
+	uint8_t leaves;
+
+	vec_for_each (wish, &match->wishes) {
+		(*wish)->matched++;
+		(*wish)->probed += doubt == NULL;
+		if (doubt && !(*wish)->first_doubt)
+			(*wish)->first_doubt = xasprintf("as for %s, %s", match->name, doubt);
+	}
+	*vec_add(&planner->plan.functions) =
+		(struct planned_function){TAKE(match->name), offset_of(planner, address), match->purposes, doubt};
+	if (doubt)
+		return;
+	enter = site_at(planner, code.enter);
+	enter->function = number;
+	enter->enters = match->purposes;
+	enter->tls = (uint8_t)match->tls;
+	leaves = match->tls == TLS_FREE ? match->purposes & ~PURPOSE_TLS : match->purposes;
+	if (leaves) {
+		add_exits(planner, &code, leaves, 0);
+		vec_for_each (found, &code.exits)
+			site_at(planner, found->address)->function = number;
+	}
+	free(code.exits.items);
+}
+
+static void match_symbol(const struct planner *planner, const struct symbol *symbol, struct match *match)
+{
+	struct function_names names = function_names_of(symbol->name);
+
+	match->indirect |= symbol->indirect;
+	vec_for_each (wish, &planner->wishes->functions) {
+		if (!wish_matches(wish, &names) || !wish_covers_file(wish, planner->path))
+			continue;
+		if (!match->name)
+			match->name = xstrdup(names.source);
+		if (wish->purpose == PURPOSE_TLS)
+			match->tls = wish->tls;
+		match->purposes |= wish->purpose;
+		*vec_add(&match->wishes) = wish;
+	}
+	free(names.source);
+}
+
+static void add_functions(struct planner *planner, const struct debug_search *search)
+{
+	struct image *image = planner->code.image;
+	AUTO(image) debug = debug_file_find(image, search);
+	AUTO(symbols) symbols = symbols_read(image, debug);
+	size_t count;
+	const struct symbol *symbol = symbols_list(symbols, SYMBOL_FUNCTION, &count), *end = symbol + count;
+
+	planner->code = code_open(image, symbols);
+	while (symbol < end) {
+		uint64_t address = symbol->address;
+		struct match match = {0};
+
+		for (; symbol < end && symbol->address == address; symbol++)
+			if (!is_cold_part(symbol->name))
+				match_symbol(planner, symbol, &match);
+		if (match.name)
+			add_function(planner, address, &match);
+		free(match.wishes.items);
+	}
+	code_close(&planner->code);
+}
+
+static void add_markers(struct plan *plan, struct image *image, unsigned calls)
+{
+	struct marker_notes notes = marker_notes_read(image);
+
+	vec_for_each (note, &notes.found) {
+		struct planned_site *planned;
+
+		if (!(calls & 1U << note->call))
+			continue;
+		plan->markers++;
+		planned = site_at_offset(plan, note->offset);
+		planned->semaphore_offset = note->semaphore_offset;
+		planned->site.marker = (uint8_t)note->call;
+	}
+	plan->refused_markers = notes.refused;
+	free(notes.found.items);
+}
+
+static bool wants_functions_of(struct wishes *wishes, const char *path)
+{
+	vec_for_each (wish, &wishes->functions)
+		if (wish_covers_file(wish, path))
+			return true;
+	return false;
+}
+
+struct plan plan_make(struct image *image, const struct debug_search *search, struct wishes *wishes,
+		      uint32_t first_function)
+{
+	struct planner planner = {
+		.code.image = image, .path = search->path, .wishes = wishes, .first_function = first_function};
+
+	if (wants_functions_of(wishes, search->path))
+		add_functions(&planner, search);
+	if (wishes->markers)
+		add_markers(&planner.plan, image, wishes->markers);
+	map_clear(&planner.followed);
+	return planner.plan;
+}
+
+void plan_clear(struct plan *plan)
+{
+	map_clear(&plan->sites);
+	vec_for_each (function, &plan->functions)
+		free(function->name);
+	free(plan->functions.items);
+	*plan = (struct plan){0};
+}
