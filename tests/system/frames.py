@@ -1,0 +1,45 @@
+"""What the tests of stacks and names share."""
+
+import collections
+import json
+
+from harness import build, collect, record, report, table
+
+EVERY_SITE = ("ma", "--sample", 1)
+
+
+def named_code(worker, *flags, **options):
+    """A build of workloads/named_code.c whose function `worker` makes the calls."""
+    return build("named_code", f"-DWORKER={worker}", *flags, **options)
+
+
+def callers(*arguments, macro="getppid"):
+    """How many calls each function made."""
+    counts = collections.Counter()
+    for row in table("ma.sites", *arguments).where(macro=macro):
+        counts[row["function"]] += row["count"]
+    return dict(counts)
+
+
+def callers_of(*command, macro="getppid", **options):
+    record(*EVERY_SITE, "--", *command, **options)
+    return callers(macro=macro)
+
+
+def callers_after_a_line(target, first=lambda: None):
+    """Once `target` has printed a line and `first` has run, records from a line sent to the next one printed."""
+    target.stdout.readline()
+    first()
+    with collect(*EVERY_SITE, "--pid", target.pid):
+        target.stdin.write("\n")
+        target.stdout.readline()
+    return callers()
+
+
+def dumped(kind, **options):
+    """The tape's records of one type."""
+    return [row for row in map(json.loads, report("--dump", **options).splitlines()) if row["type"] == kind]
+
+
+def whole_share(stacks):
+    return sum(samples for frames, samples in stacks if frames[0] != "[cut]") / sum(samples for _, samples in stacks)
