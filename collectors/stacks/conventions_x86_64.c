@@ -14,6 +14,7 @@
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define PUSH_RBP "\x55"
 #define MOV_RBP_RSP "\x48\x89\xe5"
+#define ALIGN_STACK "\x48\x83\xec\x08" /* as _init and _fini begin */
 #define RET "\xc3"
 #define JUMP_THROUGH_SLOT "\xff\x25"
 
@@ -92,7 +93,7 @@ static struct frame_rule *rule_without_cfi(const unsigned char *code, const stru
 	if (STARTS_WITH(code - 1, PUSH_RBP MOV_RBP_RSP))
 		return frameless_rule(8);
 	if (STARTS_WITH(code, ENDBR64) || STARTS_WITH(code, PUSH_RBP MOV_RBP_RSP) || STARTS_WITH(code, RET) ||
-	    STARTS_WITH(code, JUMP_THROUGH_SLOT))
+	    STARTS_WITH(code, ALIGN_STACK "\x48") || STARTS_WITH(code, JUMP_THROUGH_SLOT))
 		return frameless_rule(0);
 	return NULL;
 }

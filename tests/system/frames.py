@@ -16,8 +16,9 @@ def named_code(worker, *flags, **options):
 def callers(*arguments, macro="getppid"):
     """How many calls each function made."""
     counts = collections.Counter()
-    for row in table("ma.sites", *arguments).where(macro=macro):
-        counts[row["function"]] += row["count"]
+    for row in table("ma.sites", *arguments):
+        if row["macro"].removeprefix("ia32:") == macro and row["module"] != "dash":  # a shell asks for its parent too
+            counts[row["function"]] += row["count"]
     return dict(counts)
 
 

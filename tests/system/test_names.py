@@ -38,8 +38,8 @@ def build_id(program):
 def test_a_call_site_is_the_call_that_objdump_shows(flags):
     program = named_code("first", *flags)
     record(*EVERY_SITE, "--", program, "work", "print")
-    site = table("ma.sites").one(macro="getppid")
-    assert (site["function"], site["count"]) == ("first", 10) and site["object"].endswith("named_code.c")
+    site = table("ma.sites").one(function="first")
+    assert site["count"] == 10 and site["object"].endswith("named_code.c")
     listing = run("objdump", "-d", "--disassemble=first", program).stdout
     call, = (line for line in listing.splitlines() if line.strip().startswith(f"{site['displacement']:x}:"))
     assert "call" in call and "getppid" in call

@@ -104,7 +104,8 @@ def remove_perf_maps():
 
 
 def test_node_has_named_generated_frames_between_native_ones():
-    record("ei", "--", "/usr/bin/node", "--perf-basic-prof", WORKLOADS / "fares.js")
+    record("ei", "--", "/usr/bin/node", "--perf-basic-prof", "--interpreted-frames-native-stack",
+           WORKLOADS / "fares.js")
     remove_perf_maps()
     stacks = [(frames, samples) for frames, samples in folded_stacks() if any("price " in name for name in frames)]
     assert whole_share(stacks) >= 0.95

@@ -20,6 +20,7 @@ static NAMED void WORKER(void)
 {
 	for (int i = 0; i < 10; i++)
 		ask_inline();
+	KEEP_FRAME();
 }
 
 void plugin_entry(void);

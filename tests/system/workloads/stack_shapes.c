@@ -126,8 +126,15 @@ static NAMED void generated(void)
 
 /* With neither CFI nor a frame pointer. */
 void ruleless_call(void (*function)(void));
+#ifdef __x86_64__
 __asm__(".pushsection .text; .type ruleless_call, @function; ruleless_call:"
 	"push %rbp; mov $1, %ebp; call *%rdi; pop %rbp; ret; .size ruleless_call, . - ruleless_call; .popsection");
+#else
+void ruleless_call(void (*function)(void))
+{
+	function();
+}
+#endif
 
 static NAMED void ruleless(void)
 {
