@@ -1,5 +1,7 @@
-/* Recognises calls, system calls, prologues and signal trampolines by their bytes. */
+/* Recognises calls, system calls, outermost frames and signal trampolines by their bytes. */
 #include "collectors/stacks/conventions.h"
+
+#include "formats/elf/frame_scan.h"
 
 #include <string.h>
 #include <sys/ucontext.h>
@@ -11,12 +13,7 @@
 #define SYSCALL "\x0f\x05"
 #define INT_80 "\xcd\x80"
 #define RT_SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define PUSH_RBP "\x55"
-#define MOV_RBP_RSP "\x48\x89\xe5"
-#define ALIGN_STACK "\x48\x83\xec\x08" /* as _init and _fini begin */
-#define RET "\xc3"
-#define JUMP_THROUGH_SLOT "\xff\x25"
+#define END_CONTEXT "\x48\x89\xdc\x48\x8b\x3c\x24" /* mov rsp, rbx; mov rdi, [rsp] */
 
 /* The length of an indirect call, from its ModRM and SIB bytes; 0 if it is none. */
 static int indirect_call_length(const unsigned char *code)
@@ -37,17 +34,6 @@ static bool follows_call(const unsigned char *code)
 		if (indirect_call_length(code - length) == length)
 			return true;
 	return code[-5] == 0xe8;
-}
-
-/* The return address lies `above` bytes over the stack pointer. */
-static struct frame_rule *frameless_rule(int above)
-{
-	const struct frame_value values[] = {
-		{.target = REGISTER_CFA, .base = REGISTER_SP, .offset = above + 8},
-		{.target = REGISTER_IP, .base = REGISTER_CFA, .offset = -8, .load = true},
-	};
-
-	return frame_rule_new(FRAME_ASSUMED, values, ARRAY_SIZE(values));
 }
 
 struct frame_rule *conventions_frame_pointer(bool is_32bit)
@@ -79,23 +65,18 @@ static struct frame_rule *signal_rule(void)
 	return frame_rule_new(FRAME_SIGNAL, values, ARRAY_SIZE(values));
 }
 
-/* Where a frame pointer would still be, or already is, the caller's. NULL elsewhere. */
-static struct frame_rule *rule_without_cfi(const unsigned char *code, const struct site *site)
+/* makecontext has its function return into the first instruction of libc's code that ends the context. */
+static bool is_outermost(const struct image *image, const unsigned char *code, const struct site *site)
 {
-	/* libc ends clone's CFI just before the system call, since parent and child would need different rules. */
-	bool near_macro = site->follows_macro || STARTS_WITH(code, SYSCALL) || STARTS_WITH(code - 5, SYSCALL) ||
-			  STARTS_WITH(code - 7, SYSCALL);
+	if (!site->rule && image_entry(image) && site->displacement - image_entry(image) < ENTRY_STUB_BYTES)
+		return true;
+	return !site->returned_to && !site->follows_call && site->module->runtime && STARTS_WITH(code, END_CONTEXT);
+}
 
-	if (near_macro && site->module->runtime)
-		return frameless_rule(0);
-	if (site->returned_to)
-		return NULL;
-	if (STARTS_WITH(code - 1, PUSH_RBP MOV_RBP_RSP))
-		return frameless_rule(8);
-	if (STARTS_WITH(code, ENDBR64) || STARTS_WITH(code, PUSH_RBP MOV_RBP_RSP) || STARTS_WITH(code, RET) ||
-	    STARTS_WITH(code, ALIGN_STACK "\x48") || STARTS_WITH(code, JUMP_THROUGH_SLOT))
-		return frameless_rule(0);
-	return NULL;
+static void replace_rule(struct site *site, struct frame_rule *rule)
+{
+	frame_rule_free(site->rule);
+	site->rule = rule;
 }
 
 void conventions_apply(const struct image *image, struct site *site)
@@ -111,12 +92,10 @@ void conventions_apply(const struct image *image, struct site *site)
 	site->follows_call = follows_call(code);
 	site->follows_macro = STARTS_WITH(code - 2, SYSCALL) || STARTS_WITH(code - 2, INT_80);
 
-	if (STARTS_WITH(code, RT_SIGRETURN)) {
-		frame_rule_free(site->rule);
-		site->rule = signal_rule();
-	} else if (!site->rule && image_entry(image) && site->displacement - image_entry(image) < ENTRY_STUB_BYTES) {
-		site->rule = frame_rule_new(FRAME_OUTERMOST, NULL, 0);
-	} else if (!site->rule && !image_is_32bit(image)) {
-		site->rule = rule_without_cfi(code, site);
-	}
+	if (STARTS_WITH(code, RT_SIGRETURN))
+		replace_rule(site, signal_rule());
+	else if (is_outermost(image, code, site))
+		replace_rule(site, frame_rule_new(FRAME_OUTERMOST, NULL, 0));
+	else if (!site->rule)
+		site->rule = frame_scan(image, site->displacement, site->returned_to && !site->follows_macro);
 }

@@ -39,9 +39,12 @@ static struct site *find_caller(struct walk *walk, const struct frame_rule *rule
 
 	if (!caller || !caller->returned_to || caller->follows_call)
 		return caller;
-	if (caller->rule && caller->rule->kind == FRAME_SIGNAL)
-		return walk->find(walk->context, address, false);
-	return rule->kind == FRAME_ASSUMED && !(caller->rule && caller->rule->kind == FRAME_OUTERMOST) ? NULL : caller;
+
+	struct site *planted = walk->find(walk->context, address, false);
+	enum frame_kind kind = planted && planted->rule ? planted->rule->kind : FRAME_CALLED;
+	if (kind == FRAME_SIGNAL || (kind == FRAME_OUTERMOST && rule->kind == FRAME_CALLED))
+		return planted;
+	return rule->kind == FRAME_ASSUMED ? NULL : caller;
 }
 
 /* A new thread, which has not yet left the code of clone, has nothing on its stack. */
@@ -81,12 +84,6 @@ static struct site *step(struct walk *walk, const struct site *site, struct fram
 	return caller;
 }
 
-/* makecontext has its function return into the first instruction of libc's code to end the context. */
-static bool begins_context(const struct unwinder *unwinder, const struct site *site)
-{
-	return unwinder->count > 0 && site->returned_to && !site->follows_call && site->module->runtime;
-}
-
 void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
 		   enum unwind_extent extent, site_finder *find, void *context)
 {
@@ -96,17 +93,12 @@ void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, s
 	memcpy(walk.registers.values, snapshot->registers, sizeof snapshot->registers);
 	unwinder->count = 0;
 	for (struct site *site = first; site;) {
-		bool outermost = begins_context(unwinder, site);
 		struct frame_shape *shape = &unwinder->shapes[unwinder->count];
 
 		*shape = (struct frame_shape){0};
-		unwinder->sites[unwinder->count] =
-			outermost ? find(context, walk.registers.values[REGISTER_IP], false) ?: site : site;
-		unwinder->count++;
+		unwinder->sites[unwinder->count++] = site;
 		call_site_likely |= site->owner != OWNER_RUNTIME;
-		if (outermost)
-			site = stop(&walk, CUT_NONE);
-		else if (extent == UNWIND_TO_CALL_SITE && site->owner == OWNER_APPLICATION)
+		if (extent == UNWIND_TO_CALL_SITE && site->owner == OWNER_APPLICATION)
 			site = stop(&walk, CUT_CALL_SITE);
 		else if ((site = step(&walk, site, shape)) && unwinder->count == STACK_MAX_FRAMES)
 			site = stop(&walk, CUT_DEPTH);

@@ -49,7 +49,7 @@ def test_a_call_site_is_the_call_that_objdump_shows(flags):
 def test_clang_output_has_lines_and_a_program_run_through_the_loader_has_names():
     program = named_code("first", compiler="clang")
     assert callers_of("/lib64/ld-linux-x86-64.so.2", program, "work") == NAMED
-    assert table("ma.sites").one(macro="getppid")["file"].endswith("named_code.c")
+    assert {Path(row["file"]).name for row in table("ma.sites").where(macro="getppid")} == {"named_code.c"}
 
 
 def test_the_vdso_and_the_plt_have_names():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from frames import callers_of, dumped, whole_share
+from frames import callers_of, dumped, named_code, whole_share
 from harness import WORKLOADS, build, folded_stacks, record, run, scratch_folder, table
 
 SHAPES = {
@@ -41,6 +41,12 @@ def test_stacks_are_whole_however_the_program_was_built(flags):
     shapes = ["realigned", "signal_frame", "vforked"]
     record("ei", "--", build("stack_shapes", *flags), *shapes)
     assert paths_to_leaf(folded_stacks()) == {tuple(SHAPES[shape]) for shape in shapes}
+
+
+def test_a_libc_without_unwind_information_does_not_hide_its_callers():
+    assert callers_of(named_code("first", compiler="musl-gcc"), "print", macro="writev") == {"print_line": 1}
+    record("ei", "--", build("stack_shapes", compiler="musl-gcc"), "signal_frame")
+    assert {path[-4:] for path in paths_to_leaf(folded_stacks())} == {tuple(SHAPES["signal_frame"])}
 
 
 def test_kernel_frames_are_named_and_give_no_address_away():

@@ -124,11 +124,12 @@ static NAMED void generated(void)
 	KEEP_FRAME();
 }
 
-/* With neither CFI nor a frame pointer. */
+/* With neither CFI nor a frame pointer, and its return behind a computed jump. */
 void ruleless_call(void (*function)(void));
 #ifdef __x86_64__
 __asm__(".pushsection .text; .type ruleless_call, @function; ruleless_call:"
-	"push %rbp; mov $1, %ebp; call *%rdi; pop %rbp; ret; .size ruleless_call, . - ruleless_call; .popsection");
+	"push %rbp; mov $1, %ebp; call *%rdi; lea 1f(%rip), %rax; jmp *%rax;"
+	"1: pop %rbp; ret; .size ruleless_call, . - ruleless_call; .popsection");
 #else
 void ruleless_call(void (*function)(void))
 {
@@ -142,6 +143,7 @@ static NAMED void ruleless(void)
 	KEEP_FRAME();
 }
 
+#ifdef __GLIBC__
 static NAMED void fiber_body(void)
 {
 	leaf();
@@ -159,6 +161,7 @@ static NAMED void fiber(void)
 	makecontext(&away, fiber_body, 0);
 	REQUIRE(!swapcontext(&home, &away));
 }
+#endif
 
 static NAMED void *survivor(void *main_thread)
 {
@@ -181,10 +184,20 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{"deep", deep},		  {"too_deep", too_deep},	  {"large_frame", large_frame},
-		{"realigned", realigned}, {"signal_frame", signal_frame}, {"alternate_stack", alternate_stack},
-		{"vforked", vforked},	  {"generated", generated},	  {"ruleless", ruleless},
-		{"fiber", fiber},	  {"outlive_main", outlive_main},
+		{"deep", deep},
+		{"too_deep", too_deep},
+		{"large_frame", large_frame},
+		{"realigned", realigned},
+		{"signal_frame", signal_frame},
+		{"alternate_stack", alternate_stack},
+		{"vforked", vforked},
+		{"generated", generated},
+		{"ruleless", ruleless},
+
+#ifdef __GLIBC__
+		{"fiber", fiber},
+#endif
+		{"outlive_main", outlive_main},
 	};
 
 	for (int i = 1; i < argc; i++)
