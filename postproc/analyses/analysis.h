@@ -56,6 +56,12 @@ enum sides {
 	SIDES_EITHER,
 };
 
+enum outcome {
+	OUTCOME_FINE,
+	OUTCOME_UNDECIDED, /* there was too little to compare */
+	OUTCOME_WORSE,
+};
+
 struct analysis {
 	const char *collected_by; /* the collector's analysis that it needs, such as "ei"; NULL for none */
 	enum sides sides;
@@ -64,9 +70,8 @@ struct analysis {
 	void (*open)(void *state, const struct scope *scope);
 	void (*close)(void *state); /* frees what the state holds; may be NULL */
 	struct listener listener;
-	/* Whether it found what --fail-over forbids. May be NULL. */
-	bool (*regressed)(void *state);
-	const struct table *tables; /* in the order of the report */
+	enum outcome (*judge)(void *state); /* for --fail-over; may be NULL */
+	const struct table *tables;	    /* in the order of the report */
 	size_t table_count;
 };
 

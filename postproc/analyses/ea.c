@@ -219,11 +219,24 @@ static const struct column step_columns[] = {
 	{"nest", "NEST", 0},
 	CALL_SITE_COLUMNS("OBJECT", NULL),
 	{"macro", "MACRO", 0},
-	{"parameters", "PARAMETERS", 0},
+	{"parameters", "PARAMETERS", COLUMN_WRAPS},
 	{"result", "RESULT", 0},
 	{"error", "ERROR", COLUMN_SPARSE},
 	{"elapsed_ns", "TIME", 0},
 };
+
+static struct cell cell_result(const struct event *event)
+{
+	static const char *const giving_addresses[] = {"mmap", "mremap", "brk", "shmat", "ia32:mmap2"};
+	const struct record_step *step = &event->record->step;
+	bool is_address = step->result > UINT32_MAX && is_enter_or_back(event->macro);
+
+	if (!step->returned)
+		return cell_null();
+	for (size_t i = 0; step->result > 0 && i < ARRAY_SIZE(giving_addresses); i++)
+		is_address |= !compare_text(event->macro, giving_addresses[i]);
+	return is_address ? cell_number(CELL_POINTER, step->result) : cell_signed(step->result);
+}
 
 static void stream_step(void *state, const struct event *event, struct rows *out)
 {
@@ -240,8 +253,7 @@ static void stream_step(void *state, const struct event *event, struct rows *out
 	const struct frame *site = macro_site(event);
 	ROW(out, TRACE_CELLS(trace), TIME_CELLS(traces->scope, event->run, event->time), cell_nonzero_id(step->tid),
 	    cell_count(step->nest), CALL_SITE_CELLS(site), cell_text(event->macro), cell_text(step->parameters),
-	    step->returned ? cell_signed(step->result) : cell_null(),
-	    cell_text(volume_text(event->volume, step->error)), cell_ns(step->elapsed_ns));
+	    cell_result(event), cell_text(volume_text(event->volume, step->error)), cell_ns(step->elapsed_ns));
 }
 
 static const struct column summary_columns[] = {
@@ -331,8 +343,7 @@ static void average_rows(void *state, struct rows *out)
 	}
 
 	AUTO_FREE void **ranked = tally_ranked_in_groups(&uses);
-	ranked_for_each(struct average_use, use, ranked)
-	{
+	ranked_for_each (struct average_use, use, ranked) {
 		const struct average *average = tally_part(use, 0);
 		double entries = average->tally.weight;
 
@@ -358,6 +369,7 @@ static const struct table tables[] = {
 	{
 		.name = "ea.trace",
 		.title = "EA: ENTRY TRACE",
+		.legend = "A macro with no RESULT did not return. " RUNTIME_LEGEND,
 		TABLE_COLUMNS(step_columns),
 		.brief_rows = 25,
 		.brief_groups = 2,

@@ -111,7 +111,7 @@ static void line_rows(void *state, struct rows *out)
 	}
 
 	AUTO_FREE void **ranked = tally_ranked(&lines);
-	ranked_for_each(struct place_share, line, ranked)
+	ranked_for_each (struct place_share, line, ranked)
 		ROW(out, FUNCTION_CELLS(line->frame->real.function), cell_text(frame_inlined_name(line->frame)),
 		    SOURCE_CELLS(frame_source(line->frame)), SHARE_CELLS(line->tally, profile->total, so_far));
 }
@@ -136,8 +136,7 @@ static void instruction_rows(void *state, struct rows *out)
 	}
 
 	AUTO_FREE void **ranked = tally_ranked(&places);
-	ranked_for_each(struct place_share, place, ranked)
-	{
+	ranked_for_each (struct place_share, place, ranked) {
 		const struct frame *frame = place->frame;
 
 		ROW(out, FUNCTION_CELLS(frame->real.function), cell_address(frame->displacement),

@@ -68,7 +68,7 @@ static void split_rows(const struct programs *programs, struct tally_key (*key_o
 	}
 
 	AUTO_FREE void **ranked = tally_ranked(&splits);
-	ranked_for_each(struct split, split, ranked)
+	ranked_for_each (struct split, split, ranked)
 		ROW(out, cell_text(tally_part(split, 0)), cell_text(tally_part(split, 1)),
 		    SHARE_CELLS(split->tally, programs->total, so_far), cell_sampled_cpu(split->tally),
 		    cell_percent(split->tally.weight - split->kernel_weight, split->tally.weight),
@@ -128,8 +128,7 @@ static void module_rows(void *state, struct rows *out)
 			  leaf->tally);
 
 	AUTO_FREE void **ranked = tally_ranked(&modules);
-	ranked_for_each(struct tally, tally, ranked)
-	{
+	ranked_for_each (struct tally, tally, ranked) {
 		const struct module *module = tally_part(tally, 1);
 
 		ROW(out, cell_text(tally_part(tally, 0)), cell_text(module->name),
@@ -163,8 +162,7 @@ static void object_rows(void *state, struct rows *out)
 	}
 
 	AUTO_FREE void **ranked = tally_ranked_in_groups(&objects);
-	ranked_for_each(struct tally, object, ranked)
-	{
+	ranked_for_each (struct tally, object, ranked) {
 		if (!module || module != tally_part(object, 0)) {
 			module = tally_part(object, 0);
 			modules_so_far += module->weight;

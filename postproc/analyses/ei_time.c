@@ -76,7 +76,7 @@ static void cpu_rows(void *state, struct rows *out)
 	const struct loads *loads = state;
 	AUTO_FREE void **ranked = tally_ranked(&loads->cpus);
 
-	ranked_for_each(struct cpu_load, cpu, ranked)
+	ranked_for_each (struct cpu_load, cpu, ranked)
 		ROW(out, cell_text(cpu->host), cell_id(cpu->cpu), cell_count(cpu->load.tally.count),
 		    cell_percent(cpu->load.tally.weight, loads->total.weight),
 		    cell_percent(cpu->load.kernel_weight, cpu->load.tally.weight), cell_sampled_cpu(cpu->load.tally));

@@ -101,13 +101,13 @@ static const char *name_of(const struct node *node)
 }
 
 /* clang-format off */
-#define NODE_COLUMNS(name, heading) \
+#define NODE_COLUMNS(inlined_heading, name, heading) \
 	{"total_percent", "TOTAL%", 0}, \
 	{"total_samples", "TOTAL", 0}, \
 	{"percent", "SELF%", 0}, \
 	{"samples", NULL, 0}, \
 	{"module", "MODULE", 0}, \
-	{"inlined", "INLINED", COLUMN_SPARSE}, \
+	{"inlined", inlined_heading, COLUMN_SPARSE}, \
 	{"depth", NULL, COLUMN_DEPTH}, \
 	{name, heading, 0}
 /* clang-format on */
@@ -121,7 +121,7 @@ static void add_node_row(struct rows *out, const struct tree *tree, const struct
 	    cell_count(depth), cell_text(name));
 }
 
-static const struct column tree_columns[] = {NODE_COLUMNS("function", "FUNCTION")};
+static const struct column tree_columns[] = {NODE_COLUMNS("INLINED", "function", "FUNCTION")};
 
 static void tree_rows(void *state, struct rows *out)
 {
@@ -164,7 +164,7 @@ static char *spell_path(const struct node *last, double least)
 			 name_of(last));
 }
 
-static const struct column path_columns[] = {NODE_COLUMNS("calls", "CALLS")};
+static const struct column path_columns[] = {NODE_COLUMNS(NULL, "calls", "CALLS")};
 
 static void path_rows(void *state, struct rows *out)
 {
@@ -230,7 +230,7 @@ static void stack_rows(void *state, struct rows *out)
 	}
 
 	AUTO_FREE void **ranked = tally_ranked(&stacks);
-	ranked_for_each(struct tally, tally, ranked)
+	ranked_for_each (struct tally, tally, ranked)
 		ROW(out, cell_count(tally->count), cell_percent(tally->weight, profile->total.weight),
 		    cell_sampled_cpu(*tally), cell_text(map_key(tally)));
 }

@@ -107,7 +107,7 @@ static void summary_rows(void *state, struct rows *out)
 		add_calls(&by_macro, KEY(tally_part(calls, 1)), calls);
 
 	AUTO_FREE void **ranked = tally_ranked(&by_macro);
-	ranked_for_each(struct calls, calls, ranked)
+	ranked_for_each (struct calls, calls, ranked)
 		ROW(out, CALLS_CELLS(tally_part(calls, 0), calls, macros->total, seconds),
 		    cell_percent(so_far += calls->tally.weight, macros->total));
 }
@@ -131,8 +131,7 @@ static void grouped_rows(const struct macros *macros, bool by_action, struct row
 	}
 
 	AUTO_FREE void **ranked = tally_ranked_in_groups(&members);
-	ranked_for_each(struct calls, calls, ranked)
-	{
+	ranked_for_each (struct calls, calls, ranked) {
 		const struct tally *group = tally_part(calls, 0);
 
 		ROW(out, cell_text(tally_part(group, 0)), cell_text(tally_part(group, 1)),
@@ -166,7 +165,7 @@ static const struct column site_columns[] = {
 	{"macro", "", COLUMN_GROUP},
 	{"cgroup", "CGROUP", COLUMN_COMMON | COLUMN_SPARSE},
 	CALL_SITE_COLUMNS("OBJECT", "SOURCE"),
-	{"cpu", "CPU", COLUMN_SPARSE},
+	{"cpu", "CPU", 0},
 	{"count", "COUNT", COLUMN_TOTAL},
 	{"percent", "PERCENT", COLUMN_TOTAL},
 	{"rate", "RATE", COLUMN_TOTAL},
@@ -197,11 +196,10 @@ static void site_rows_by(const struct macros *macros, bool by_cpu, struct rows *
 	}
 
 	AUTO_FREE void **ranked = tally_ranked_in_groups(&sites);
-	ranked_for_each(struct site, site, ranked)
-	{
+	ranked_for_each (struct site, site, ranked) {
 		const struct tally *group = tally_part(site, 0);
 		const struct frame *frame = tally_part(site, 2);
-		bool estimated = site->tally.weight != (double)site->tally.count;
+		bool estimated = group->weight != (double)group->count;
 
 		ROW(out, cell_text(tally_part(group, 0)), cell_text(tally_part(site, 1)), CALL_SITE_CELLS(frame),
 		    cell_id(site->cpu), cell_estimate(cell_rounded(site->tally.weight), estimated),

@@ -48,6 +48,8 @@ static inline uint64_t metric_value(unsigned metric, const struct record_entry *
 /* A mean or a difference of the metric's values. */
 static inline struct cell metric_mean_cell(unsigned metric, double mean)
 {
+	if (metrics[metric].type == CELL_BYTES && mean >= 0)
+		return cell_bytes(mean < 0x1p63 ? (uint64_t)llround(mean) : TAPE_UNKNOWN);
 	return metrics[metric].type == CELL_NS ? cell_signed_ns(mean) : cell_real(mean);
 }
 

@@ -200,8 +200,7 @@ static void action_rows(void *state, struct rows *out)
 	double seconds = scope_seconds(detail->scope);
 	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
 
-	ranked_for_each(struct group, group, ranked)
-	{
+	ranked_for_each (struct group, group, ranked) {
 		const struct figures *figures = shown_figures(group);
 		const struct histogram *elapsed = &figures->spreads[METRIC_elapsed_ns];
 
@@ -222,7 +221,7 @@ static const struct column detail_columns[] = {
 	COHORT_COLUMNS,
 	{"entries", "ENTRIES", 0},
 	{"seconds_of_max", "SECS OF MAX", 0},
-	{"max", "MAX", 0},
+	{"max", "MAX", COLUMN_TELLING},
 	{"avg", "AVG", 0},
 	{"min", "MIN", 0},
 	{"p50", "P50", 0},
@@ -244,8 +243,7 @@ static void metric_rows(const struct detail *detail, unsigned metric, struct row
 	}
 
 	AUTO_FREE void **ranked = tally_ranked(&by_max);
-	ranked_for_each(struct tally, place, ranked)
-	{
+	ranked_for_each (struct tally, place, ranked) {
 		const struct group *group = tally_part(place, 0);
 		const struct figures *figures = shown_figures(group);
 		const struct histogram *spread = &figures->spreads[metric];
@@ -292,8 +290,9 @@ static void histogram_rows(void *state, struct rows *out)
 {
 	AUTO_FREE void **ranked = tally_ranked(&((const struct detail *)state)->groups);
 
-	ranked_for_each(struct group, group, ranked) if (group->plain && is_transaction(group->cohort->kind))
-		doubling_rows(group, out);
+	ranked_for_each (struct group, group, ranked)
+		if (group->plain && is_transaction(group->cohort->kind))
+			doubling_rows(group, out);
 }
 
 static const struct column timeline_columns[] = {
@@ -307,8 +306,7 @@ static void timeline_rows(void *state, struct rows *out)
 	const struct detail *detail = state;
 	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
 
-	ranked_for_each(struct group, group, ranked)
-	{
+	ranked_for_each (struct group, group, ranked) {
 		const struct timeline *timeline = &group->timeline;
 
 		for (size_t i = 0; i < timeline->count; i++) {
@@ -345,7 +343,7 @@ static const struct table tables[] = {
 			"writes of files; getfcs are files created or extended; frames are pages faulted in.",
 		TABLE_COLUMNS(detail_columns),
 		.brief_rows = 4,
-		.brief_groups = METRIC_peak_rss + 1,
+		.brief_groups = 8,
 		.rows = detail_rows,
 	},
 	{

@@ -106,8 +106,7 @@ static void wait_rows(void *state, struct rows *out)
 		}
 
 		AUTO_FREE void **ranked = tally_ranked(&sites);
-		ranked_for_each(struct waits, waits, ranked)
-		{
+		ranked_for_each (struct waits, waits, ranked) {
 			const struct frame *site = tally_part(waits, 1);
 			bool estimated = waits->records != waits->tally.count;
 
@@ -139,7 +138,7 @@ static void stack_rows(void *state, struct rows *out)
 	}
 
 	AUTO_FREE void **ranked = tally_ranked(&stacks);
-	ranked_for_each(struct tally, tally, ranked)
+	ranked_for_each (struct tally, tally, ranked)
 		ROW(out, cell_count(tally->count), cell_rounded(tally->weight / 1000), cell_text(map_key(tally)));
 }
 
@@ -159,8 +158,7 @@ static void ledger_rows(void *state, struct rows *out)
 {
 	AUTO_FREE void **ranked = tally_ranked(&((const struct accounts *)state)->ledgers);
 
-	ranked_for_each(struct ledger, ledger, ranked)
-	{
+	ranked_for_each (struct ledger, ledger, ranked) {
 		double gap = (double)(int64_t)(ledger->kernel_ns - ledger->entries_ns - ledger->shared_ns -
 					       ledger->between_ns);
 

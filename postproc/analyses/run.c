@@ -14,7 +14,7 @@ struct costs {
 
 struct setting {
 	struct tally tally; /* counts its records */
-	uint64_t first, last, min, max;
+	uint64_t changes, first, last, min, max;
 };
 
 struct runs {
@@ -68,6 +68,8 @@ static void take_setting(struct runs *runs, const struct event *event)
 
 	if (setting->tally.count++ == 0)
 		setting->first = setting->min = value;
+	else
+		setting->changes += value != setting->last;
 	setting->last = value;
 	setting->min = value < setting->min ? value : setting->min;
 	setting->max = value > setting->max ? value : setting->max;
@@ -214,13 +216,13 @@ static void loss_rows(void *state, struct rows *out)
 {
 	AUTO_FREE void **ranked = tally_ranked(&((const struct runs *)state)->losses);
 
-	ranked_for_each(struct tally, loss, ranked)
+	ranked_for_each (struct tally, loss, ranked)
 		ROW(out, cell_text(tally_part(loss, 0)), cell_text(tally_part(loss, 1)), cell_count(loss->count));
 }
 
 static const struct column setting_columns[] = {
 	{"run", NULL, 0},	{"host", "HOST", COLUMN_COMMON},
-	{"name", "SETTING", 0}, {"records", "TIMES SET", 0},
+	{"name", "SETTING", 0}, {"changes", "CHANGES", COLUMN_TELLING},
 	{"first", "FIRST", 0},	{"last", "LAST", 0},
 	{"min", "MIN", 0},	{"max", "MAX", 0},
 };
@@ -231,7 +233,7 @@ static void setting_rows(void *state, struct rows *out)
 		const struct run *run = tally_part(setting, 0);
 
 		ROW(out, cell_text(run->name), cell_text(run->host), cell_text(tally_part(setting, 1)),
-		    cell_count(setting->tally.count), cell_count(setting->first), cell_count(setting->last),
+		    cell_count(setting->changes), cell_count(setting->first), cell_count(setting->last),
 		    cell_count(setting->min), cell_count(setting->max));
 	}
 }
@@ -291,7 +293,7 @@ static const struct table tables[] = {
 	},
 	{
 		.name = "run.settings",
-		.title = "SETTINGS DURING THE RUN",
+		.title = "SETTINGS",
 		TABLE_COLUMNS(setting_columns),
 		.brief_rows = 10,
 		.rows = setting_rows,

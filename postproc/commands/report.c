@@ -7,6 +7,7 @@
 #include "postproc/report/control.h"
 #include "postproc/report/output.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #define EVENTS_PER_GLANCE 0x10000 /* at the clock */
@@ -168,12 +169,21 @@ static int finish_jobs(struct batch *batch)
 
 	vec_for_each (job, &batch->jobs) {
 		struct error err = {0};
+		enum outcome outcome = report_judge(job->report);
 		int result = report_finish(job->report, &err) ?: output_close(&job->output, &err);
+
+		if (result == 0 && outcome == OUTCOME_UNDECIDED)
+			result = error_remedy(
+				&err,
+				error_set(
+					&err, ENODATA,
+					"--fail-over has nothing to judge: no action has enough entries on both tapes"),
+				"collect for longer, under the same load");
 
 		if (request_blame(job->request, result, &err) < 0)
 			failed = error_print(&err, PROGRAM);
 		warn_of_job(job);
-		regressed |= report_regressed(job->report);
+		regressed |= outcome == OUTCOME_WORSE;
 	}
 
 	int status = warn_of_faults(&batch->replay);

@@ -7,6 +7,7 @@
 
 #define NARROWEST_WORDS 8
 #define COMFORTABLE_WORDS 24
+#define WRAPPING_SHARE 3 /* a column that wraps gets this many times the room of other words */
 #define BAR_WIDTH 30
 #define PROSE_INDENT "      "
 
@@ -74,6 +75,11 @@ static void measure(struct grid *grid)
 	}
 }
 
+static bool wraps(const struct grid *grid, size_t column)
+{
+	return grid->table->columns[column].hints & COLUMN_WRAPS;
+}
+
 static size_t total_width(const struct grid *grid, const struct layout *layout)
 {
 	size_t total = 0;
@@ -88,11 +94,16 @@ static size_t total_width(const struct grid *grid, const struct layout *layout)
 static bool narrow(const struct grid *grid, struct layout *layout, size_t least)
 {
 	while (total_width(grid, layout) > PAGE_WIDTH) {
-		size_t *widest = NULL;
+		size_t *widest = NULL, most = least;
 
-		for (size_t i = 0; i < grid->table->column_count; i++)
-			if (grid->columns[i].words && layout->widths[i] > (widest ? *widest : least))
+		for (size_t i = 0; i < grid->table->column_count; i++) {
+			size_t width = layout->widths[i] / (wraps(grid, i) ? WRAPPING_SHARE : 1);
+
+			if (grid->columns[i].words && width > most) {
 				widest = &layout->widths[i];
+				most = width;
+			}
+		}
 		if (!widest)
 			return false;
 		--*widest;
@@ -169,6 +180,29 @@ static void print_headings(const struct grid *grid, const struct layout *layout,
 	page_headings(page, headings, rule);
 }
 
+/* Prints a line's columns, and below them the rest of a cell that wraps. */
+static void print_cells(const struct grid *grid, const struct layout *layout, const struct grid_line *line,
+			struct page *page)
+{
+	size_t count = grid->table->column_count, column = 0;
+	AUTO_FREE char **cells = memcpy(xcalloc(count, sizeof *cells), line->cells, count * sizeof *cells);
+
+	while (column < count && !(wraps(grid, column) && layout->widths[column] > 1 && cells[column]))
+		column++;
+
+	const char *rest = column < count ? cells[column] : "";
+	do {
+		AUTO_FREE char *piece = *rest ? text_take_line(&rest, layout->widths[column]) : NULL;
+
+		if (piece)
+			cells[column] = piece;
+		AUTO_FREE char *text =
+			compose(grid, layout, &(struct grid_line){.cells = cells, .bar = line->bar}, false);
+		page_line(page, text);
+		memset(cells, 0, count * sizeof *cells);
+	} while (*rest);
+}
+
 static void print_line(const struct grid *grid, const struct layout *layout, const struct grid_line *line,
 		       struct page *page)
 {
@@ -178,11 +212,8 @@ static void print_line(const struct grid *grid, const struct layout *layout, con
 		page_wrap(page, "", line->banner);
 		return;
 	}
-	if (has_columns) {
-		AUTO_FREE char *text = compose(grid, layout, line, false);
-
-		page_line(page, text);
-	}
+	if (has_columns)
+		print_cells(grid, layout, line, page);
 	for (size_t i = 0; i < grid->table->column_count; i++) {
 		unsigned hints = grid->table->columns[i].hints;
 

@@ -110,14 +110,10 @@ void page_wrap(struct page *page, const char *lead, const char *text)
 	int indent = (int)text_width(lead);
 
 	do {
-		size_t length = text_prefix(text, PAGE_WIDTH - indent);
-		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+		AUTO_FREE char *words = text_take_line(&text, PAGE_WIDTH - indent);
+		AUTO_FREE char *line = xasprintf("%s%*s%s", lead, *lead ? 0 : indent, "", words);
 
-		if (space && space > text)
-			length = space - text;
-		AUTO_FREE char *line = xasprintf("%s%*s%.*s", lead, *lead ? 0 : indent, "", (int)length, text);
 		page_line(page, line);
-		text += length + strspn(text + length, " ");
 		lead = "";
 	} while (*text);
 }

@@ -18,6 +18,21 @@ static char *spell_date(uint64_t ns)
 	return xstrdup(text);
 }
 
+/* Three significant digits, since a table's times are compared with each other. */
+static char *spell_ns(const char *mark, const char *sign, uint64_t ns)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	double value = (double)ns;
+	size_t unit = 0;
+
+	if (ns == 0)
+		return xasprintf("%s0", mark);
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1000;
+	int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	return xasprintf("%s%s%.*f %s", mark, sign, decimals, value, units[unit]);
+}
+
 char *spell_cell(struct cell cell)
 {
 	const char *mark = cell.estimate ? "~" : "";
@@ -36,8 +51,10 @@ char *spell_cell(struct cell cell)
 		return xasprintf("%s%" PRIu64, mark, cell.number);
 	case CELL_ADDRESS:
 		return xasprintf("%" PRIx64, cell.number);
+	case CELL_POINTER:
+		return xasprintf("0x%" PRIx64, cell.number);
 	case CELL_NS:
-		return xasprintf("%s%s", mark, cell.number ? format_duration(cell.number).text : "0");
+		return spell_ns(mark, "", cell.number);
 	case CELL_BYTES:
 		return xasprintf("%s%s", mark, cell.number ? format_size(cell.number).text : "0");
 	case CELL_DATE:
@@ -45,7 +62,7 @@ char *spell_cell(struct cell cell)
 	case CELL_SIGNED:
 		return xasprintf("%s%" PRId64, mark, cell.integer);
 	case CELL_SIGNED_NS:
-		return xasprintf("%s%s%s", mark, sign, magnitude ? format_duration(magnitude).text : "0");
+		return spell_ns(mark, sign, magnitude);
 	case CELL_SECONDS:
 		return xasprintf("%s%.6f", mark, cell.real);
 	case CELL_REAL:

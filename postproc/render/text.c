@@ -79,7 +79,8 @@ static char *spell_in_row(const struct text *text, const struct cell *cells, siz
 	unsigned hints = table->columns[column].hints;
 	struct cell cell = cells[column];
 
-	if (cell.type == CELL_NULL && (hints & COLUMN_PROSE))
+	if ((cell.type == CELL_NULL && (hints & COLUMN_PROSE)) ||
+	    (cell.type == CELL_FLAG && !cell.number && (hints & COLUMN_SPARSE)))
 		return NULL;
 	if (cell.type != CELL_TEXT)
 		return spell_cell(cell);
@@ -95,7 +96,7 @@ static char *spell_in_row(const struct text *text, const struct cell *cells, siz
 	    cells[column + 1].type != CELL_NULL)
 		return xasprintf("%s:%" PRIu64, spelled, cells[column + 1].number);
 	if (column && (table->columns[column - 1].hints & COLUMN_DEPTH))
-		return xasprintf("%*s%s", (int)fmin(cell_value(cells[column - 1]), DEEPEST_INDENT), "", spelled);
+		return xasprintf("%*s%s", (int)fmin(2 * cell_value(cells[column - 1]), DEEPEST_INDENT), "", spelled);
 	return TAKE(spelled);
 }
 
@@ -283,13 +284,23 @@ static void show_upright(struct text *text, const struct cell *cells)
 	}
 }
 
+static bool is_telling(const struct table *table, const struct cell *cells)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if ((table->columns[i].hints & COLUMN_TELLING) && says_nothing(cells[i]))
+			return false;
+	return true;
+}
+
 static void take_row(void *state, const struct cell *cells)
 {
 	struct text *text = state;
 	struct section *section = &text->section;
 
-	enter_group(section, cells);
 	section->rows++;
+	if (!text->page.document->chosen && !is_telling(section->table, cells))
+		return;
+	enter_group(section, cells);
 	bool shown = ++section->group_rows <= section->row_limit && section->groups <= section->group_limit;
 	section->shown += shown;
 	if (section->table->upright) {
@@ -350,7 +361,7 @@ static void end_section(void *state)
 	struct section *section = &text->section;
 
 	if (text->page.document->chosen || section->remarks.count ||
-	    (section->rows && section->rows >= section->table->brief_least))
+	    (section->shown && section->rows >= section->table->brief_least))
 		finish_section(text);
 	section_clear(section);
 }

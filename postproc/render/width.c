@@ -54,7 +54,8 @@ size_t text_width(const char *text)
 	return width;
 }
 
-size_t text_prefix(const char *text, size_t width)
+/* How many bytes fit. */
+static size_t text_prefix(const char *text, size_t width)
 {
 	const char *end = text;
 
@@ -66,6 +67,18 @@ size_t text_prefix(const char *text, size_t width)
 		width -= taken;
 	}
 	return end - text;
+}
+
+char *text_take_line(const char **text, size_t width)
+{
+	const char *start = *text;
+	size_t length = text_prefix(start, width);
+	const char *space = start[length] ? memrchr(start, ' ', length + 1) : NULL;
+
+	if (space && space > start)
+		length = space - start;
+	*text += length + strspn(start + length, " ");
+	return xstrndup(start, length);
 }
 
 char *text_clipped(const char *text, size_t width, bool keep_end)

@@ -9,8 +9,8 @@ char *text_escaped(const char *text);
 
 size_t text_width(const char *text);
 
-/* How many bytes of the text's beginning fit in `width` columns. */
-size_t text_prefix(const char *text, size_t width);
+/* Takes as many words from `*text` as fit in `width` columns, which is 2 or more. The caller frees them. */
+char *text_take_line(const char **text, size_t width);
 
 /* A copy of at most `width` columns, with "..." for what it lost of its end, or else its beginning. */
 char *text_clipped(const char *text, size_t width, bool keep_end);

@@ -68,26 +68,27 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 	return module;
 }
 
-static const struct function *intern_function(struct catalog *catalog, const struct module *module, const char *name,
-					      const char *object)
+static struct function *intern_function(struct catalog *catalog, const struct module *module, const char *name,
+					const char *object)
 {
 	bool added;
 	struct function *function = INTERN(&catalog->functions, sizeof *function, &added, (uintptr_t)module,
 					   (uintptr_t)name, (uintptr_t)object);
 
 	if (added)
-		*function = (struct function){map_count(&catalog->functions) - 1, module, name, object};
+		*function = (struct function){map_count(&catalog->functions) - 1, module, name, object, true};
 	return function;
 }
 
-/* The name of code outside every symbol. */
-static const char *name_by_place(struct catalog *catalog, const struct module *module, uint64_t start)
+static const struct function *unnamed_function(struct catalog *catalog, const struct module *module, uint64_t start,
+					       const char *object)
 {
-	if (start == TAPE_UNKNOWN)
-		return catalog_text(catalog, "[unknown]");
+	AUTO_FREE char *name = start == TAPE_UNKNOWN ? xstrdup("[unknown]")
+						     : xasprintf("%s+0x%" PRIx64, module->name ?: "[unknown]", start);
+	struct function *function = intern_function(catalog, module, catalog_text(catalog, name), object);
 
-	AUTO_FREE char *name = xasprintf("%s+0x%" PRIx64, module->name ? module->name : "[unknown]", start);
-	return catalog_text(catalog, name);
+	function->named = false;
+	return function;
 }
 
 struct frame *catalog_frame(struct catalog *catalog, const struct module *module, uint64_t displacement,
@@ -126,7 +127,6 @@ void catalog_name_frame(struct catalog *catalog, struct frame *frame, const stru
 {
 	struct kept_frame *kept = (struct kept_frame *)frame;
 	enum fullness fullness = !name->function ? NAME_PLACE : name->file ? NAME_SOURCE : NAME_SYMBOL;
-	const char *function = name->function;
 
 	if (!frame->instruction && (name->instruction || kept->fullness == NAME_NONE)) {
 		frame->instruction = name->instruction;
@@ -135,11 +135,11 @@ void catalog_name_frame(struct catalog *catalog, struct frame *frame, const stru
 	if (fullness <= kept->fullness)
 		return;
 	kept->fullness = fullness;
-	if (!function)
-		function = name_by_place(catalog, frame->module,
-					 name->start != TAPE_UNKNOWN ? name->start : frame->displacement);
-	frame->real = (struct source_line){intern_function(catalog, frame->module, function, name->object), name->file,
-					   name->line};
+	uint64_t start = name->start != TAPE_UNKNOWN ? name->start : frame->displacement;
+	const struct function *function =
+		name->function ? intern_function(catalog, frame->module, name->function, name->object)
+			       : unnamed_function(catalog, frame->module, start, name->object);
+	frame->real = (struct source_line){function, name->file, name->line};
 	frame->runtime = name->runtime;
 	name_inlined_calls(catalog, frame, name);
 }
@@ -252,8 +252,7 @@ void catalog_finish(struct catalog *catalog)
 		const struct module *module = frame->module;
 
 		if (kept->fullness == NAME_NONE)
-			frame->real.function = intern_function(
-				catalog, module, name_by_place(catalog, module, frame->displacement), NULL);
+			frame->real.function = unnamed_function(catalog, module, frame->displacement, NULL);
 		frame->runtime |= module->runtime || module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO;
 	}
 	/* A caller is always older than its callee. */

@@ -21,6 +21,7 @@ struct function {
 	const struct module *module;
 	const char *name; /* never NULL: "module+0xoffset" outside every symbol, "[unknown]" for a lost frame */
 	const char *object;
+	bool named; /* by a symbol, and not by its place */
 };
 
 struct source_line {

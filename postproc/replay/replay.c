@@ -292,7 +292,7 @@ bool replay_has_baseline(const struct replay *replay)
 	return replay->runs.count && replay->runs.items[0]->baseline;
 }
 
-static bool run_collected(const struct run *run, const char *analysis)
+bool run_collected(const struct run *run, const char *analysis)
 {
 	size_t length = strlen(analysis);
 

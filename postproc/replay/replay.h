@@ -41,7 +41,10 @@ void replay_describe_faults(const struct replay *replay, void (*say)(void *heare
 
 bool replay_has_baseline(const struct replay *replay);
 
-/* Whether some run collected `analysis`, on each side if there is a baseline. One that lost its record may have. */
+/* A run that lost its record may have collected anything. */
+bool run_collected(const struct run *run, const char *analysis);
+
+/* Whether some run did, on each side if there is a baseline. */
 bool replay_collected(const struct replay *replay, const char *analysis);
 
 void replay_clear(struct replay *replay);

@@ -125,7 +125,7 @@ static int choose_tables(struct report *report, struct error *err)
 	if (format->collected_by && !replay_collected(replay, format->collected_by))
 		return refuse_uncollected(replay, format->name, format->collected_by, err);
 	for (const struct analysis *const *at = analyses; *at; at++) {
-		if (!(*at)->regressed || !replay_has_baseline(replay))
+		if (!(*at)->judge || !replay_has_baseline(replay))
 			continue;
 		if (!replay_collected(replay, (*at)->collected_by))
 			return refuse_uncollected(replay, "a comparison", (*at)->collected_by, err);
@@ -241,7 +241,7 @@ bool report_is_streaming(const struct report *report)
 	return report->streaming;
 }
 
-static uint8_t judge(const struct selection *selection, const struct context *context)
+static uint8_t verdict_on(const struct selection *selection, const struct context *context)
 {
 	const struct cohort *cohort = context->cohort;
 	const struct subject subject = {
@@ -271,7 +271,7 @@ static bool is_selected(struct report *report, const struct event *event)
 
 	uint8_t *verdict = &report->verdicts[event->context->index];
 	if (!*verdict)
-		*verdict = judge(report->scope.selection, event->context);
+		*verdict = verdict_on(report->scope.selection, event->context);
 	return *verdict & (type == RECORD_ENTRY || type == RECORD_CAUGHT ? VERDICT_ENTRIES : VERDICT_EVENTS);
 }
 
@@ -356,15 +356,15 @@ const struct scope *report_scope(const struct report *report)
 	return &report->scope;
 }
 
-bool report_regressed(const struct report *report)
+enum outcome report_judge(const struct report *report)
 {
 	vec_for_each (at, &report->workers) {
 		const struct worker *worker = *at;
 
-		if (worker->analysis && worker->analysis->regressed && worker->analysis->regressed(worker->state))
-			return true;
+		if (report->request->fail_over && worker->analysis && worker->analysis->judge)
+			return worker->analysis->judge(worker->state);
 	}
-	return false;
+	return OUTCOME_FINE;
 }
 
 uint64_t report_untold_losses(const struct report *report)

@@ -29,8 +29,8 @@ int report_finish(struct report *report, struct error *err);
 
 const struct scope *report_scope(const struct report *report);
 
-/* Whether it found what --fail-over forbids. */
-bool report_regressed(const struct report *report);
+/* By --fail-over; fine if there is none. */
+enum outcome report_judge(const struct report *report);
 
 /* The records that the collector lost, if none of the report's tables tells of them; else 0. */
 uint64_t report_untold_losses(const struct report *report);

@@ -1,0 +1,204 @@
+/* Gathers the two sides of a comparison, and estimates each one's figures. */
+#include "postproc/analyses/compare.h"
+#include "postproc/analyses/marks.h"
+#include "postproc/analyses/profile.h"
+
+static void halve_batches(double *batches)
+{
+	for (size_t i = 0; i < MOST_BATCHES; i++)
+		batches[i] = i < MOST_BATCHES / 2 ? batches[2 * i] + batches[2 * i + 1] : 0;
+}
+
+static void add_entry(struct series *series, const struct record_entry *entry)
+{
+	double weight = (double)entry_weight(entry);
+
+	if (series->records == 0) {
+		series->batch_size = 1;
+	} else if (series->records == series->batch_size * MOST_BATCHES) {
+		series->batch_size *= 2;
+		halve_batches(series->weights);
+		for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
+			halve_batches(series->sums[metric]);
+	}
+
+	size_t batch = series->records++ / series->batch_size;
+	series->weights[batch] += weight;
+	for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
+		series->sums[metric][batch] += weight * (double)metric_value(metric, entry);
+	histogram_add(&series->elapsed, entry->elapsed_ns, entry_weight(entry));
+}
+
+void comparison_take(void *state, const struct event *event)
+{
+	struct comparison *comparison = state;
+	const struct cohort *cohort = event->context->cohort;
+	const struct record_entry *entry = &event->record->entry;
+	struct pair **pair = vec_at(&comparison->by_cohort, cohort->index);
+
+	if (!*pair) {
+		*pair = tally_get(&comparison->pairs, KEY(KEY_NUMBER(cohort->kind), cohort->program, cohort->action),
+				  sizeof **pair);
+		(*pair)->cohort = cohort;
+	}
+
+	struct series *series = &(*pair)->sides[event->run->baseline ? SIDE_OLD : SIDE_NEW];
+	if (event->record->type == RECORD_SAMPLE) {
+		tally_add(&series->stacks, KEY(event->stack), sizeof(struct tally), sample_tally(event));
+		tally_merge(&series->sampled, sample_tally(event));
+	} else if (entry->flags & ENTRY_SKEWING) {
+		comparison->left_out += is_transaction(cohort->kind);
+	} else {
+		add_entry(series, entry);
+		(*pair)->tally.weight += (double)entry->cpu_ns * (double)entry_weight(entry);
+	}
+}
+
+static void series_clear(struct series *series)
+{
+	histogram_clear(&series->elapsed);
+	map_clear(&series->stacks);
+	*series = (struct series){0};
+}
+
+static void drop_pair(struct comparison *comparison, struct pair *pair)
+{
+	for (enum side side = 0; side < SIDES; side++)
+		series_clear(&pair->sides[side]);
+	map_remove(&comparison->pairs, pair);
+}
+
+/* The pairs that have one action on one side only. */
+struct strays {
+	struct tally tally;
+	struct pair *last[SIDES];
+	unsigned count[SIDES];
+};
+
+/* An action that one program serves in the baseline and one other program serves now is the same action. */
+static void join_renamed_programs(struct comparison *comparison)
+{
+	AUTO_MAP by_action = {0};
+
+	map_for_each (struct pair, pair, &comparison->pairs) {
+		enum side side = pair->sides[SIDE_OLD].records ? SIDE_OLD : SIDE_NEW;
+
+		if (!pair->cohort->action || !pair->sides[SIDE_OLD].records == !pair->sides[SIDE_NEW].records)
+			continue;
+		struct strays *strays = tally_get(&by_action, KEY(KEY_NUMBER(pair->cohort->kind), pair->cohort->action),
+						  sizeof *strays);
+		strays->last[side] = pair;
+		strays->count[side]++;
+	}
+	map_for_each (struct strays, strays, &by_action) {
+		struct pair *old = strays->last[SIDE_OLD], *new = strays->last[SIDE_NEW];
+
+		if (strays->count[SIDE_OLD] != 1 || strays->count[SIDE_NEW] != 1)
+			continue;
+		series_clear(&new->sides[SIDE_OLD]);
+		new->sides[SIDE_OLD] = old->sides[SIDE_OLD];
+		old->sides[SIDE_OLD] = (struct series){0};
+		tally_merge(&new->tally, old->tally);
+	}
+}
+
+/* Where there are transactions, their processes' totals say more of the load than of the program. */
+bool comparison_end_pass(void *state)
+{
+	struct comparison *comparison = state;
+	bool has_transactions = false;
+
+	join_renamed_programs(comparison);
+	map_for_each (struct pair, pair, &comparison->pairs)
+		has_transactions |= is_transaction(pair->cohort->kind) && pair->sides[SIDE_NEW].records;
+	map_for_each (struct pair, pair, &comparison->pairs)
+		if ((has_transactions && !is_transaction(pair->cohort->kind)) ||
+		    (!pair->sides[SIDE_OLD].records && !pair->sides[SIDE_NEW].records))
+			drop_pair(comparison, pair);
+	return false;
+}
+
+void comparison_clear(void *state)
+{
+	struct comparison *comparison = state;
+
+	map_for_each (struct pair, pair, &comparison->pairs)
+		drop_pair(comparison, pair);
+	free(comparison->by_cohort.items);
+}
+
+struct estimate series_mean(const struct series *series, unsigned metric)
+{
+	size_t batches = series->records ? (series->records - 1) / series->batch_size + 1 : 0;
+	struct estimate mean = estimate_from_batches(series->sums[metric], series->weights, batches);
+
+	if (series->records < LEAST_ENTRIES_COMPARED)
+		mean.variance = NAN;
+	return mean;
+}
+
+/*
+ * A percentile's rank is binomial, so the values some deviations of rank either side of it show its spread. Slow
+ * entries come in bursts, which ranks do not allow for: hence twice the reach that independent entries would need.
+ */
+struct estimate series_percentile(const struct series *series, double percent)
+{
+	const struct histogram *elapsed = &series->elapsed;
+	double records = (double)series->records;
+
+	if (!series->records)
+		return (struct estimate){NAN, NAN, 0};
+
+	double value = (double)histogram_percentile(elapsed, percent);
+	double reach = 2 * CONFIDENCE_99 * sqrt(percent * (100 - percent) / records);
+	if (series->records < LEAST_ENTRIES_COMPARED || percent + reach > 100)
+		return (struct estimate){value, NAN, 0};
+
+	double above = (double)histogram_percentile(elapsed, percent + reach) - value;
+	double below = value - (double)histogram_percentile(elapsed, percent - reach);
+	return (struct estimate){value, pow(fmax(above, below) / CONFIDENCE_99, 2), records - 1};
+}
+
+static struct function_pair *count_function(struct map *functions, const struct function *function, enum side side,
+					    const struct tally *samples)
+{
+	struct function_pair *pair = tally_get(
+		functions, function->named ? KEY(function->name) : KEY(NULL, function->module->name), sizeof *pair);
+
+	pair->name = function->named ? function->name : NULL;
+	pair->module = function->module;
+	if (pair->counted != samples)
+		tally_merge(&pair->total[side], *samples);
+	pair->counted = samples;
+	return pair;
+}
+
+void pair_functions(const struct pair *pair, struct map *functions)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		map_for_each (struct tally, samples, &pair->sides[side].stacks) {
+			const struct stack *stack = tally_part(samples, 0);
+
+			tally_merge(&count_function(functions, stack->frame->real.function, side, samples)->self[side],
+				    *samples);
+			for (const struct stack *at = stack->caller; at; at = at->caller)
+				count_function(functions, at->frame->real.function, side, samples);
+		}
+	}
+}
+
+/* The share's variance is Agresti and Coull's, which does not vanish when a function has none or all of the samples. */
+struct estimate series_share_of_cpu(const struct series *series, struct tally part)
+{
+	struct estimate cpu = series_mean(series, METRIC_cpu_ns);
+	double size = (double)series->sampled.count;
+
+	if (series->sampled.weight <= 0)
+		return (struct estimate){NAN, NAN, 0};
+
+	double share = part.weight / series->sampled.weight, adjusted = (share * size + 2) / (size + 4);
+	double from_mean = pow(share, 2) * cpu.variance;
+	double variance = from_mean + pow(cpu.value, 2) * adjusted * (1 - adjusted) / (size + 4);
+	return (struct estimate){share * cpu.value, variance,
+				 from_mean > 0 ? fmin(cpu.freedom * pow(variance / from_mean, 2), size + 4) : size + 4};
+}
