@@ -17,8 +17,6 @@ enum event_type {
 	EVENT_WAIT,
 	EVENT_LEDGER,
 	EVENT_STEP,
-	EVENT_CALLS,
-	EVENT_PROBE,
 	EVENT_TYPES,
 };
 

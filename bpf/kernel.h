@@ -106,6 +106,11 @@ struct qstr {
 };
 
 struct dentry {
+	struct {
+		void *pprev;
+	} d_hash;
+	struct dentry *d_parent;
+	struct super_block *d_sb;
 	struct qstr d_name;
 };
 
@@ -141,7 +146,7 @@ struct percpu_counter {
 };
 
 struct mm_struct {
-	unsigned long start_stack, hiwater_rss;
+	unsigned long start_stack, env_end, hiwater_rss;
 	unsigned long saved_auxv[1];
 	struct percpu_counter rss_stat[4];
 	struct file *exe_file;
@@ -189,7 +194,13 @@ struct task_struct {
 	struct pid *thread_pid;
 	unsigned long min_flt, maj_flt;
 	const struct cred *real_cred;
+	struct fs_struct *fs;
 	struct files_struct *files;
+	struct {
+		struct {
+			unsigned long sig[1];
+		} signal;
+	} pending;
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct css_set *cgroups;
@@ -205,17 +216,17 @@ struct in6_addr {
 };
 
 struct sock_common {
-	__u32 skc_daddr;
-	__u16 skc_num;
+	__u32 skc_daddr, skc_rcv_saddr;
+	__u16 skc_dport, skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
-	struct in6_addr skc_v6_daddr;
+	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
 
 struct sock {
 	struct sock_common __sk_common;
 	__u32 sk_max_ack_backlog;
-	__u16 sk_type;
+	__u16 sk_type, sk_protocol;
 	struct socket *sk_socket;
 };
 

@@ -133,7 +133,7 @@ GLOBAL thread_leave(struct thread *thread, struct parting *parting)
 		__sync_fetch_and_add(&entry->holders, -1);
 	thread->current_id = 0;
 	tally_flush(thread, true);
-	rc_send_ledger(thread, thread->used.cpu_ns, true);
+	rc_send_ledger(thread, thread->used.cpu_ns - thread->cpu_surplus, true);
 	usage_add(&process->used, &thread->at_start, &thread->used);
 
 	bool last = __sync_fetch_and_add(&process->threads, -1) == 1 && !parting->others_live;

@@ -4,10 +4,8 @@
 #include "bpf/glob.h"
 
 /* A macro is its x86-64 number, its i386 number with MACRO_COMPAT, or MACRO_OTHER. */
-#ifndef MACRO_COMPAT
 #define MACRO_COMPAT 0x200
 #define MACRO_OTHER 0x400
-#endif
 #define MACROS (MACRO_OTHER + 1)
 
 /* What a macro means to the hooks. Unless it says otherwise, the descriptor is the first argument. */

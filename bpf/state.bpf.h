@@ -50,6 +50,8 @@ struct thread {
 	struct cgroup *cgroup;	       /* for BPF_CORE_READ */
 
 	__u64 cpu_offset;	 /* while it runs, its CPU time less the monotonic clock */
+	__u64 cpu_anchored;	 /* when that was last set */
+	__u64 cpu_surplus;	 /* what entries were charged beyond the scheduler's figure */
 	__u64 off_since, off_ns; /* time off the CPU */
 	struct usage used;	 /* so far; the kernel's figures as of the last usage_update */
 	struct usage charged;	 /* what has been given to an entry or to the ledger */

@@ -10,18 +10,35 @@
 static __always_inline void anchor_cpu_time(struct thread *thread, struct task_struct *task, __u64 now)
 {
 	thread->cpu_offset = task->se.sum_exec_runtime - now;
+	thread->cpu_anchored = now;
+}
+
+/*
+ * A new anchor can step back, as it does after the hypervisor has taken the CPU. Time that an entry has certainly run
+ * is not held against that: the surplus is carried, and repaid between entries.
+ */
+static __always_inline void update_cpu_time(struct thread *thread, __u64 estimate, __u64 now, bool in_entry)
+{
+	__u64 cpu_ns = estimate, least = thread->used.cpu_ns;
+
+	if (in_entry) {
+		cpu_ns += thread->cpu_surplus;
+		least += MIN(excess(now, thread->cpu_anchored), excess(now, thread->used.wall_ns));
+	}
+	thread->used.cpu_ns = cpu_ns > least ? cpu_ns : least;
+	thread->cpu_surplus = thread->used.cpu_ns - estimate;
 }
 
 /* Brings the kernel's figures in `thread->used` up to date. Of a task that is not `running` here, CPU is as of its last
  * tick. */
 static __always_inline void usage_update(struct thread *thread, struct task_struct *task, __u64 now, bool running)
 {
+	if (settings.usage)
+		update_cpu_time(thread, running ? now + READ_ONCE(thread->cpu_offset) : task->se.sum_exec_runtime, now,
+				running && thread->current_id);
 	thread->used.wall_ns = now;
 	if (!settings.usage)
 		return;
-	__u64 cpu_ns = running ? now + READ_ONCE(thread->cpu_offset) : task->se.sum_exec_runtime;
-	if (cpu_ns > thread->used.cpu_ns)
-		thread->used.cpu_ns = cpu_ns;
 	thread->used.ready_ns = task->sched_info.run_delay;
 	thread->used.minor_faults = task->min_flt;
 	thread->used.major_faults = task->maj_flt;

@@ -12,12 +12,15 @@
 #define DEFAULT_RING_BYTES (UINT64_C(16) << 20)
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
+/* --buffer also sizes the table of connections and markers, whose elements are allocated only as they are needed. */
+#define RING_BYTES_PER_ENTRY 128
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
 #define MOST_CENSUSES 8
 
 struct hooks {
 	struct hooks_bpf *object;
 	struct prefilter prefilter;
+	bool watches_moves; /* PR must hear of a process that becomes selected, which only its next macro shows */
 	VEC(struct bpf_link *) links;
 	struct bpf_link *thread_sweep;
 	struct ring_buffer *ring;
@@ -81,6 +84,8 @@ int hooks_open(const struct run_options *options, uint32_t command_pid, struct h
 	settings->ring_bytes = ring_bytes(options);
 	settings->tls = options->tls;
 	strcpy(settings->kernel_program, "[kernel]");
+	hooks->watches_moves =
+		runs(options, ANALYSIS_PR) && (options->selection.owners.count || options->selection.cgroups.count);
 	roles_fill(settings->roles);
 	*hooks_controls(hooks) = (struct controls){.site_weight = 1, .entry_weight = 1};
 	return prefilter_build(&hooks->prefilter, &options->selection, command_pid, settings, err);
@@ -112,7 +117,8 @@ static void choose_programs(struct hooks *hooks)
 	const struct settings *settings = hooks_settings(hooks);
 	struct hooks_bpf *object = hooks->object;
 	const bool requests = settings->kinds & 1U << ENTRY_REQUEST;
-	const bool macros = settings->ea || settings->ma || settings->rc || follows_work(settings);
+	const bool macros =
+		settings->ea || settings->ma || settings->rc || follows_work(settings) || hooks->watches_moves;
 	const struct {
 		struct bpf_program *program;
 		bool needed;
@@ -134,8 +140,8 @@ static void choose_programs(struct hooks *hooks)
 		bpf_program__set_autoload(choices[i].program, choices[i].needed);
 	bpf_map__set_max_entries(object->maps.ring, settings->ring_bytes);
 	bpf_map__set_max_entries(object->maps.owners, hooks->prefilter.owners.count + 1);
-	if (!follows_work(settings))
-		bpf_map__set_max_entries(object->maps.entries, 1);
+	bpf_map__set_max_entries(object->maps.entries,
+				 follows_work(settings) ? settings->ring_bytes / RING_BYTES_PER_ENTRY : 1);
 	if (!requests) {
 		bpf_map__set_max_entries(object->maps.outbounds, 1);
 		bpf_map__set_max_entries(object->maps.arrivals, 1);
