@@ -10,7 +10,7 @@
 
 #define MADV_GUARD_INSTALL 102
 #define REQUEST_TABLES 256	    /* in one request, so that the collector can empty the ring in between */
-#define HOOK_TABLES 12288	    /* in a look that holds the process up: 24 GiB */
+#define HOOK_TABLES 10240	    /* in a look that holds the process up: 20 GiB */
 #define SMALL_SPACE_BYTES (1 << 20) /* of page tables */
 
 const volatile __u8 threats[MACROS]; /* enum pr_threat */

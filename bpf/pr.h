@@ -10,6 +10,7 @@
 #define PR_MAX_SPANS 16
 #define PR_PAGE 4096ULL
 #define PR_TABLE_PAGES 512
+#define PR_SLICE_PAGES 16			  /* entries that are read at a time */
 #define PR_TABLE_BYTES (PR_TABLE_PAGES * PR_PAGE) /* what one page table maps */
 #define PR_ADDRESS_END (1ULL << 56)
 
@@ -38,7 +39,7 @@ enum pr_threat {
 /* A bit for each page of a table. */
 union pr_bits {
 	__u64 words[PR_TABLE_PAGES / 64];
-	__u16 slices[PR_TABLE_PAGES / 16];
+	__u16 slices[PR_TABLE_PAGES / PR_SLICE_PAGES];
 };
 
 enum pr_depth {
@@ -86,6 +87,7 @@ struct pr_table {
 	union pr_bits hinted;	/* the bit is clear, but the kernel noted an access that may be this process's */
 	union pr_bits cached;	/* the bit is clear, and the page is a file's, so reclaim needs no swap to take it */
 	union pr_bits stubborn; /* MADV_COLD would pass them over; only in a survey */
+	__u64 entries[PR_SLICE_PAGES]; /* room to work in, which the BPF stack lacks */
 };
 
 enum pr_end_flags {

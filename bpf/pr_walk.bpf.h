@@ -4,7 +4,6 @@
 #include "bpf/pr_x86_64.bpf.h"
 #include "bpf/state.bpf.h"
 
-#define SLICE_PAGES 16	    /* entries read at a time, to fit on the stack */
 #define MAX_STEPS (1 << 20) /* tables and holes in one call */
 
 #define PAGE_FLAG(name) (1ULL << bpf_core_enum_value(enum pageflags___pr, name##___pr))
@@ -25,7 +24,6 @@ struct walk {
 
 struct table_reading {
 	struct pr_table *table;
-	__u64 entries[SLICE_PAGES];
 	__u64 address; /* of the page table */
 	__u32 depth, slice;
 };
@@ -91,8 +89,8 @@ static __always_inline struct page_notes read_notes(__u64 entry, __u32 shift)
 static long note_page(__u32 index, struct table_reading *reading)
 {
 	struct pr_table *table = reading->table;
-	__u64 entry = reading->entries[index % SLICE_PAGES];
-	__u32 slice = reading->slice % (PR_TABLE_PAGES / SLICE_PAGES);
+	__u64 entry = table->entries[index % PR_SLICE_PAGES];
+	__u32 slice = reading->slice % (PR_TABLE_PAGES / PR_SLICE_PAGES);
 
 	if (!(PTE_BIT(entry, PTE_PRESENT) | PTE_BIT(entry, PTE_PROTECTED)) || PTE_BIT(entry, PTE_SPECIAL) ||
 	    (PTE_BIT(entry, PTE_ACCESSED) && reading->depth != PR_SURVEY))
@@ -108,17 +106,17 @@ static long note_page(__u32 index, struct table_reading *reading)
 }
 
 /* Whether any of the slice's `pages` is other than the usual kind: small, anonymous, and with no note of an access. */
-static __always_inline bool has_notes(const struct table_reading *reading, __u64 pages)
+static __always_inline bool has_notes(const struct pr_table *table, __u64 pages)
 {
 	__u64 usual = PAGE_FLAG(PG_swapbacked), telling = usual | young_flag() | PAGE_FLAG(PG_referenced), found = 0;
 
 #pragma unroll
-	for (int page = 0; page < SLICE_PAGES; page++) {
+	for (int page = 0; page < PR_SLICE_PAGES; page++) {
 		__u64 wanted = -(pages >> page & 1);
 
 		/* No branch, which would multiply the verifier's work: an unwanted page stands for frame 0. */
 		barrier_var(wanted);
-		__u64 entry = (READ_ONCE(reading->entries[page]) & wanted) | (~wanted & 1 << PTE_PRESENT);
+		__u64 entry = (READ_ONCE(table->entries[page]) & wanted) | (~wanted & 1 << PTE_PRESENT);
 		struct page_words words = read_page_words(descriptor_of(entry, PAGE_SHIFT));
 
 		found |= (((words.flags ^ usual) & telling) | (words.head & 1)) & wanted;
@@ -130,14 +128,14 @@ static __always_inline bool has_notes(const struct table_reading *reading, __u64
 static long read_slice(__u32 index, struct table_reading *reading)
 {
 	struct pr_table *table = reading->table;
-	__u32 slice = index % (PR_TABLE_PAGES / SLICE_PAGES);
+	__u32 slice = index % (PR_TABLE_PAGES / PR_SLICE_PAGES);
 	__u64 resident = 0, accessed = 0, dirty = 0, special = 0;
 
-	bpf_probe_read_kernel(reading->entries, sizeof reading->entries,
-			      (const void *)(reading->address + slice * sizeof reading->entries));
+	bpf_probe_read_kernel(table->entries, sizeof table->entries,
+			      (const void *)(reading->address + slice * sizeof table->entries));
 #pragma unroll
-	for (int page = 0; page < SLICE_PAGES; page++) {
-		__u64 entry = READ_ONCE(reading->entries[page]);
+	for (int page = 0; page < PR_SLICE_PAGES; page++) {
+		__u64 entry = READ_ONCE(table->entries[page]);
 
 		resident |= (PTE_BIT(entry, PTE_PRESENT) | PTE_BIT(entry, PTE_PROTECTED)) << page;
 		accessed |= PTE_BIT(entry, PTE_ACCESSED) << page;
@@ -155,10 +153,10 @@ static long read_slice(__u32 index, struct table_reading *reading)
 
 	__u64 quiet = resident & ~accessed & ~special;
 
-	if ((reading->depth != PR_QUICK && quiet && has_notes(reading, quiet)) ||
+	if ((reading->depth != PR_QUICK && quiet && has_notes(table, quiet)) ||
 	    (reading->depth == PR_SURVEY && accessed)) {
 		reading->slice = slice;
-		bpf_loop(SLICE_PAGES, note_page, reading, 0);
+		bpf_loop(PR_SLICE_PAGES, note_page, reading, 0);
 	}
 	return 0;
 }
@@ -229,7 +227,7 @@ static long walk_step(__u32 step, struct walk *walk)
 	} else {
 		struct table_reading reading = {.table = table, .address = table_under(at.entry), .depth = walk->depth};
 
-		bpf_loop(PR_TABLE_PAGES / SLICE_PAGES, read_slice, &reading, 0);
+		bpf_loop(PR_TABLE_PAGES / PR_SLICE_PAGES, read_slice, &reading, 0);
 	}
 
 	/* A table that was replaced meanwhile is read again at the next step. */
