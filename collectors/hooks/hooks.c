@@ -51,6 +51,16 @@ int explain_bpf_failure(struct error *err, int result, const char *what)
 			    "'txprof doctor' checks the kernel; TXPROF_DEBUG=1 shows libbpf's messages");
 }
 
+const struct bpf_object_open_opts *object_options(void)
+{
+	/* For a type that the kernel lacks, libbpf searches the modules, which takes CAP_SYS_ADMIN, unless given a path. */
+	static const struct bpf_object_open_opts kernel_only = {.sz = sizeof kernel_only,
+								.btf_custom_path = "/sys/kernel/btf/vmlinux"};
+	uint32_t id;
+
+	return bpf_btf_get_next_id(0, &id) == -EPERM ? &kernel_only : NULL;
+}
+
 /* The kernel wants a power of two. */
 static uint32_t ring_bytes(const struct run_options *options)
 {
@@ -74,7 +84,7 @@ int hooks_open(const struct run_options *options, uint32_t command_pid, struct h
 
 	libbpf_set_print(print_libbpf);
 	hooks->bell = epoll_create1(EPOLL_CLOEXEC);
-	hooks->object = hooks_bpf__open();
+	hooks->object = hooks_bpf__open_opts(object_options());
 	if (!hooks->object)
 		return explain_bpf_failure(err, -errno, "open the BPF programs");
 	bpf_object__for_each_program (program, hooks->object->obj)
