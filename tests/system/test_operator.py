@@ -1,0 +1,209 @@
+"""start, status, switch, stop, top and doctor; volumes, the governor, and who may do what."""
+
+import os
+import pty
+import pwd
+import re
+import select
+import signal
+import socket
+import termios
+from pathlib import Path
+
+import pytest
+
+from harness import (PATIENCE, TAPE, TXPROF, as_user, collect, connect, public, record, run, spawn, table, wait_until)
+from operating import all_runs, started, sudo_by, volumes, worker
+
+NOBODY = pwd.getpwnam("nobody")
+
+
+def test_runs_are_listed_and_stopped_one_by_one():
+    with worker() as target, started("ma", "--pid", target.pid) as first, \
+            started("ei", "--pid", target.pid, tape="other.rta") as second:
+        target.do("calls 1000")
+        state = wait_until(lambda: (now := first.status())["records"] and now, "the first records")
+        assert (state["state"], state["analyses"], state["selection"], state["lost"], state["tape"]) == \
+            ("collecting", "ma", f"--pid {target.pid}", 0, str(Path(TAPE).absolute()))
+        assert min(state["seconds"], state["tape_bytes"], state["collector_cpu_ns"], state["collector_rss"]) > 0
+        assert {f"run {first.id}: collecting", f"run {second.id}: collecting"} <= \
+            set(run(TXPROF, "status").stdout.splitlines())
+        assert "2 runs" in run(TXPROF, "stop", status=2).stderr
+
+        assert f"txreport {Path(TAPE).absolute()}" in first.command("stop").stderr
+        assert table("ma.summary").total("count", macro="getppid") == 1000
+        assert [state["id"] for state in all_runs()] == [second.id]
+        run(TXPROF, "stop")
+        assert table("run", tapes=["other.rta"]).one()["complete"]
+        assert all_runs() == [] and "no run" in second.command("stop", status=1).stderr
+        assert target.do("calls 1") == 1
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    (["start", "ei", "--pid", 4194304 - 1], 1, "no process"),
+    (["start", "ei", "--program", "no-such-program", "-o", "missing/test.rta"], 1, "cannot create"),
+    (["start", "ei", "--", "true"], 2, "takes no command"),
+    (["stop", "first"], 2, "not a run's id"),
+    (["switch", "1", "2"], 2, "too many"),
+    (["status", "--format", "csv"], 2, "text or json"),
+    (["top"], 1, "no run"),
+])
+def test_a_failure_is_reported_and_leaves_nothing(arguments, status, words):
+    done = run(TXPROF, *arguments, status=status)
+    assert words in done.stderr and done.stdout == ""
+    assert all_runs() == [] and not list(Path().glob("*.rta"))
+
+
+def test_a_command_that_cannot_be_executed_replaces_no_tape():
+    Path(TAPE).write_text("precious")
+    Path("script").write_text("#!/no/such/interpreter\n")
+    Path("script").chmod(0o755)
+    assert "cannot run" in record("ei", "--", "./script", status=1).stderr
+    assert Path(TAPE).read_text() == "precious" and sorted(os.listdir()) == [".runs", "script", TAPE]
+
+
+def test_switching_under_load_loses_and_doubles_nothing():
+    with worker() as target, started("ma,rc", "--pid", target.pid) as collector:
+        for volume in range(4):
+            target.begin("calls 50000\nforks 100")
+            assert collector.command("switch").stdout.strip() == str(volumes()[volume].absolute())
+            assert table("run", tapes=[volumes()[volume]]).one()["lost"] == 0
+            target.finish(), target.finish()
+        collector.command("stop")
+    for tapes in ([volumes()], [[volume] for volume in volumes()]):
+        assert sum(table("ma.summary", tapes=some).total("count", macro="getppid") for some in tapes) == 200000
+        children = [row["pid"] for some in tapes for row in table("rc.entries", tapes=some).where(exit=0)]
+        assert len(children) == 400
+
+
+def test_a_flight_recorder_keeps_the_newest_volumes_and_each_has_names():
+    with worker() as target, \
+            started("ei", "--pid", target.pid, "--rate", 5000, "--volume-size", "4K", "--keep", 2) as collector:
+        target.begin("spin")
+        wait_until(lambda: collector.status()["volume"] >= 3, "the third volume")
+        named = collector.command("stop").stderr.partition("txreport ")[2].split()
+    assert named == [str(volume.absolute()) for volume in volumes()] and len(named) == 2 and not Path(TAPE).exists()
+    assert table("ei.functions", tapes=named[:1]).total("total_samples", function="busy") > 0
+
+
+def test_the_governor_lowers_the_rate_and_the_estimate_stays_right():
+    with worker() as target, started("ei", "--pid", target.pid, "--rate", 4000, "--budget", "0.01%") as collector:
+        target.begin("spin")
+        wait_until(lambda: collector.status()["thinned"], "the governor to act")
+        assert collector.status()["probes_cpu_ns"] is not None
+        truth_ns = target.do("") + target.do("burn 500")
+        collector.command("stop")
+    rate = table("run.settings").one(name="ei.rate")
+    assert rate["first"] == 4000 and rate["last"] <= 2000
+    assert table("ei.programs").total("cpu_ns") == pytest.approx(truth_ns, rel=0.25)
+
+
+def test_only_root_and_the_starter_may_control_a_run(folder):
+    folder.chmod(0o777)
+    txprof = public(TXPROF)
+    with worker() as target, started("ei", "--pid", target.pid, env=sudo_by(NOBODY)) as collector:
+        stranger, starter = [*as_user("daemon"), txprof], [*as_user("nobody"), txprof]
+        assert all_runs(*stranger) == []
+        assert "another user" in run(*stranger, "stop", collector.id, status=1).stderr
+        for file in Path(".runs").iterdir():
+            file.chmod(0o666)
+        run(*stranger, "stop", collector.id, status=1)
+
+        run(*starter, "switch")
+        assert [(state["state"], state["starter"]) for state in all_runs(*starter)] == [("collecting", NOBODY.pw_uid)]
+        run(*starter, "stop")
+    assert [(volume.stat().st_uid, volume.stat().st_mode & 0o777) for volume in volumes()] == \
+        [(NOBODY.pw_uid, 0o600)] * 2
+
+
+def test_clients_that_misbehave_do_not_disturb_a_run():
+    with worker() as target, started("ei", "--pid", target.pid) as collector:
+        clients = [socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) for _ in range(50)]
+        for client in clients:
+            client.connect(f".runs/{collector.id}.socket")
+        clients[-1].send(b"an unknown request")
+        clients[-2].send(b"?")
+        clients[-2].close()
+        assert collector.status()["state"] == "collecting"
+        for client in clients:
+            client.close()
+
+
+def with_capabilities(*names):
+    granted = ",".join(f"+{name}" for name in names)
+    return [*as_user("nobody"), f"--inh-caps={granted}", f"--ambient-caps={granted}", public(TXPROF)]
+
+
+def test_capabilities_serve_in_place_of_root(folder):
+    folder.chmod(0o777)
+    txprof = with_capabilities("bpf", "perfmon")
+    with worker(*as_user("nobody")) as target, started("ei,ma,rc", "--pid", target.pid, "--rate", 1000, txprof=txprof):
+        target.do("calls 100"), target.do("burn 100")
+        run(*txprof, "stop")
+    assert table("ma.summary").total("count", macro="getppid") == 100
+    assert table("ei.functions").total("total_samples", function="busy") > 0
+
+
+def test_doctor_finds_that_every_analysis_works():
+    assert re.findall(r"ok +(\w\w) +works", run(TXPROF, "doctor").stdout) == ["ei", "ea", "ma", "rc", "pr"]
+
+
+def test_doctor_names_what_an_ordinary_user_lacks():
+    said = run(*as_user("nobody"), public(TXPROF), "doctor", status=1).stdout
+    assert re.search(r"FAILED +capabilities +without CAP_BPF", said) and "remedy: run txprof with sudo" in said
+    assert re.findall(r"FAILED +(\w\w) ", said) == ["ei", "ea", "ma", "rc", "pr"]
+
+
+class Terminal:
+    def __init__(self):
+        self.master, self.slave = pty.openpty()
+        self.shown = ""
+        termios.tcsetwinsize(self.slave, (30, 100))
+
+    def has_shown(self, *patterns):
+        while select.select([self.master], [], [], 0)[0]:
+            self.shown += os.read(self.master, 65536).decode(errors="replace")
+        return all(re.search(pattern, self.shown) for pattern in patterns)
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    made = Terminal()
+    yield made
+    os.close(made.master)
+    os.close(made.slave)
+
+
+def test_top_shows_actions_functions_and_macros_and_restores_the_terminal(redis, terminal):
+    modes = termios.tcgetattr(terminal.slave)
+    with connect(redis.port) as client, started("ei,ma,rc", "--pid", redis.pid, "--rate", 5000) as collector, \
+            spawn(TXPROF, "top", "--interval", 1, stdin=terminal.slave, stdout=terminal.slave) as top:
+        def serve_and_look():
+            for _ in range(100):
+                client.sendall(b"*1\r\n$4\r\nPING\r\n")
+                assert client.recv(100) == b"+PONG\r\n"
+            return terminal.has_shown(r"s +[\d.]+ +redis-server +PING", r"\d +\[kernel\]", r"\d +write", r"test\.002")
+
+        wait_until(lambda: terminal.has_shown("waiting for"), "top to begin")
+        collector.command("switch")
+        wait_until(serve_and_look, "top's tables")
+        os.write(terminal.master, b"q")
+        assert top.wait(PATIENCE) == 0 and collector.status()["state"] == "collecting"
+    assert terminal.has_shown(r"\x1b\[\?1049l$") and termios.tcgetattr(terminal.slave) == modes
+
+
+def test_top_prints_one_plain_screen_to_a_pipe_and_progress_stays_off_it():
+    with worker() as target, collect("ei", "--pid", target.pid) as collector:
+        target.begin("spin")
+        screen = run(TXPROF, "top", "--interval", 1).stdout
+    assert re.search(r"on_demand +busy", screen) and "\x1b" not in screen
+    assert not re.search(r"[\x1b\r]", collector.log.read_bytes().decode())
+
+
+def test_a_foreground_run_shows_progress_on_a_terminal(terminal):
+    with worker() as target, spawn(TXPROF, "run", "ei", "--pid", target.pid, stderr=terminal.slave) as collector:
+        wait_until(lambda: terminal.has_shown(r"\r\[txprof \d+ s: \d+ records, 0 lost"), "the progress line")
+        collector.send_signal(signal.SIGINT)
+        assert collector.wait(PATIENCE) == 0
+    assert terminal.has_shown(r"\r\x1b\[Ktxprof: \d+ records.*txreport txprof.rta")
