@@ -125,15 +125,16 @@ static int begin(struct collector *collector, struct error *err)
 	return 0;
 }
 
-static void print_ending(struct collector *collector, const struct error *failure)
+/* Returns the exit status. */
+static int print_ending(struct collector *collector, const struct error *failure)
 {
 	struct run_state *state = &collector->service.state;
 
 	progress_clear(&progress_line);
-	if (failure)
-		error_print(failure, PROGRAM);
+
+	const int status = failure ? error_print(failure, PROGRAM) : STATUS_DONE;
 	if (!collector->begun)
-		return;
+		return status;
 
 	AUTO_FREE char *volumes = service_volumes(&collector->service, collector->options->tape);
 	snprintf(state->volumes, sizeof state->volumes, "%s", volumes);
@@ -141,9 +142,10 @@ static void print_ending(struct collector *collector, const struct error *failur
 		say("the run has stopped; what it wrote still reports: txreport %s", volumes);
 	else
 		say_outcome(state);
+	return status;
 }
 
-bool collect(const struct run_options *options, struct targets *targets, const struct background *background)
+int collect(const struct run_options *options, struct targets *targets, const struct background *background)
 {
 	struct collector collector = {options, background, targets, .signals = catch_signals()};
 	struct error err, later;
@@ -160,8 +162,9 @@ bool collect(const struct run_options *options, struct targets *targets, const s
 	/* Whoever asked for the stop hears of it only once the probes are gone. */
 	session_free(collector.session);
 	service_end(&collector.service, result ? &err : NULL, background && collector.begun);
-	print_ending(&collector, result ? &err : NULL);
+
+	int status = print_ending(&collector, result ? &err : NULL);
 	service_clear(&collector.service);
 	cleanup_close(&collector.signals);
-	return result == 0;
+	return status;
 }

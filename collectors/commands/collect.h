@@ -11,8 +11,8 @@ struct background {
 	void *context;
 };
 
-/* Collects until something ends the run, and prints how it went. Returns whether that was well. */
-bool collect(const struct run_options *options, struct targets *targets, const struct background *background);
+/* Collects until something ends the run, and prints how it went. Returns the exit status. */
+int collect(const struct run_options *options, struct targets *targets, const struct background *background);
 
 /* The help of a command that takes a run's options. */
 void print_run_help(const char *usage, const char *examples);

@@ -16,14 +16,12 @@ static const char examples[] =
 
 static int run(const struct run_options *options, struct targets *targets)
 {
-	const bool done = collect(options, targets, NULL);
+	const int failure = collect(options, targets, NULL);
 	const int status = targets_command_status(targets);
 
 	if (targets_command_is_running(targets))
 		say("the command is still running, as process %u", targets_command_pid(targets));
-	if (!done)
-		return STATUS_FAILED;
-	return status < 0 ? STATUS_DONE : status;
+	return failure ?: status < 0 ? STATUS_DONE : status;
 }
 
 int command_run(int argc, char **argv)

@@ -50,7 +50,7 @@ static int be_collector(struct run_options *options, int ready)
 	if (targets_open(options, &targets, &err))
 		status = error_print(&err, PROGRAM);
 	else
-		status = collect(options, targets, &(struct background){detach, options}) ? STATUS_DONE : STATUS_FAILED;
+		status = collect(options, targets, &(struct background){detach, options});
 	targets_free(targets);
 	return status;
 }

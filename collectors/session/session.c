@@ -14,7 +14,8 @@
 #define SWITCH_RETRY_NS (5 * NS_PER_SECOND)
 /* An event may be this late into the ring: its thread can be interrupted between reading the clock and sending it. */
 #define STRAGGLER_NS (500 * NS_PER_MS)
-#define MOST_DEFINITION_MEMORY (UINT64_C(24) << 20)
+/* About 100,000 definitions. Past that they are forgotten, and those still in use are written again. */
+#define MOST_DEFINITION_MEMORY (UINT64_C(12) << 20)
 /* A ring that cannot be emptied in this many passes is being filled as fast as it is drained. */
 #define MOST_PASSES 4
 

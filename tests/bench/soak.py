@@ -12,6 +12,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("TXPROF_BUILD", "build")
 READINGS = 20
+FLAT_FROM = 80_000  # processes: by half of these, the table of definitions has reached its bound
 MEGABYTE = 1_000_000
 
 # For each number that it reads, the shell runs that many short programs.
@@ -74,7 +75,10 @@ def main() -> int:
     # The tables of definitions fill and are dropped over and over, so compare the highest readings.
     growth = max(readings[READINGS // 2:]) - max(readings[:READINGS // 2])
     print(f"peak {peak:.1f} MB, {growth:+.1f} MB in the second half; {kept} of {options.processes} processes recorded")
-    return 0 if peak < options.megabytes and growth < options.megabytes / 20 and kept == options.processes else 1
+    if options.processes < FLAT_FROM:
+        print(f"growth is judged only from {FLAT_FROM} processes on")
+    flat = growth < options.megabytes / 20 or options.processes < FLAT_FROM
+    return 0 if peak < options.megabytes and flat and kept == options.processes else 1
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def test_runs_are_listed_and_stopped_one_by_one():
     (["start", "ei", "--pid", 4194304 - 1], 1, "no process"),
     (["start", "ei", "--program", "no-such-program", "-o", "missing/test.rta"], 1, "cannot create"),
     (["start", "ei", "--", "true"], 2, "takes no command"),
+    (["start", "pr", "--program", "no-such-program", "--who"], 2, "--who"),
     (["stop", "first"], 2, "not a run's id"),
     (["switch", "1", "2"], 2, "too many"),
     (["status", "--format", "csv"], 2, "text or json"),
