@@ -154,7 +154,7 @@ def mariadb(*options):
 
 @contextlib.contextmanager
 def python_http():
-    """Python's own threaded server, on 127.0.0.1 only, with keep-alive. It serves its folder, where index.html holds PAGE."""
+    """Python's threaded server, on 127.0.0.1 only, with keep-alive. It serves a folder whose index.html is PAGE."""
     with prepared() as server:
         (server.folder / "index.html").write_bytes(PAGE)
         with running(server, "/usr/bin/python3", "-u", "-m", "http.server", "--bind", "127.0.0.1", "--protocol",
