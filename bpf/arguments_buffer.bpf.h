@@ -20,11 +20,6 @@ struct capture {
 	__u8 bytes[CAPTURE_BYTES];
 };
 
-static __always_inline struct task_struct___arguments *capturing_task(void)
-{
-	return (void *)bpf_get_current_task_btf();
-}
-
 /* Where the next piece goes. It counts only once piece_finish is called. */
 static __always_inline struct piece *piece_next(struct capture *capture)
 {

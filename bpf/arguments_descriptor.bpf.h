@@ -24,7 +24,7 @@ static __always_inline void cross_mount(struct capture *capture)
 static long climb_path(__u32 step, struct capture **context)
 {
 	struct capture *capture = *context;
-	struct dentry___arguments *dentry = capture->place.dentry;
+	struct dentry *dentry = capture->place.dentry;
 	struct vfsmount___arguments *mount = capture->place.mount;
 
 	if (dentry == capture->root.dentry && mount == capture->root.mount) {
@@ -35,7 +35,7 @@ static long climb_path(__u32 step, struct capture **context)
 		cross_mount(capture);
 		return capture->path_ended ? 1 : 0;
 	}
-	struct dentry___arguments *parent = BPF_CORE_READ(dentry, d_parent);
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
 
 	if (parent == dentry || capture->path_bytes >= CAPTURE_PIECE_BYTES)
 		return 1;
@@ -51,7 +51,7 @@ static long climb_path(__u32 step, struct capture **context)
 
 static __always_inline void capture_path(struct capture *capture, bool deleted)
 {
-	struct fs_struct___arguments *fs = capturing_task()->fs;
+	struct fs_struct___arguments *fs = (void *)bpf_get_current_task_btf()->fs;
 
 	bpf_core_read(&capture->root, sizeof capture->root, &fs->root);
 	capture->path_bytes = 0;
@@ -65,16 +65,16 @@ static __always_inline void capture_path(struct capture *capture, bool deleted)
 }
 
 /* Returns the length of the name put after `ends`. Unix sockets may be a module, whose types libbpf may not find. */
-static __always_inline __u32 capture_unix_name(struct socket_ends *ends, struct unix_sock___arguments *sock)
+static __always_inline __u32 capture_unix_name(struct socket_ends *ends, struct unix_sock *sock)
 {
-	if (!bpf_core_type_exists(struct unix_sock___arguments))
+	if (!bpf_core_type_exists(struct unix_sock))
 		return 0;
-	struct unix_address___arguments *address = BPF_CORE_READ(sock, addr);
+	struct unix_address___arguments *address = (void *)BPF_CORE_READ(sock, addr);
 
 	if (!address) {
-		struct unix_sock___arguments *peer = BPF_CORE_READ(sock, peer);
+		struct unix_sock *peer = (void *)BPF_CORE_READ(sock, peer);
 
-		address = peer ? BPF_CORE_READ(peer, addr) : NULL;
+		address = peer ? (void *)BPF_CORE_READ(peer, addr) : NULL;
 		ends->peer_named = true;
 	}
 	if (!address)
@@ -84,11 +84,11 @@ static __always_inline __u32 capture_unix_name(struct socket_ends *ends, struct 
 	return bpf_core_read(ends + 1, length, &address->name[0].sun_path) ? 0 : length;
 }
 
-static __always_inline void capture_socket(struct capture *capture, struct file___arguments *file)
+static __always_inline void capture_socket(struct capture *capture, struct file *file)
 {
-	struct socket___arguments *socket = BPF_CORE_READ(file, private_data);
-	struct sock___arguments *sock = BPF_CORE_READ(socket, sk);
-	struct sock_common___arguments *common = &sock->__sk_common;
+	struct socket *socket = BPF_CORE_READ(file, private_data);
+	struct sock *sock = BPF_CORE_READ(socket, sk);
+	struct sock_common *common = &sock->__sk_common;
 	struct socket_ends *ends = (void *)(piece_next(capture) + 1);
 	__u32 name_bytes = 0;
 
@@ -111,10 +111,10 @@ static __always_inline void capture_socket(struct capture *capture, struct file_
 	piece_finish(capture, PART_SOCKET, 0, sizeof *ends + name_bytes);
 }
 
-static __always_inline void capture_pseudo_file(struct capture *capture, struct file___arguments *file)
+static __always_inline void capture_pseudo_file(struct capture *capture, struct file *file)
 {
-	struct dentry___arguments *dentry = capture->place.dentry;
-	struct super_block___arguments *filesystem = BPF_CORE_READ(dentry, d_sb);
+	struct dentry *dentry = capture->place.dentry;
+	struct super_block___arguments *filesystem = (void *)BPF_CORE_READ(dentry, d_sb);
 
 	if (BPF_CORE_READ(filesystem, s_magic) == SOCKFS_MAGIC) {
 		capture_socket(capture, file);
@@ -135,12 +135,12 @@ static __always_inline void capture_pseudo_file(struct capture *capture, struct 
 /* A descriptor that is not open gets no piece. */
 GLOBAL capture_descriptor(struct capture *capture, __u32 number)
 {
-	struct file___arguments *file = (void *)file_of(number);
+	struct file *file = file_of(number);
 
 	if (!capture || !file || bpf_core_read(&capture->place, sizeof capture->place, &file->f_path))
 		return 0;
 
-	struct dentry___arguments *dentry = capture->place.dentry;
+	struct dentry *dentry = capture->place.dentry;
 	struct vfsmount___arguments *mount = capture->place.mount;
 
 	if (BPF_CORE_READ(dentry, d_parent) != dentry)

@@ -119,7 +119,7 @@ static __always_inline __u32 wanted_afterwards(const struct thread *thread, stru
 	if (thread->call.role != ROLE_EXEC || result)
 		return thread->ea.unread | (result >= 0 ? plan->after : 0);
 	/* The memory of exec's caller is gone, but the new image has a copy of the path behind its environment. */
-	capture->step.values[0] = capture->step.values[1] = capturing_task()->mm->env_end;
+	capture->step.values[0] = capture->step.values[1] = bpf_get_current_task_btf()->mm->env_end;
 	return thread->ea.unread & (plan->rules[0].kind == CAPTURE_STRING ? 1 << 0 : 1 << 1);
 }
 
@@ -160,7 +160,7 @@ static __always_inline void ea_macro_enters(struct thread *thread)
 /* A thread that is being killed passes the exit hook, and dies before its caller sees the result. */
 static __always_inline bool is_being_killed(void)
 {
-	return capturing_task()->pending.signal.sig[0] & SIGKILL_BIT;
+	return bpf_get_current_task_btf()->pending.signal.sig[0] & SIGKILL_BIT;
 }
 
 /* `thread->call` is over: it returned `result` or, unless `returned`, the thread is ending in it. */

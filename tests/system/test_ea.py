@@ -1,6 +1,7 @@
 """EA: which entries it catches, and what it says of each step."""
 
 import contextlib
+import re
 import signal
 from pathlib import Path
 
@@ -57,6 +58,14 @@ def test_sockets_show_their_addresses():
     assert calls(steps.where(macro="accept") + steps.where(macro="sendmsg")) == [
         f"accept(3<TCP:[{server}]>, {{AF_INET {client}}} => 5<TCP:[{server}->{client}]>)",
         f"sendmsg(4<TCP:[{client}->{server}]>, [9, 1], MSG_NOSIGNAL)"]
+
+
+def test_unix_sockets_show_their_own_name_or_their_peers():
+    steps, _ = trace("local_sockets")
+    assert [re.sub(r"\[\d+", "[N", call) for call in calls(steps[-3:])] == [
+        'listen(3<UNIX:[N,"meeting"]>, 1)',
+        'connect(4<UNIX:[N]>, {AF_UNIX "meeting"})',
+        'shutdown(4<UNIX:[N->"meeting"]>, SHUT_WR)']
 
 
 def test_payload_arguments_and_environment_reach_the_tape_only_with_data():

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/un.h>
 
 #define BURST 10000
 #define THREADS 3
@@ -45,6 +46,15 @@ NAMED static void sockets(void)
 	REQUIRE(sendmsg(client, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL) > 0);
 	REQUIRE(recv(accepted, bytes, sizeof bytes, 0) > 0);
 	printf("%d %d\n", ntohs(server.sin_port), ntohs(peer.sin_port));
+}
+
+NAMED static void local_sockets(void)
+{
+	struct sockaddr_un address = {AF_UNIX, "meeting"};
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0), client = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	REQUIRE(!bind(listener, (void *)&address, sizeof address) && !listen(listener, 1));
+	REQUIRE(!connect(client, (void *)&address, sizeof address) && !shutdown(client, SHUT_WR));
 }
 
 /* Opens a directory whose path is longer than PATH_MAX. */
@@ -137,9 +147,9 @@ NAMED static void timed(void)
 	printf("%" PRIu64 "\n", thread_cpu_ns());
 }
 
-static const struct mode modes[] = {MODE(files),	MODE(sockets),	 MODE(long_path),
-				    MODE(through_libc), MODE(burst),	 MODE(threads),
-				    MODE(timed),	MODE(deserting), {0}};
+static const struct mode modes[] = {
+	MODE(files), MODE(sockets), MODE(local_sockets), MODE(long_path), MODE(through_libc),
+	MODE(burst), MODE(threads), MODE(timed),	 MODE(deserting), {0}};
 
 int main(int argc, char **argv)
 {
