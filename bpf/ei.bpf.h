@@ -3,12 +3,6 @@
 
 #include "bpf/current.bpf.h"
 
-/* The context of a perf_event program. */
-struct bpf_perf_event_data {
-	struct pt_regs regs;
-	__u64 sample_period;
-};
-
 struct sampler {
 	__u64 last_time, last_period;
 	__u64 kernel_stack[MAX_KERNEL_FRAMES];
@@ -22,8 +16,9 @@ struct {
 } samplers SEC(".maps");
 
 /* The time that this tick of the timer stands for; 0 if it is to be passed over. */
-static __always_inline __u64 sample_weight(struct sampler *sampler, __u64 now, __u64 period)
+static __always_inline __u64 sample_weight(struct sampler *sampler, __u64 now)
 {
+	__u64 period = controls.period_ns;
 	__u64 last = sampler->last_time, last_period = sampler->last_period, window = controls.window_ns;
 
 	sampler->last_time = now;
@@ -39,7 +34,7 @@ static __always_inline __u64 sample_weight(struct sampler *sampler, __u64 now, _
 }
 
 SEC("perf_event")
-int on_timer(struct bpf_perf_event_data *context)
+int on_timer(void *context)
 {
 	__u32 zero = 0;
 	struct sampler *sampler = bpf_map_lookup_elem(&samplers, &zero);
@@ -47,8 +42,7 @@ int on_timer(struct bpf_perf_event_data *context)
 
 	if (!sampler)
 		return 0;
-	struct sample_event sample = {.weight_ns = sample_weight(sampler, now, context->sample_period),
-				      .cpu = bpf_get_smp_processor_id()};
+	struct sample_event sample = {.weight_ns = sample_weight(sampler, now), .cpu = bpf_get_smp_processor_id()};
 	struct thread *thread = sample.weight_ns ? selected_thread() : NULL;
 
 	if (!thread || (settings.entries_only && !thread->current_id))

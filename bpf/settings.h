@@ -69,6 +69,7 @@ struct controls {
 	__u32 site_weight;		/* MA takes one call site in this many, at least */
 	__u32 sites_adapt;		/* and fewer of a frequent macro */
 	__u32 entry_weight;		/* RC takes one entry in this many */
+	__u64 period_ns;		/* of EI's timers: their ticks say only the period that they were opened with */
 	__u64 window_ns, window_origin; /* EI takes one sample a window; 0 takes every one */
 };
 

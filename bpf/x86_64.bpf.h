@@ -23,11 +23,6 @@ static __always_inline struct pt_regs *user_registers(void)
 	return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
-static __always_inline bool in_kernel_mode(const struct pt_regs *regs)
-{
-	return (regs->cs & 3) == 0;
-}
-
 /* The macro that the current task asked for by `number`. */
 static __always_inline __u32 macro_of(struct task_struct *task, __u32 number)
 {

@@ -112,6 +112,7 @@ static void stretch(struct ei *ei, uint64_t now)
 	if (ei->turn % 2 == 0)
 		ei->skew = arc4random();
 	ei->period_ns = drawn_period_ns(ei->nominal_ns, ei->turn++, ei->skew);
+	hooks_controls(ei->collection->hooks)->period_ns = ei->period_ns;
 	command_timers(ei, PERF_EVENT_IOC_PERIOD, &ei->period_ns);
 	ei->rearm_at = now + (length > SHORTEST_STRETCH_NS ? length : SHORTEST_STRETCH_NS);
 }
