@@ -6,6 +6,7 @@ BUILD_PACKAGES := gcc libc6-dev clang bpftool libbpf-dev libdw-dev libelf-dev li
 # Test packages add themselves from the files in mk/, one to a line.
 TEST_PACKAGES += libcunit1-dev
 TEST_PACKAGES += python3-pytest
+TEST_PACKAGES += strace
 
 .PHONY: build-packages-present build-packages test-packages lint-packages
 

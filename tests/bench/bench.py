@@ -1,0 +1,214 @@
+"""bench.py [NAME...]: measures txprof beside its peers. Run it as root on a quiet machine.
+
+BENCH_ROUNDS sets the number of rounds.
+"""
+
+import contextlib
+import functools
+import os
+import re
+import sys
+from pathlib import Path
+
+from measure import Cost, build, interleaved, require_no_loss, show, txprof
+
+import servers
+from harness import BUILD, TAPE, TXPROF, TXREPORT, collect, run, scratch_folder, spawn, table
+
+PYTHON_JOB = """
+import difflib, pprint, time, zlib
+words = [str(number ** 3) for number in range(1500)]
+while time.process_time() < 4:
+    text = pprint.pformat({word: [len(word), word[::-1]] for word in words})
+    zlib.compress(text.encode()), difflib.get_close_matches("123456", words)
+print(time.process_time())
+"""
+PYTHON = ["/usr/bin/python3", "-c", PYTHON_JOB]
+
+
+def ei():
+    """EI at 1 kHz on 4 s of python3, against perf record -z --call-graph dwarf and perf report"""
+    def measured(recording, reporting, path):
+        return {"record": recording.cpu - float(recording.output), "report": reporting.cpu,
+                "size": os.path.getsize(path)}
+
+    def perf():
+        recording = Cost("perf", "record", "-qz", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf", *PYTHON)
+        return measured(recording, Cost("perf", "report", "--stdio"), "perf.data")
+
+    def ours():
+        return measured(txprof("ei", "--", *PYTHON), Cost(TXREPORT, TAPE), TAPE)
+
+    pairs = interleaved(ours, perf)
+    samples = table("ei.modules").total("samples")
+    for side, name in enumerate(["txprof", "perf"]):
+        show(f"{name}: CPU to record", (pair[side]["record"] for pair in pairs), "s")
+        show(f"{name}: CPU to report", (pair[side]["report"] for pair in pairs), "s")
+        show(f"{name}: file", (pair[side]["size"] / samples for pair in pairs), "B/sample")
+    show("CPU for both, against perf",
+         ((a["record"] + a["report"]) / (b["record"] + b["report"]) for a, b in pairs), "x", 2)
+    show("report, against perf", (a["report"] / b["report"] for a, b in pairs), "x", 2)
+    show("file, against perf", (a["size"] / b["size"] for a, b in pairs), "x", 2)
+
+
+def samples():
+    """The collector's CPU for each further EI sample of python3, from runs at 1 and 10 kHz"""
+    def at(rate):
+        txprof("ei", "--rate", rate, "--", *PYTHON)
+        require_no_loss()
+        return table("run").one()["collector_cpu_ns"], table("ei.modules").total("samples")
+
+    pairs = interleaved(lambda: at(1000), lambda: at(10000), rounds=5)
+    costs = [(many[0] - few[0]) / (many[1] - few[1]) / 1000 for few, many in pairs]
+    show("a sample", costs, "us")
+    show("so 128 busy CPUs at 100 Hz would take", (cost * 12800 / 1e4 for cost in costs), "% of a CPU")
+
+
+def ns_per_call(count, *launcher):
+    return float(run(*launcher, build("calls"), count).stdout)
+
+
+def under_txprof(count, analyses):
+    ns = ns_per_call(count, TXPROF, "run", analyses, "--force", "-o", TAPE, "--")
+    require_no_loss()
+    return ns
+
+
+def under_syscount(count):
+    mount = "mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing"
+    with spawn("sh", "-c", f"read go; exec {build('calls')} {count}") as target, \
+            spawn("unshare", "-m", "sh", "-c", f"{mount}; exec stdbuf -oL syscount -p {target.pid}") as syscount:
+        assert "Tracing" in syscount.stdout.readline()
+        return float(target.communicate("\n")[0])
+
+
+def ma():
+    """Time added to a system call by MA with call sites, by syscount, and by an almost empty BPF hook"""
+    count = 2000000
+    rounds = interleaved(lambda: ns_per_call(count), lambda: under_txprof(count, "ma"), lambda: under_syscount(count),
+                         lambda: ns_per_call(count, BUILD / "bench/empty-hook"), lambda: under_txprof(count, "rc"))
+    show("a bare call", (bare for bare, *_ in rounds), "ns")
+    added = [[ns - bare for ns in others] for bare, *others in rounds]
+    for index, name in enumerate(["MA", "syscount", "the empty hook", "RC"]):
+        show(f"{name} adds", (row[index] for row in added), "ns")
+    show("MA against syscount", (row[0] / row[1] for row in added), "x", 2)
+    show("MA against the empty hook", (row[0] / row[2] for row in added), "x", 2)
+
+
+def ea():
+    """Time for a traced system call, with its call site, under EA and under strace -k"""
+    pairs = interleaved(lambda: under_txprof(10000, "ea"), lambda: ns_per_call(1000, "strace", "-ko", "/dev/null"))
+    show("EA", (ours for ours, _ in pairs), "ns")
+    show("strace -k", (peer for _, peer in pairs), "ns")
+    show("EA is faster by", (peer / ours for ours, peer in pairs), "x")
+
+
+def bystanders():
+    """Time added to a system call of a process that is not selected"""
+    def beside(analyses):
+        with spawn("sleep", 600) as target, collect(analyses, "--pid", target.pid):
+            return ns_per_call(2000000)
+
+    rounds = interleaved(lambda: ns_per_call(2000000), lambda: beside("ei"), lambda: beside("ei,ma,rc"))
+    show("by ei", (row[1] - row[0] for row in rounds), "ns", 2)
+    show("by ei,ma,rc", (row[2] - row[0] for row in rounds), "ns", 2)
+
+
+def redis_rate(server):
+    output = run("redis-benchmark", "-p", server.port, "--csv", "-c", 50, "-n", 300000, "-t", "get").stdout
+    return float(output.splitlines()[-1].split(",")[1].strip('"'))
+
+
+def nginx_rate(server):
+    output = run("wrk", "-t", 1, "-c", 50, "-d", "2s", f"http://127.0.0.1:{server.port}/").stdout
+    return float(re.search(r"Requests/sec:\s*(\S+)", output)[1])
+
+
+@contextlib.contextmanager
+def started(*arguments):
+    run_id = run(TXPROF, "start", *arguments, "--force", "-o", TAPE).stdout.strip()
+    try:
+        yield
+    finally:
+        run(TXPROF, "stop", run_id)
+
+
+def throughput_kept(name, rate, server, collecting, warm_up=False):
+    def profiled():
+        with collecting("--pid", server.pid):
+            if warm_up:
+                rate(server)
+            return rate(server)
+
+    pairs = interleaved(lambda: rate(server), profiled)
+    require_no_loss()
+    show(f"{name} alone", (bare for bare, _ in pairs), "requests/s")
+    show(f"{name} keeps", (100 * ours / bare for bare, ours in pairs), "%")
+
+
+def rc():
+    """Throughput kept with RC on every request, 50 clients"""
+    with servers.redis() as server:
+        throughput_kept("redis", redis_rate, server, functools.partial(collect, "rc"))
+
+
+def budget():
+    """Throughput kept under start ei,ma,rc --budget 2%, once the governor has seen the load"""
+    collecting = functools.partial(started, "ei,ma,rc", "--budget", "2%")
+    for name, start, rate in [("redis", servers.redis, redis_rate), ("nginx", servers.nginx, nginx_rate)]:
+        with start() as server:
+            throughput_kept(name, rate, server, collecting, warm_up=True)
+
+
+def pr():
+    """One pass of PR over 1 GiB of small pages, every other one of them in use"""
+    def one_pass():
+        with spawn(build("gibibyte")) as target:
+            txprof("pr", "--pid", target.pid, "--range", f"{target.stdout.readline().strip()}+1G", "-t", 1)
+        return max(table("pr.passes"), key=lambda row: row["passes"])["ns_per_gib"] / 1e6
+
+    show("a pass", (ms for ms, in interleaved(one_pass)), "ms")
+
+
+def start():
+    """From start to exit, profiling true"""
+    pairs = interleaved(lambda: txprof("ei", "--", "true").seconds,
+                        lambda: txprof("ei,ea,ma,rc,pr", "--", "true").seconds,
+                        lambda: Cost("perf", "record", "-q", "-e", "cpu-clock", "true").seconds)
+    for index, name in enumerate(["txprof run ei", "txprof run with all five", "perf record"]):
+        show(name, (pair[index] for pair in pairs), "s", 2)
+
+
+def scale():
+    """RC and EI on one thread that serves requests as fast as it can, and the whole text report of each tape"""
+    for count in (10 ** 6, 10 ** 7):
+        rate = float(txprof("ei,rc", "--", build("requests"), count).output)
+        collected = table("run").one()
+        records = table("run.volumes").total("events")
+        reports = [Cost("time", "-o", "peak", "-f", "%M", TXREPORT, TAPE) for _ in range(5)]
+        show(f"{count:,} requests: served", [rate], "a second")
+        show("  lost", [collected["lost"]], "records")
+        show("  the collector's CPU", [collected["collector_cpu_ns"] / records], "ns/record")
+        show("  tape", [os.path.getsize(TAPE) / records], "B/record")
+        show("  txreport", (records / report.seconds / 1e6 for report in reports), "M records/s")
+        show("  its memory", [int(Path("peak").read_text()) / 1024], "MiB")
+
+
+BENCHMARKS = {function.__name__: function
+              for function in (ei, samples, ma, ea, bystanders, rc, budget, pr, start, scale)}
+
+
+def main(names):
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")
+    for variable in ("SUDO_UID", "SUDO_GID"):
+        os.environ.pop(variable, None)
+    os.environ["PATH"] += ":/usr/sbin"
+    for name in names or BENCHMARKS:
+        print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        with scratch_folder() as folder, contextlib.chdir(folder):
+            BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
