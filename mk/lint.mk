@@ -18,7 +18,7 @@ lint-layout:
 
 lint-scripts:
 	@/usr/bin/python3 -m flake8 $(wildcard $(CODE))
-	@shellcheck .ci/run $(call files_under,mk $(CODE),*.sh)
+	@shellcheck .ci/run $(call files_under,mk packaging $(CODE),*sh)
 
 lint-c: $(LINTED)
 
