@@ -121,17 +121,16 @@ static __always_inline enum probe_reach reach_of(const struct thread *thread)
 	return thread->owner_matches ? REACH_ALL : probes_settings.owners_by_marker ? REACH_MARKED : REACH_NONE;
 }
 
-/* Returns whether `task` speaks for a process that is to be probed. */
-static __always_inline bool update_reach(struct thread *thread, struct task_struct *task)
+/* A process's reach is that of its main thread. */
+static __always_inline void update_reach(struct thread *thread, struct task_struct *task)
 {
 	__u32 reach = thread->probes.reach = reach_of(thread);
 
 	if (task->pid != task->tgid)
-		return false;
+		return;
 	__u32 *stored = bpf_task_storage_get(&reaches, task, NULL, reach ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 	if (stored)
 		*stored = reach;
-	return reach != REACH_NONE;
 }
 
 static __always_inline void notice_process(const struct thread *thread, enum notice_kind kind)
@@ -148,7 +147,8 @@ static __always_inline void probes_thread_begins(struct thread *thread, struct t
 	if (!probes_settings.on)
 		return;
 	__builtin_memset(&thread->probes, 0, sizeof thread->probes);
-	if (!update_reach(thread, task))
+	update_reach(thread, task);
+	if (!thread->probes.reach || process->threads != 1)
 		return;
 	if (process->origin == PROCESS_EXECED)
 		notice_file(thread, (__u64)BPF_CORE_READ(task, mm, exe_file));
@@ -161,9 +161,12 @@ static __always_inline void probes_thread_begins(struct thread *thread, struct t
 /* The current thread has a new owner or cgroup. */
 static __always_inline void probes_thread_moved(struct thread *thread)
 {
+	if (!probes_settings.on)
+		return;
 	__u32 before = thread->probes.reach;
 
-	if (probes_settings.on && update_reach(thread, bpf_get_current_task_btf()) && thread->probes.reach > before)
+	update_reach(thread, bpf_get_current_task_btf());
+	if (thread->probes.reach > before)
 		notice_process(thread, NOTICE_BEGAN);
 }
 

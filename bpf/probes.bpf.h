@@ -93,7 +93,7 @@ static __always_inline void on_exit_site(struct thread *thread, struct probe_sit
 	if (taken == LEAVE_AGAIN || taken == LEAVE_NEVER)
 		return;
 	if (site->leaves & PURPOSE_TLS && !(site->follows & PURPOSE_TLS))
-		tls_leaves(thread, returns);
+		tls_leaves(thread, returns, site->tls);
 	if (site->leaves & PURPOSE_TRACE)
 		trace_call(thread, site->function, returns ? STEP_BACK : STEP_TAIL_CALL);
 	if (site->leaves & PURPOSE_ENTRY)

@@ -52,6 +52,7 @@ struct notice {
 struct probes_counters {
 	__u64 notices_lost;
 	__u64 unseen_returns; /* function entries that ended when they were found to be gone */
+	__u64 unseen_reads;   /* of the TLS library, which were under way when the probes came */
 };
 
 /* Where a call is on a stack. A goroutine's stack moves, so its places are counted from its top. */

@@ -1,6 +1,7 @@
 /* Takes requests from what OpenSSL's reads hand to the server, and learns from its writes which bytes are replies. */
 #pragma once
 
+#include "bpf/notices.bpf.h"
 #include "bpf/request.bpf.h"
 
 struct tls_session {
@@ -55,38 +56,46 @@ static __always_inline __u64 socket_of_session(const struct thread *thread)
 	return key;
 }
 
-static __always_inline void receive_plain_text(struct thread *thread, __u64 size)
+/* `address` is 0 if it is not known. Returns whether the bytes came from a client. */
+static __always_inline bool receive_plain_text(struct thread *thread, __u64 key, __u64 address, __u64 size)
 {
-	__u64 key = socket_of_session(thread);
 	struct entry *entry = size ? entry_at(key) : NULL;
 
 	if (!entry || !entry->tls)
-		return;
+		return false;
 	if (!thread->probes.tls.did_io) {
 		charge(thread, current_entry(thread));
 		use_socket(thread, key);
 	}
 	request_received(thread, entry, key);
-	label_append(entry, thread->probes.tls.buffer, size);
+	label_append(entry, address, size);
 	request_labelled(thread, entry, key);
+	return true;
 }
 
-/* A function that the probes of a TLS call lie in is about to return or, unless it `returns`, to jump out of sight. */
-GLOBAL tls_leaves(struct thread *thread, int returns)
+/*
+ * The thread is about to return or, unless it `returns`, to jump out of sight. The instruction lies in the function
+ * for `call`, or in one that it jumps to if that is TLS_NONE.
+ */
+GLOBAL tls_leaves(struct thread *thread, int returns, enum tls_call call)
 {
-	const struct pt_regs *regs = user_registers();
-
-	if (!settings.tls || !thread || thread->probes.tls.sp != regs->sp)
+	if (!settings.tls || !thread)
 		return 0;
+	const struct pt_regs *regs = user_registers();
 	struct tls_thread *tls = &thread->probes.tls;
 	__u64 size = returns && (int)regs->ax > 0 ? (__u32)regs->ax : 0;
 
+	/* An idle connection's thread waits inside the read, so its start, and with that its buffer, went unseen. */
+	if (!tls->session && is_tls_read(call) && tls->did_io && receive_plain_text(thread, tls->socket, 0, size))
+		__sync_fetch_and_add(&probes_counters.unseen_reads, 1);
+	if (tls->sp != regs->sp)
+		return 0;
 	if (size && tls->call == TLS_READ_EX)
 		bpf_probe_read_user(&size, sizeof size, (void *)tls->count_at);
 	if (!is_in_tls_read(tls) && size)
 		tls->buffers = !tls->did_io;
 	else if (is_in_tls_read(tls) && (size || tls->did_io))
-		receive_plain_text(thread, size);
+		receive_plain_text(thread, socket_of_session(thread), tls->buffer, size);
 	tls->sp = 0;
 	return 0;
 }

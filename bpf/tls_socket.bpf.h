@@ -10,9 +10,14 @@
 /* An alert in TLS 1.3, such as the one that closes a connection. */
 #define TLS_ALERT_BYTES 24
 
+static __always_inline bool is_tls_read(enum tls_call call)
+{
+	return call == TLS_READ || call == TLS_READ_EX;
+}
+
 static __always_inline bool is_in_tls_read(const struct tls_thread *tls)
 {
-	return tls->sp && (tls->call == TLS_READ || tls->call == TLS_READ_EX);
+	return tls->sp && is_tls_read(tls->call);
 }
 
 /* Before a read of any socket. */

@@ -47,15 +47,14 @@ static void remark_on_skips(const struct catalog *catalog, const struct plan *pl
 
 	vec_for_each (function, &plan->functions) {
 		if (function->doubt && skipped++ < MOST_NAMED_SKIPS)
-			remarks_add(catalog->remarks, 0, "%s in %s is not probed: %s", function->name, file,
+			remarks_add(catalog->remarks, 0, "%s in %s is not probed: %s.", function->name, file,
 				    function->doubt);
 	}
 	if (skipped > MOST_NAMED_SKIPS)
-		remarks_add(catalog->remarks, skipped - MOST_NAMED_SKIPS, "more functions of %s that are not probed",
-			    file);
+		remarks_add(catalog->remarks, skipped - MOST_NAMED_SKIPS, "More functions of %s are not probed.", file);
 	if (plan->refused_markers)
 		remarks_add(catalog->remarks, plan->refused_markers,
-			    "markers in %s that this version's txprof.h would not have made, which are ignored", file);
+			    "Some markers in %s are ignored: this version's txprof.h does not make their like.", file);
 }
 
 static int load_name(const struct catalog *catalog, uint32_t number, const char *name)

@@ -134,7 +134,7 @@ static int cover_process(struct coverage *coverage, struct probed_file *file, ui
 }
 
 /* Reading every process's mappings takes a while, so one reading serves the files that are met together. */
-static bool only_selected_map(struct coverage *coverage, const struct probed_file *file)
+static bool only_selected_map(struct coverage *coverage, const struct probed_file *file, uint32_t selected)
 {
 	if (monotonic_ns() - coverage->mappers_read > FRESH_NS) {
 		mappers_clear(&coverage->mappers);
@@ -142,7 +142,7 @@ static bool only_selected_map(struct coverage *coverage, const struct probed_fil
 		coverage->mappers_read = monotonic_ns();
 	}
 	vec_for_each (mapper, &coverage->mappers)
-		if (mapper_has(mapper, file->status.st_ino) && mapper->reach < file->reach &&
+		if (mapper_has(mapper, file->status.st_ino) && mapper->reach < file->reach && mapper->pid != selected &&
 		    mapper->pid != coverage->parts.command_pid)
 			return false;
 	return true;
@@ -154,7 +154,7 @@ static int place_first(struct coverage *coverage, struct probed_file *file, cons
 
 	if (result < 0)
 		return result;
-	if (!need->expects_more || !only_selected_map(coverage, file)) {
+	if (!need->expects_more || !only_selected_map(coverage, file, need->pid)) {
 		file->placed = PLACED_BY_PROCESS;
 		*coverage->parts.forks_need_probes = true;
 		return 0;
@@ -171,10 +171,10 @@ static int place_first(struct coverage *coverage, struct probed_file *file, cons
 static void remark_on_delay(const struct coverage *coverage, const struct probed_file *file, uint64_t since)
 {
 	remarks_add(coverage->parts.remarks, 1,
-		    "processes that ran before the probes of %s reached them, so that their first calls may be missing",
+		    "Some processes ran before the probes of %s reached them, so their first calls may be missing.",
 		    file->name);
 	remarks_add(coverage->parts.remarks, 1 + (monotonic_ns() - since) / NS_PER_US,
-		    "microseconds, in all, that those processes went without the probes of %s", file->name);
+		    "Microseconds, in all, that processes went without the probes of %s.", file->name);
 }
 
 int coverage_cover(struct coverage *coverage, struct probed_file *file, const struct need *need, struct error *err)
@@ -274,7 +274,7 @@ void coverage_drop_changed(struct coverage *coverage)
 			if (file->change_watch != change.wd || file->placed == PLACED_NO_MORE)
 				continue;
 			withdraw(coverage, file);
-			remarks_add(coverage->parts.remarks, 0, "%s was overwritten, so its probes were removed",
+			remarks_add(coverage->parts.remarks, 0, "%s was overwritten, so its probes were removed.",
 				    file->name);
 		}
 	}

@@ -173,7 +173,7 @@ static const char *follow_jump(struct walk *walk, uint64_t address, struct flow 
 	if (frame_at(walk->code, address) == FRAME_BUILT) {
 		/* A case that cannot happen may be given the address where the function ends. */
 		if (flow->target == walk->parts[0].start + walk->parts[0].size &&
-		    !(symbol && is_cold_part(symbol->name)))
+		    frame_at(walk->code, flow->target) != FRAME_BUILT)
 			return NULL;
 		if (symbol && !is_cold_part(symbol->name))
 			return "it shares code with another function";

@@ -71,7 +71,7 @@ static char *find_library(struct search *search, const char *name, const struct 
 
 	if (strchr(name, '/'))
 		return xstrdup(name);
-	for (const struct library_path *user = from; user && !from->runpath && !path; user = user->loaded_by)
+	for (const struct library_path *user = from->runpath ? NULL : from; user && !path; user = user->loaded_by)
 		path = find_in(user->rpath, name, user->origin, S_IRUSR);
 	if (!path)
 		path = find_in(getenv("LD_LIBRARY_PATH"), name, from->origin, S_IRUSR);

@@ -83,13 +83,22 @@ static void add_exits(struct planner *planner, struct function_code *code, uint8
 	}
 }
 
+static struct probe_site *own_site(struct planner *planner, uint64_t address, uint32_t function,
+				   const struct match *match)
+{
+	struct probe_site *site = site_at(planner, address);
+
+	site->function = function;
+	site->tls = (uint8_t)match->tls;
+	return site;
+}
+
 static void add_function(struct planner *planner, uint64_t address, struct match *match)
 {
 	uint32_t number = planner->first_function + (uint32_t)planner->plan.functions.count;
 	struct function_code code;
 	const char *doubt = match->indirect ? "it is an IFUNC, which only chooses among the functions that do the work"
 					    : exits_find(&planner->code, address, &code);
-	struct probe_site *enter;
 	uint8_t leaves;
 
 	vec_for_each (wish, &match->wishes) {
@@ -102,15 +111,12 @@ static void add_function(struct planner *planner, uint64_t address, struct match
 		(struct planned_function){TAKE(match->name), offset_of(planner, address), match->purposes, doubt};
 	if (doubt)
 		return;
-	enter = site_at(planner, code.enter);
-	enter->function = number;
-	enter->enters = match->purposes;
-	enter->tls = (uint8_t)match->tls;
+	own_site(planner, code.enter, number, match)->enters = match->purposes;
 	leaves = match->tls == TLS_FREE ? match->purposes & ~PURPOSE_TLS : match->purposes;
 	if (leaves) {
 		add_exits(planner, &code, leaves, 0);
 		vec_for_each (found, &code.exits)
-			site_at(planner, found->address)->function = number;
+			own_site(planner, found->address, number, match);
 	}
 	free(code.exits.items);
 }

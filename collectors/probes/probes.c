@@ -3,6 +3,9 @@
 #include "collectors/probes/call_counts.h"
 #include "collectors/probes/watcher.h"
 
+#include <pwd.h>
+#include <string.h>
+
 #define ALL_MARKERS (~0U)
 #define NAMING_MARKERS (1U << MARKER_ACTION | 1U << MARKER_OWNER)
 #define MOST_TLS_SESSIONS (1 << 16)
@@ -49,14 +52,28 @@ static void size_maps(struct hooks_bpf *object, const struct run_options *option
 		bpf_map__set_max_entries(object->maps.tls_sockets, MOST_TLS_SESSIONS);
 }
 
+/* An owner that is not plainly a Unix user may be one that markers give. Returns the kinds of entry to follow. */
+static unsigned follow_owners(struct settings *settings, const struct selection *selection)
+{
+	vec_for_each (owner, &selection->owners)
+		if (!selection->kinds && !getpwnam(*owner) && (*owner)[strspn(*owner, "0123456789")])
+			settings->kinds |= 1U << ENTRY_MARKER;
+	return settings->kinds;
+}
+
+static unsigned markers_for(unsigned kinds)
+{
+	if (kinds & 1U << ENTRY_MARKER)
+		return ALL_MARKERS;
+	return kinds & (1U << ENTRY_REQUEST | 1U << ENTRY_FUNCTION) ? NAMING_MARKERS : 0;
+}
+
 static int configure(struct collection *collection, void **state, struct error *err)
 {
 	const struct run_options *options = collection->options;
 	struct hooks_bpf *object = hooks_object(collection->hooks);
-	const unsigned kinds = hooks_settings(collection->hooks)->kinds;
-	const unsigned markers = kinds & 1U << ENTRY_MARKER				? ALL_MARKERS
-				 : kinds & (1U << ENTRY_REQUEST | 1U << ENTRY_FUNCTION) ? NAMING_MARKERS
-											: 0;
+	const unsigned kinds = follow_owners(hooks_settings(collection->hooks), &options->selection);
+	const unsigned markers = markers_for(kinds);
 	struct probes *probes;
 
 	if (options->tls && !(kinds & 1U << ENTRY_REQUEST))
@@ -152,22 +169,29 @@ static void take_event(void *state, const struct event *event, const struct orig
 		call_counts_add(&probes->calls, event_tally(event), origin->context, event->time);
 }
 
-static void tick(void *state, uint64_t now)
+static void remark_on_growth(struct probes *probes, uint64_t before, uint64_t now, const char *text)
+{
+	if (now != before)
+		remarks_add(&probes->remarks, now - before, "%s", text);
+}
+
+static void tick(void *state, uint64_t time)
 {
 	struct probes *probes = state;
-	const struct probes_counters counters = hooks_object(probes->collection->hooks)->bss->probes_counters;
+	const struct probes_counters before = probes->counted;
+	const struct probes_counters now = probes->counted =
+		hooks_object(probes->collection->hooks)->bss->probes_counters;
 
-	(void)now;
+	(void)time;
 	call_counts_write(&probes->calls, probes->collection, probes->catalog);
-	if (counters.notices_lost != probes->counted.notices_lost)
-		remarks_add(&probes->remarks, counters.notices_lost - probes->counted.notices_lost,
-			    "new processes and libraries that came too fast to be given probes");
-	if (counters.unseen_returns != probes->counted.unseen_returns)
-		remarks_add(
-			&probes->remarks, counters.unseen_returns - probes->counted.unseen_returns,
-			"function entries that were left by longjmp, an exception or a tail call out of their module, "
-			"and so run on to their thread's next macro or probe");
-	probes->counted = counters;
+	remark_on_growth(probes, before.notices_lost, now.notices_lost,
+			 "Some processes or libraries came too fast to be given probes.");
+	remark_on_growth(probes, before.unseen_returns, now.unseen_returns,
+			 "Some function entries were left by longjmp, an exception or a tail call out of their module, "
+			 "and so run on to their thread's next macro or probe.");
+	remark_on_growth(probes, before.unseen_reads, now.unseen_reads,
+			 "Some TLS requests have their port as their action, because SSL_read was already waiting for "
+			 "them when the probes came.");
 	pass_on_remarks(probes);
 }
 

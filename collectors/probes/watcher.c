@@ -8,9 +8,11 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #define DELETED_SUFFIX " (deleted)"
@@ -25,7 +27,8 @@ struct watcher {
 	bool has_process;
 	uint64_t running_since; /* 0 until the thread starts */
 	pthread_t thread;
-	int stop;
+	atomic_bool stopping;
+	int stop; /* wakes the thread to see that */
 };
 
 /* One look at a process. */
@@ -33,6 +36,7 @@ struct visit {
 	const struct notice *notice;
 	uint32_t thread; /* in /proc */
 	struct need need;
+	bool headless; /* its main thread has exited */
 	bool met_file; /* that the notice is about */
 };
 
@@ -43,6 +47,16 @@ static unsigned habits_of_process(uint32_t thread)
 	struct error ignored;
 
 	return image_open(path, &image, &ignored) == 0 ? habits_of(image) : 0;
+}
+
+/* Whether a thread that proc_live_thread chose is not its process's main one. */
+static bool is_headless(uint32_t thread)
+{
+	AUTO_FREE char *main_thread = xasprintf("\nTgid:\t%u\n", thread);
+	AUTO_CLOSE int status = proc_open(thread, "status", O_RDONLY);
+	char text[512] = "";
+
+	return status >= 0 && read(status, text, sizeof text - 1) > 0 && !strstr(text, main_thread);
 }
 
 /* A failure ends the start if the user asked for probes. Otherwise the run is worth more, and the report tells of it.
@@ -60,11 +74,17 @@ static int tolerate(const struct watcher *watcher, int result, const struct erro
 static int cover(struct watcher *watcher, struct probed_file *file, struct visit *visit, struct error *err)
 {
 	struct need need = visit->need;
+	int result;
 
+	/* The kernel knows a process by its main thread, so without one only probes that are everywhere reach it. */
 	if (file->placed == PLACED_NOWHERE)
-		need.expects_more = watcher->setup.open_ended || watcher->habits & HABIT_FORKS ||
+		need.expects_more = visit->headless || watcher->setup.open_ended || watcher->habits & HABIT_FORKS ||
 				    habits_of_process(visit->thread) & HABIT_FORKS;
-	return coverage_cover(watcher->coverage, file, &need, err);
+	result = coverage_cover(watcher->coverage, file, &need, err);
+	if (visit->headless && file->placed == PLACED_BY_PROCESS)
+		remarks_add(watcher->setup.parts.remarks, 0,
+			    "The probes of %s cannot reach a process whose main thread has exited.", file->name);
+	return result;
 }
 
 /* map_files leads to deleted files and memfds too, but takes more privilege than a path under the process's root. */
@@ -117,30 +137,31 @@ static int cover_foreseen(struct watcher *watcher, struct visit *visit, struct e
 	return result;
 }
 
-/* The process ended, or let go of the file, before its mappings could be read. */
+/* The process let go of the file, or it or the run ended, before its mappings could be read. */
 static void remark_on_escape(const struct watcher *watcher, const struct notice *notice)
 {
 	struct remarks *remarks = watcher->setup.parts.remarks;
 	struct probed_file *file;
 
 	if (notice->kind != NOTICE_MAPPED) {
-		remarks_add(remarks, 1, "processes that ended before they could be given probes");
+		remarks_add(remarks, 1, "Some processes were too brief, or too late, to be given probes.");
 	} else if (!catalog_recall(watcher->setup.parts.catalog, notice->key.inode, &file)) {
 		/* Few programs have markers, so a report on many short ones should not say that these might. */
 		if (watcher->setup.insists)
-			remarks_add(remarks, 1, "programs and libraries that were gone before they could be searched");
+			remarks_add(remarks, 1, "Some programs or libraries were gone before they could be searched.");
 	} else if (file && file->placed != PLACED_EVERYWHERE && !coverage_has(watcher->coverage, notice->pid, file)) {
-		remarks_add(remarks, 1, "processes that were done with %s before they could be given its probes",
+		remarks_add(remarks, 1, "Some processes were done with %s before they could be given its probes.",
 			    file->name);
 	}
 }
 
 static int visit_process(struct watcher *watcher, const struct notice *notice, struct error *err)
 {
-	struct visit visit = {notice, proc_live_thread(notice->pid), {.pid = notice->pid}, false};
+	struct visit visit = {notice, proc_live_thread(notice->pid), .need.pid = notice->pid};
 	struct mapping_reports mappings = proc_read_mappings(notice->pid);
 	int result = 0;
 
+	visit.headless = is_headless(visit.thread);
 	if (watcher->running_since) {
 		visit.need.since = notice->time > watcher->running_since ? notice->time : watcher->running_since;
 	} else if (mappings.count) {
@@ -177,6 +198,8 @@ static int answer_notices(struct watcher *watcher, struct error *err)
 	vec_for_each (notice, &watcher->notices) {
 		if (notice->kind == NOTICE_STRAY)
 			coverage_spare(watcher->coverage, notice->pid, notice->cookie);
+		else if (watcher->stopping)
+			remark_on_escape(watcher, notice);
 		else if (result == 0 && notice->pid)
 			result = visit_process(watcher, notice, err);
 	}
@@ -291,6 +314,7 @@ void watcher_free(struct watcher *watcher)
 	if (!watcher)
 		return;
 	if (watcher->running_since) {
+		watcher->stopping = true;
 		eventfd_write(watcher->stop, 1);
 		pthread_join(watcher->thread, NULL);
 	}

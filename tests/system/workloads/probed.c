@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
+#define BREAKPOINT 0xcc
 #define WORKERS 3
 #define FIBER_STACK_BYTES (64 * 1024)
 
@@ -174,21 +175,31 @@ static void workers(long rounds)
 	}
 }
 
-/* For each line: makes `rounds` calls, then says whether a probe is on `leaf`. A line "fork" leaves that to a child. */
+/* For each line but "look", makes `rounds` calls. Then says whether a probe is on `leaf`. */
 static void on_request(long rounds)
 {
 	char line[16];
 
 	announce("ready");
 	while (fgets(line, sizeof line, stdin)) {
-		if (!strcmp(line, "fork\n") && fork() != 0) {
-			wait(NULL);
-			return;
-		}
-		if (strcmp(line, "look\n") != 0 && strcmp(line, "fork\n") != 0)
+		if (strcmp(line, "look\n") != 0)
 			leaves(rounds);
-		announce(*(const volatile unsigned char *)leaf == 0xcc ? "probed" : "clean");
+		announce(*(const volatile unsigned char *)leaf == BREAKPOINT ? "probed" : "clean");
 	}
+}
+
+static void *on_request_thread(void *rounds)
+{
+	on_request((long)rounds);
+	return NULL;
+}
+
+static void headless(long rounds)
+{
+	pthread_t thread;
+
+	REQUIRE(!pthread_create(&thread, NULL, on_request_thread, (void *)rounds));
+	pthread_exit(NULL);
 }
 
 /* Loads LIBRARY, which is this file again, and runs its copy of on_request. */
@@ -222,9 +233,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(long rounds);
 	} modes[] = {
-		{"leaves", leaves},	    {"recursion", recursion},	{"exits", exits},
-		{"tail-calls", tail_calls}, {"jumps", jumps},		{"switches", switches},
-		{"workers", workers},	    {"on-request", on_request}, {"load", load},
+		{"leaves", leaves}, {"recursion", recursion}, {"exits", exits},	    {"tail-calls", tail_calls},
+		{"jumps", jumps},   {"switches", switches},   {"workers", workers}, {"on-request", on_request},
+		{"load", load},	    {"headless", headless},
 	};
 
 	REQUIRE(argc >= 3);
