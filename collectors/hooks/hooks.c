@@ -284,7 +284,7 @@ bool hooks_has_process(const struct hooks *hooks, uint32_t key, uint64_t serial)
 	return bpf_map_lookup_elem(bpf_map__fd(processes), &key, process) == 0 && *process == serial;
 }
 
-static uint64_t times_skipped(const struct bpf_program *program)
+uint64_t times_skipped(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = {0};
 	uint32_t size = sizeof info;

@@ -59,6 +59,9 @@ struct hook_counts {
 
 struct hook_counts hooks_counts(const struct hooks *hooks);
 
+/* How often the kernel did not run a program because it was already running on that CPU. */
+uint64_t times_skipped(const struct bpf_program *program);
+
 void hooks_free(struct hooks *hooks);
 
 /* What to open any BPF object with, so that CAP_BPF and CAP_PERFMON are enough to load it. */
