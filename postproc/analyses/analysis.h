@@ -78,4 +78,4 @@ struct analysis {
 #define ANALYSIS_TABLES(array) .tables = (array), .table_count = ARRAY_SIZE(array)
 
 /* Every analysis, in the order of the report; NULL ends it. */
-extern const struct analysis *const analyses[];
+extern const struct analysis *const report_analyses[];

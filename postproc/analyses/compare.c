@@ -299,7 +299,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis compare_analysis = {
+const struct analysis compare_report = {
 	.collected_by = "rc",
 	.sides = SIDES_TWO,
 	.state_size = sizeof(struct comparison),

@@ -9,6 +9,7 @@
 
 #define MOST_BATCHES 20
 #define LEAST_ENTRIES_COMPARED 10
+#define LEAST_RUNS_FOR_SPREAD 3
 
 /* The first metrics are the ones compared. */
 #define COMPARED_METRICS (METRIC_getfcs + 1)
@@ -19,10 +20,17 @@ enum side {
 	SIDES,
 };
 
-/* One action on one side. Its entries fall into batches of equal size, which merge in pairs when they run out. */
-struct series {
-	uint64_t records, batch_size;
+/* Consecutive things in batches of equal size, which merge in pairs when they run out. */
+struct batches {
+	uint64_t things, size;
 	double weights[MOST_BATCHES], sums[COMPARED_METRICS][MOST_BATCHES];
+};
+
+/* One action on one side. */
+struct series {
+	uint64_t records;
+	struct batches of_entries, of_runs;
+	const struct run *last_run;
 	struct histogram elapsed;
 	struct map stacks; /* its samples, by stack */
 	struct tally sampled;

@@ -9,23 +9,43 @@ static void halve_batches(double *batches)
 		batches[i] = i < MOST_BATCHES / 2 ? batches[2 * i] + batches[2 * i + 1] : 0;
 }
 
-static void add_entry(struct series *series, const struct record_entry *entry)
+static void begin_thing(struct batches *batches)
 {
+	if (batches->things == 0) {
+		batches->size = 1;
+	} else if (batches->things == batches->size * MOST_BATCHES) {
+		batches->size *= 2;
+		halve_batches(batches->weights);
+		for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
+			halve_batches(batches->sums[metric]);
+	}
+	batches->things++;
+}
+
+static size_t batch_count(const struct batches *batches)
+{
+	return batches->things ? (batches->things - 1) / batches->size + 1 : 0;
+}
+
+static void add_to_last_batch(struct batches *batches, const struct record_entry *entry)
+{
+	size_t batch = batch_count(batches) - 1;
 	double weight = (double)entry_weight(entry);
 
-	if (series->records == 0) {
-		series->batch_size = 1;
-	} else if (series->records == series->batch_size * MOST_BATCHES) {
-		series->batch_size *= 2;
-		halve_batches(series->weights);
-		for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
-			halve_batches(series->sums[metric]);
-	}
-
-	size_t batch = series->records++ / series->batch_size;
-	series->weights[batch] += weight;
+	batches->weights[batch] += weight;
 	for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
-		series->sums[metric][batch] += weight * (double)metric_value(metric, entry);
+		batches->sums[metric][batch] += weight * (double)metric_value(metric, entry);
+}
+
+static void add_entry(struct series *series, const struct run *run, const struct record_entry *entry)
+{
+	series->records++;
+	begin_thing(&series->of_entries);
+	if (!series->of_runs.things || run != series->last_run)
+		begin_thing(&series->of_runs);
+	series->last_run = run;
+	add_to_last_batch(&series->of_entries, entry);
+	add_to_last_batch(&series->of_runs, entry);
 	histogram_add(&series->elapsed, entry->elapsed_ns, entry_weight(entry));
 }
 
@@ -49,7 +69,7 @@ void comparison_take(void *state, const struct event *event)
 	} else if (entry->flags & ENTRY_SKEWING) {
 		comparison->left_out += is_transaction(cohort->kind);
 	} else {
-		add_entry(series, entry);
+		add_entry(series, event->run, entry);
 		(*pair)->tally.weight += (double)entry->cpu_ns * (double)entry_weight(entry);
 	}
 }
@@ -127,14 +147,19 @@ void comparison_clear(void *state)
 	free(comparison->by_cohort.items);
 }
 
+static struct estimate mean_of(const struct batches *batches, unsigned metric)
+{
+	return estimate_from_batches(batches->sums[metric], batches->weights, batch_count(batches));
+}
+
+/* Given enough runs, their spread shows what no single run can: how much the machine changes between them. */
 struct estimate series_mean(const struct series *series, unsigned metric)
 {
-	size_t batches = series->records ? (series->records - 1) / series->batch_size + 1 : 0;
-	struct estimate mean = estimate_from_batches(series->sums[metric], series->weights, batches);
+	struct estimate within = mean_of(&series->of_entries, metric), between = mean_of(&series->of_runs, metric);
 
 	if (series->records < LEAST_ENTRIES_COMPARED)
-		mean.variance = NAN;
-	return mean;
+		within.variance = NAN;
+	return series->of_runs.things >= LEAST_RUNS_FOR_SPREAD && between.variance > within.variance ? between : within;
 }
 
 /*

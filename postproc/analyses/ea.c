@@ -393,7 +393,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis ea_analysis = {
+const struct analysis ea_report = {
 	.collected_by = "ea",
 	.state_size = sizeof(struct traces),
 	.open = open_traces,

@@ -173,7 +173,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis ei_functions_analysis = {
+const struct analysis ei_functions_report = {
 	.collected_by = "ei",
 	.state_size = sizeof(struct profile),
 	.close = profile_clear,

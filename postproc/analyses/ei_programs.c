@@ -210,7 +210,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis ei_programs_analysis = {
+const struct analysis ei_programs_report = {
 	.collected_by = "ei",
 	.state_size = sizeof(struct programs),
 	.close = close_programs,

@@ -156,7 +156,7 @@ static const struct table tables[] = {
 	{.name = "ei.samples", .title = "EI: SAMPLES", TABLE_COLUMNS(sample_columns), .stream = stream_sample},
 };
 
-const struct analysis ei_time_analysis = {
+const struct analysis ei_time_report = {
 	.collected_by = "ei",
 	.state_size = sizeof(struct loads),
 	.open = open_loads,

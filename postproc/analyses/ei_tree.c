@@ -256,7 +256,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis ei_tree_analysis = {
+const struct analysis ei_tree_report = {
 	.collected_by = "ei",
 	.state_size = sizeof(struct profile),
 	.close = profile_clear,

@@ -177,7 +177,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis hosts_analysis = {
+const struct analysis hosts_report = {
 	.state_size = sizeof(struct hosts),
 	.open = open_hosts,
 	.close = close_hosts,

@@ -1,12 +1,12 @@
 /* The analyses, in the order of the report. */
 #include "postproc/analyses/analysis.h"
 
-extern const struct analysis run_analysis, compare_analysis, hosts_analysis, ei_programs_analysis,
-	ei_functions_analysis, ei_tree_analysis, ei_time_analysis, ea_analysis, ma_analysis, rc_detail_analysis,
-	rc_waits_analysis, rc_entries_analysis, pr_analysis, tail_analysis;
+extern const struct analysis run_report, compare_report, hosts_report, ei_programs_report, ei_functions_report,
+	ei_tree_report, ei_time_report, ea_report, ma_report, rc_detail_report, rc_waits_report, rc_entries_report,
+	pr_analysis, tail_report;
 
-const struct analysis *const analyses[] = {
-	&run_analysis,	    &compare_analysis,	  &hosts_analysis, &ei_programs_analysis, &ei_functions_analysis,
-	&ei_tree_analysis,  &ei_time_analysis,	  &ea_analysis,	   &ma_analysis,	  &rc_detail_analysis,
-	&rc_waits_analysis, &rc_entries_analysis, &pr_analysis,	   &tail_analysis,	  NULL,
+const struct analysis *const report_analyses[] = {
+	&run_report,	  &compare_report,    &hosts_report, &ei_programs_report, &ei_functions_report,
+	&ei_tree_report,  &ei_time_report,    &ea_report,    &ma_report,	  &rc_detail_report,
+	&rc_waits_report, &rc_entries_report, &pr_analysis,  &tail_report,	  NULL,
 };

@@ -165,7 +165,7 @@ static const struct column site_columns[] = {
 	{"macro", "", COLUMN_GROUP},
 	{"cgroup", "CGROUP", COLUMN_COMMON | COLUMN_SPARSE},
 	CALL_SITE_COLUMNS("OBJECT", "SOURCE"),
-	{"cpu", "CPU", 0},
+	{"cpu", "CPU", COLUMN_SPARSE},
 	{"count", "COUNT", COLUMN_TOTAL},
 	{"percent", "PERCENT", COLUMN_TOTAL},
 	{"rate", "RATE", COLUMN_TOTAL},
@@ -248,7 +248,7 @@ static const struct table tables[] = {
 	{.name = "ma.cpus", .title = "MA: USAGE BY CALL SITE AND CPU", TABLE_COLUMNS(site_columns), .rows = cpu_rows},
 };
 
-const struct analysis ma_analysis = {
+const struct analysis ma_report = {
 	.collected_by = "ma",
 	.state_size = sizeof(struct macros),
 	.open = open_macros,

@@ -22,6 +22,12 @@ static inline struct tally sample_tally(const struct event *event)
 	return (struct tally){.count = 1, .weight = 1000 * (double)event->record->sample.weight_us};
 }
 
+/* The like for RC's waits: how many it stands for, and the nanoseconds that they blocked. */
+static inline struct tally wait_tally(const struct record_wait *wait)
+{
+	return (struct tally){.count = wait->weight, .weight = (double)wait->blocked_ns * (double)wait->weight};
+}
+
 static inline bool in_kernel(const struct stack *stack)
 {
 	return stack->frame->module->kind == MODULE_KERNEL;

@@ -194,9 +194,8 @@ static const struct column action_columns[] = {
 	MARK_COLUMNS(NULL),
 };
 
-static void action_rows(void *state, struct rows *out)
+static void cost_rows(const struct detail *detail, bool transactions, struct rows *out)
 {
-	const struct detail *detail = state;
 	double seconds = scope_seconds(detail->scope);
 	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
 
@@ -204,6 +203,8 @@ static void action_rows(void *state, struct rows *out)
 		const struct figures *figures = shown_figures(group);
 		const struct histogram *elapsed = &figures->spreads[METRIC_elapsed_ns];
 
+		if (is_transaction(group->cohort->kind) != transactions)
+			continue;
 		ROW(out, COHORT_CELLS(group->cohort), cell_entries(group, elapsed->total),
 		    cell_ratio(elapsed->total, seconds), cell_ns(histogram_percentile(elapsed, 50)),
 		    cell_ns(histogram_percentile(elapsed, 99)), cell_ns(elapsed->max),
@@ -213,7 +214,14 @@ static void action_rows(void *state, struct rows *out)
 		    cell_mean(figures, METRIC_after_ns),
 		    cell_estimate(cell_signed_ns(group->tally.weight), is_estimated(group)), MARK_CELLS(group));
 	}
-	remark_on_marks(detail, out);
+}
+
+/* Transactions come first, since a process's figures include those of all its transactions. */
+static void action_rows(void *state, struct rows *out)
+{
+	cost_rows(state, true, out);
+	cost_rows(state, false, out);
+	remark_on_marks(state, out);
 }
 
 static const struct column detail_columns[] = {
@@ -229,7 +237,7 @@ static const struct column detail_columns[] = {
 	MARK_COLUMNS(NULL),
 };
 
-static void metric_rows(const struct detail *detail, unsigned metric, struct rows *out)
+static void metric_rows(const struct detail *detail, unsigned metric, bool transactions, struct rows *out)
 {
 	enum cell_type type = metrics[metric].type;
 	AUTO_MAP by_max = {0};
@@ -237,7 +245,7 @@ static void metric_rows(const struct detail *detail, unsigned metric, struct row
 	map_for_each (struct group, group, &detail->groups) {
 		const struct histogram *spread = &shown_figures(group)->spreads[metric];
 
-		if (spread->total)
+		if (spread->total && is_transaction(group->cohort->kind) == transactions)
 			tally_add(&by_max, KEY(group), sizeof(struct tally),
 				  (struct tally){.count = spread->total, .weight = (double)spread->max});
 	}
@@ -258,8 +266,10 @@ static void metric_rows(const struct detail *detail, unsigned metric, struct row
 
 static void detail_rows(void *state, struct rows *out)
 {
-	for (unsigned metric = 0; metric < METRIC_COUNT; metric++)
-		metric_rows(state, metric, out);
+	for (unsigned metric = 0; metric < METRIC_COUNT; metric++) {
+		metric_rows(state, metric, true, out);
+		metric_rows(state, metric, false, out);
+	}
 	remark_on_marks(state, out);
 }
 
@@ -364,7 +374,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis rc_detail_analysis = {
+const struct analysis rc_detail_report = {
 	.collected_by = "rc",
 	.state_size = sizeof(struct detail),
 	.open = open_detail,

@@ -81,7 +81,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis rc_entries_analysis = {
+const struct analysis rc_entries_report = {
 	.collected_by = "rc",
 	.state_size = sizeof(const struct scope *),
 	.open = open_entries,

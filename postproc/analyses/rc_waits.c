@@ -1,6 +1,7 @@
 /* RC beyond single entries: where threads blocked, and the ledger that accounts for all their CPU time. */
+#include "formats/base/clock.h"
 #include "postproc/analyses/columns.h"
-#include "postproc/analyses/tally.h"
+#include "postproc/analyses/profile.h"
 
 enum wait_place {
 	WAIT_IN_ENTRY,
@@ -40,7 +41,7 @@ static void take_wait(struct accounts *accounts, const struct event *event)
 	const struct record_wait *wait = &event->record->wait;
 	enum wait_place place = wait->shared ? WAIT_SHARED : wait->entry ? WAIT_IN_ENTRY : WAIT_BETWEEN;
 	const struct waits amount = {
-		.tally = {.count = wait->weight, .weight = (double)wait->blocked_ns * (double)wait->weight},
+		.tally = wait_tally(wait),
 		.records = 1,
 		.longest_ns = wait->blocked_ns,
 	};
@@ -166,6 +167,12 @@ static void ledger_rows(void *state, struct rows *out)
 		    cell_ns(ledger->entries_ns), cell_ns(ledger->shared_ns), cell_ns(ledger->between_ns),
 		    cell_signed_ns(gap), cell_percent(ledger->entries_ns, ledger->kernel_ns),
 		    cell_percent(gap, ledger->kernel_ns));
+		if (ledger->entries_ns && ledger->between_ns > 100 * NS_PER_MS &&
+		    ledger->between_ns > ledger->kernel_ns / 3 * 2)
+			rows_remark(out,
+				    "Most of the CPU time of %s is between entries. Work that is handed to a pool, a "
+				    "timer or a later turn of an event loop needs markers from txprof.h.",
+				    (const char *)tally_part(ledger, 1) ?: "an unknown program");
 	}
 }
 
@@ -190,7 +197,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis rc_waits_analysis = {
+const struct analysis rc_waits_report = {
 	.collected_by = "rc",
 	.state_size = sizeof(struct accounts),
 	.close = close_accounts,

@@ -308,7 +308,7 @@ static const struct table tables[] = {
 	},
 };
 
-const struct analysis run_analysis = {
+const struct analysis run_report = {
 	.sides = SIDES_EITHER,
 	.state_size = sizeof(struct runs),
 	.open = open_runs,

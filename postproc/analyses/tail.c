@@ -80,7 +80,7 @@ static char *describe_cause(const struct tail *tail, const struct cause *cause)
 		[STATE_CPU] = "on CPU, in functions that too few samples show",
 		[STATE_READY] = "waiting for a CPU",
 		[STATE_BLOCKED] = "blocked, in no macro that was recorded",
-		[STATE_ASIDE] = "set aside, behind nothing that was recorded",
+		[STATE_ASIDE] = "set aside, for work that txprof cannot follow: an upstream, a timer or a pool",
 	};
 	const char *waiting = cause->state == STATE_QUEUED ? "queued" : "set aside";
 	const char *macro = cause->macro ?: "an unknown macro";
@@ -252,10 +252,17 @@ static void cause_rows(void *state, struct rows *out)
 {
 	const struct tail *tail = state;
 	AUTO_FREE void **ranked = tally_ranked_in_groups(&tail->causes);
+	bool handed_on = false;
 
-	ranked_for_each (struct cause, cause, ranked)
+	ranked_for_each (struct cause, cause, ranked) {
 		if (cause->ns[BAND_SLOW] >= 1 || cause->ns[BAND_TYPICAL] >= 1)
 			add_cause_row(tail, cause, out);
+		handed_on |= cause->state == STATE_ASIDE && cause->evidence == EVIDENCE_NONE &&
+			     cause->action->cohort->kind == ENTRY_REQUEST && share_of(cause) >= SECOND_CAUSE_SHARE;
+	}
+	if (handed_on)
+		rows_remark(out, "Markers from txprof.h can follow a request into a pool or a timer; for an upstream, "
+				 "profile that server too.");
 }
 
 static const struct column slowest_columns[] = {
@@ -353,7 +360,7 @@ static const struct table tables[] = {
 	{.name = "tail.stacks", .title = "TAIL: STACKS", TABLE_COLUMNS(stack_columns), .rows = stack_rows},
 };
 
-const struct analysis tail_analysis = {
+const struct analysis tail_report = {
 	.collected_by = "rc",
 	.state_size = sizeof(struct tail),
 	.open = open_tail,

@@ -55,8 +55,10 @@ void **tally_ranked(const struct map *tallies);
 void **tally_ranked_in_groups(const struct map *tallies);
 
 /* Visits each value of what tally_ranked or tally_ranked_in_groups returned. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
-#define ranked_for_each(type, value, ranked) for (type * value, **at_ = (type **)(ranked); (value = *at_); at_++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
+#define ranked_for_each(type, value, ranked)                                                                           \
+	for (type * value, **value##_at = (type **)(ranked); (value = *value##_at); value##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define AUTO_MAP __attribute__((cleanup(map_clear))) struct map
 

@@ -113,7 +113,7 @@ static int choose_command(struct arguments *arguments, const int *given, size_t 
 	return 0;
 }
 
-int arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *err)
+static int arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *err)
 {
 	enum {
 		OPERAND = 1
@@ -138,10 +138,20 @@ int arguments_parse(struct arguments *arguments, int argc, char **argv, struct e
 	return choose_command(arguments, given, count, err);
 }
 
-void arguments_clear(struct arguments *arguments)
+static void arguments_clear(struct arguments *arguments)
 {
 	free(arguments->tapes.items);
 	free(arguments->baselines.items);
 	free(arguments->debug_directories.items);
 	request_clear(&arguments->request);
+}
+
+int run_command(int argc, char **argv)
+{
+	__attribute__((cleanup(arguments_clear))) struct arguments arguments = {0};
+	struct error err = {0};
+
+	if (arguments_parse(&arguments, argc, argv, &err) < 0)
+		return error_print(&err, PROGRAM);
+	return arguments.command(&arguments);
 }

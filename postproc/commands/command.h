@@ -19,8 +19,8 @@ struct arguments {
 	struct request request;
 };
 
-int arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *err);
-void arguments_clear(struct arguments *arguments);
+/* Runs the command that the command line asks for, and returns the exit status. */
+int run_command(int argc, char **argv);
 
 int command_report(struct arguments *arguments);
 int command_dump(struct arguments *arguments);
@@ -34,4 +34,4 @@ int load_tapes(const struct arguments *arguments, struct replay *replay, struct 
 /* Warns of what is wrong with the tapes, and returns STATUS_DAMAGED or STATUS_DONE. */
 int warn_of_faults(const struct replay *replay);
 
-__attribute__((format(printf, 1, 2))) void warn(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void print_warning(const char *format, ...);

@@ -23,6 +23,7 @@ static const char options[] =
 	"  --top N              in text, cut every table to N rows\n"
 	"  --interval DURATION  the step of the timelines\n"
 	"  --page-length N      in text, print pages of N lines, with form feeds and repeated headings\n"
+	"  --source-dir DIR     in html, show source lines from the files under DIR\n"
 	"  --debug-dir DIR      name stripped code from the debug files or unstripped binaries under DIR\n"
 	"  --baseline TAPE      say what changed per request since TAPE; repeat it for more volumes or runs\n"
 	"  --fail-over PERCENT  with --baseline, exit with 4 if something got worse by more than this\n"
@@ -42,6 +43,7 @@ static const char examples[] =
 	"  txreport txprof.rta --action 'GET /book' --table ei     where one action's CPU time goes\n"
 	"  txreport txprof.rta --table rc.entries --format csv -o entries.csv\n"
 	"  txreport txprof.rta --format folded | flamegraph.pl > cpu.svg\n"
+	"  txreport txprof.rta --format html -o report.html\n"
 	"  txreport web*.rta --from 5m --to 6m                     one minute of several volumes or hosts\n"
 	"  txreport --baseline old.rta new.rta --fail-over 5%\n"
 	"\n"
@@ -66,7 +68,7 @@ int command_help(__attribute__((unused)) struct arguments *arguments)
 
 int command_list(__attribute__((unused)) struct arguments *arguments)
 {
-	for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
+	for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++) {
 		for (size_t i = 0; i < (*analysis)->table_count; i++) {
 			const struct table *table = &(*analysis)->tables[i];
 

@@ -157,9 +157,10 @@ static void warn_of_job(const struct job *job)
 	uint64_t lost = report_untold_losses(job->report);
 
 	if (emptiness)
-		warn("%s%s%s", source, colon, emptiness);
+		print_warning("%s%s%s", source, colon, emptiness);
 	if (lost)
-		warn("%s%sthe collector lost %" PRIu64 " records; --table run.losses says why", source, colon, lost);
+		print_warning("%s%sthe collector lost %" PRIu64 " records; --table run.losses says why", source, colon,
+			      lost);
 }
 
 /* One report that cannot be written does not stop the others. */
@@ -188,7 +189,7 @@ static int finish_jobs(struct batch *batch)
 
 	int status = warn_of_faults(&batch->replay);
 	if (regressed)
-		warn("something got worse than the baseline by more than --fail-over allows");
+		print_warning("something got worse than the baseline by more than --fail-over allows");
 	return failed ? STATUS_FAILED : regressed ? STATUS_REGRESSED : status;
 }
 

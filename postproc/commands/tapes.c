@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <sys/resource.h>
 
-void warn(const char *format, ...)
+void print_warning(const char *format, ...)
 {
 	struct error warning = {0};
 	va_list values;
@@ -34,7 +34,7 @@ static int apply_debug_files(const struct arguments *arguments, struct replay *r
 	vec_for_each (path, &arguments->debug_directories)
 		result = result ?: debug_directories_add(directories, *path, err);
 	if (result == 0 && !catalog_apply_debug_files(&replay->catalog, directories))
-		warn("no file under --debug-dir has the build-id of a module on the tape, so no name changes");
+		print_warning("no file under --debug-dir has the build-id of a module on the tape, so no name changes");
 	debug_directories_free(directories);
 	return result;
 }
@@ -55,7 +55,7 @@ int load_tapes(const struct arguments *arguments, struct replay *replay, struct 
 
 static void warn_of_fault(__attribute__((unused)) void *hearer, const char *text)
 {
-	warn("%s", text);
+	print_warning("%s", text);
 }
 
 int warn_of_faults(const struct replay *replay)

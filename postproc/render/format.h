@@ -14,6 +14,7 @@ struct document {
 	bool single;	   /* by one exact name */
 	unsigned top;	   /* --top, or 0 */
 	unsigned page_length;
+	const char *source_dir; /* --source-dir, or NULL */
 };
 
 enum format_tables {
@@ -26,7 +27,7 @@ enum format_tables {
 struct format {
 	const char *name;
 	bool binary;		  /* not for a terminal */
-	const char *collected_by; /* the collector's analysis without which it has nothing to write; may be NULL */
+	const char *collected_by; /* the collector's analyses, such as "ei,rc", of which it needs one; may be NULL */
 
 	enum format_tables tables; /* how many --table may name */
 	const char *default_table; /* for TABLES_ONE; NULL if one must be named */

@@ -102,7 +102,7 @@ static char *spell_in_row(const struct text *text, const struct cell *cells, siz
 
 static bool says_nothing(struct cell cell)
 {
-	return cell.type != CELL_TEXT && cell_value(cell) == 0;
+	return cell.type != CELL_TEXT && cell.type != CELL_ID && cell_value(cell) == 0;
 }
 
 static void append(char **text, const char *separator, const char *label, const char *value)
@@ -169,7 +169,9 @@ static void print_batch(struct text *text, bool complete)
 			AUTO_FREE char *value = text_clipped(survey->first, GROUP_NAME_WIDTH, false);
 
 			*hidden = true;
-			append(&common, "   ", column->heading, value);
+			if (strcmp(value, text->page.document->hosts) != 0 ||
+			    strcmp(column->name, "host") != 0) /* the banner has that */
+				append(&common, "   ", column->heading, value);
 		}
 	}
 	open_section(text);

@@ -292,26 +292,26 @@ bool replay_has_baseline(const struct replay *replay)
 	return replay->runs.count && replay->runs.items[0]->baseline;
 }
 
-bool run_collected(const struct run *run, const char *analysis)
+bool run_collected(const struct run *run, const char *analyses)
 {
-	size_t length = strlen(analysis);
+	AUTO_FREE char *collected = xasprintf(",%s,", run->analyses ?: "");
+	AUTO_FREE char *wanted = xstrdup(analyses);
 
-	for (const char *at = run->analyses; at && *at; at += strspn(at, ", ")) {
-		size_t word = strcspn(at, ", ");
+	for (char *rest = wanted, *name; (name = strsep(&rest, ","));) {
+		AUTO_FREE char *item = xasprintf(",%s,", name);
 
-		if (word == length && !strncasecmp(at, analysis, length))
+		if (strcasestr(collected, item))
 			return true;
-		at += word;
 	}
 	return run->started == TAPE_UNKNOWN;
 }
 
-bool replay_collected(const struct replay *replay, const char *analysis)
+bool replay_collected(const struct replay *replay, const char *analyses)
 {
 	bool in_baseline = !replay_has_baseline(replay), in_others = false;
 
 	vec_for_each (run, &replay->runs)
-		if (run_collected(*run, analysis))
+		if (run_collected(*run, analyses))
 			*((*run)->baseline ? &in_baseline : &in_others) = true;
 	return in_baseline && in_others;
 }

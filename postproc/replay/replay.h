@@ -41,10 +41,10 @@ void replay_describe_faults(const struct replay *replay, void (*say)(void *heare
 
 bool replay_has_baseline(const struct replay *replay);
 
-/* A run that lost its record may have collected anything. */
-bool run_collected(const struct run *run, const char *analysis);
+/* Whether it collected any of a list such as "ei,rc". A run that lost its record may have collected anything. */
+bool run_collected(const struct run *run, const char *analyses);
 
 /* Whether some run did, on each side if there is a baseline. */
-bool replay_collected(const struct replay *replay, const char *analysis);
+bool replay_collected(const struct replay *replay, const char *analyses);
 
 void replay_clear(struct replay *replay);

@@ -80,7 +80,8 @@ static void add_section(struct report *report, const struct analysis *analysis, 
 static int refuse_uncollected(const struct replay *replay, const char *wanted, const char *analysis, struct error *err)
 {
 	const char *collected = replay->runs.count == 1 ? replay->runs.items[0]->analyses : NULL;
-	int result = error_set(err, ENODATA, "%s needs the analysis %s, and %s%s", wanted, analysis,
+	int result = error_set(err, ENODATA, "%s needs %s %s, and %s%s", wanted,
+			       strchr(analysis, ',') ? "one of the analyses" : "the analysis", analysis,
 			       collected ? "this tape holds only " : "these tapes lack it", collected ?: "");
 
 	return error_remedy(err, result, "collect it with 'txprof run %s ...'", analysis);
@@ -94,7 +95,7 @@ static int add_sections(struct report *report, const char *pattern, struct error
 	const char *lacking = NULL;
 	bool found = false;
 
-	for (const struct analysis *const *at = analyses; *at; at++) {
+	for (const struct analysis *const *at = report_analyses; *at; at++) {
 		const struct analysis *analysis = *at;
 
 		for (size_t i = 0; analysis_applies(analysis, replay_has_baseline(replay)) && i < analysis->table_count;
@@ -124,7 +125,7 @@ static int choose_tables(struct report *report, struct error *err)
 
 	if (format->collected_by && !replay_collected(replay, format->collected_by))
 		return refuse_uncollected(replay, format->name, format->collected_by, err);
-	for (const struct analysis *const *at = analyses; *at; at++) {
+	for (const struct analysis *const *at = report_analyses; *at; at++) {
 		if (!(*at)->judge || !replay_has_baseline(replay))
 			continue;
 		if (!replay_collected(replay, (*at)->collected_by))
@@ -192,6 +193,7 @@ int report_new(const struct request *request, const struct replay *replay, struc
 		.single = request_is_single(request),
 		.top = request->top,
 		.page_length = request->page_length,
+		.source_dir = request->source_directory,
 	};
 	if (request->from.given && report->scope.from >= report->scope.to)
 		return error_usage(err, "--from is not before --to, so no time lies between them");

@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define SHORTEST_PAGE 12
 
@@ -85,6 +86,18 @@ static int take_interval(struct request *request, const char *text, struct error
 	return result;
 }
 
+static int take_source_directory(struct request *request, const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+		return error_usage(err, "--source-dir: %s is not a directory; give the root of the program's source",
+				   path);
+	free(request->source_directory);
+	request->source_directory = xstrdup(path);
+	return 0;
+}
+
 int request_add(struct request *request, int option, const char *argument, struct error *err)
 {
 	switch (option) {
@@ -111,6 +124,8 @@ int request_add(struct request *request, int option, const char *argument, struc
 		return parse_count("--page-length", argument, SHORTEST_PAGE, UINT16_MAX, &request->page_length, err);
 	case REQUEST_FAIL_OVER:
 		return parse_percent("--fail-over", argument, &request->fail_over, err);
+	case REQUEST_SOURCE_DIRECTORY:
+		return take_source_directory(request, argument, err);
 	case SELECT_CONTAINS:
 		return error_remedy(
 			err, error_usage(err, "--contains selects only when collecting: a tape holds no payload"),
@@ -137,7 +152,7 @@ bool analysis_applies(const struct analysis *analysis, bool has_baseline)
 
 static const struct table *table_called(const char *name)
 {
-	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
+	for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
 		for (size_t i = 0; i < (*analysis)->table_count; i++)
 			if (!strcmp((*analysis)->tables[i].name, name))
 				return &(*analysis)->tables[i];
@@ -154,7 +169,7 @@ static int refuse_unknown_table(const char *pattern, struct error *err)
 	AUTO_FREE char *family = xstrndup(pattern, strcspn(pattern, "."));
 	AUTO_FREE char *relatives = NULL;
 
-	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
+	for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
 		for (size_t i = 0; i < (*analysis)->table_count; i++)
 			if (*family && !strncmp((*analysis)->tables[i].name, family, strlen(family)))
 				append_name(&relatives, (*analysis)->tables[i].name);
@@ -170,7 +185,7 @@ static int check_pattern(const char *pattern, bool has_baseline, struct error *e
 {
 	bool exists = false;
 
-	for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
+	for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++) {
 		for (size_t i = 0; i < (*analysis)->table_count; i++) {
 			if (!pattern_names_table(pattern, &(*analysis)->tables[i]))
 				continue;
@@ -198,6 +213,8 @@ static int check_format(struct request *request, bool has_baseline, struct error
 	if (format != formats[0] && (request->top || request->page_length))
 		return error_usage(err, "%s applies only to --format %s", request->top ? "--top" : "--page-length",
 				   formats[0]->name);
+	if (request->source_directory && strcmp(format->name, "html") != 0)
+		return error_usage(err, "--source-dir applies only to --format html");
 	if (format->tables == TABLES_NONE && request->tables.count)
 		return error_usage(err, "--format %s takes no --table", format->name);
 	if (format->tables != TABLES_ONE)
@@ -256,5 +273,6 @@ void request_clear(struct request *request)
 	free(request->tables.items);
 	free(request->source);
 	free(request->output);
+	free(request->source_directory);
 	*request = (struct request){0};
 }

@@ -13,6 +13,7 @@ enum request_option {
 	REQUEST_INTERVAL,
 	REQUEST_PAGE_LENGTH,
 	REQUEST_FAIL_OVER,
+	REQUEST_SOURCE_DIRECTORY,
 };
 
 /* Rows for a getopt_long table. */
@@ -27,7 +28,8 @@ enum request_option {
 	{"top", required_argument, NULL, REQUEST_TOP}, \
 	{"interval", required_argument, NULL, REQUEST_INTERVAL}, \
 	{"page-length", required_argument, NULL, REQUEST_PAGE_LENGTH}, \
-	{"fail-over", required_argument, NULL, REQUEST_FAIL_OVER}
+	{"fail-over", required_argument, NULL, REQUEST_FAIL_OVER}, \
+	{"source-dir", required_argument, NULL, REQUEST_SOURCE_DIRECTORY}
 /* clang-format on */
 
 /* A date, or a time since the earliest run began. */
@@ -43,6 +45,7 @@ struct request {
 	text_list tables; /* names or globs, in lower case */
 	const struct format *format;
 	char *output; /* NULL is standard output */
+	char *source_directory;
 	struct moment from, to;
 	uint64_t top, interval, page_length;
 	double fail_over;
