@@ -10,7 +10,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 struct kernel_symbol_query query;
 
 SEC("syscall")
-int look_up(void *context)
+int look_up(void)
 {
 	static const char format[] = "%pS";
 
