@@ -1,13 +1,14 @@
 /* Copies the current thread's registers and the used part of its stack into the ring. */
 #pragma once
 
+#include "bpf/go_x86_64.bpf.h"
 #include "bpf/x86_64.bpf.h"
 
 /* The unit of copying. It divides the page size, so a slice is readable either whole or not at all. */
 #define SLICE 512
 /* How far below a known top a stack pointer may be and still belong to that stack. */
 #define LARGEST_STACK (1UL << 30)
-/* How much to copy of a stack whose top is unknown, such as a goroutine's. */
+/* How much to copy of a stack whose top is unknown, such as a fiber's. */
 #define FOREIGN_STACK_BYTES (64 * 1024)
 
 struct stack_range {
@@ -15,9 +16,10 @@ struct stack_range {
 	__u32 bytes;
 };
 
-/* The second range is the stack that a handler on an alternate signal stack interrupted. */
+/* The second range is the stack that a handler on an alternate stack interrupted, or that Go's runtime left. */
 struct stack_span {
 	struct stack_range first, second;
+	__u64 parked_sp, parked_ip;
 	__u16 flags;
 };
 
@@ -42,6 +44,24 @@ static __always_inline void choose_range(struct stack_span *span, struct stack_r
 	range->bytes = (sp + above - range->start + SLICE - 1) & -(__u64)SLICE;
 }
 
+static __always_inline bool choose_go_span(struct task_struct *task, struct stack_span *span, __u64 sp, __u64 limit)
+{
+	struct go_routine routine;
+	__u64 running = go_running(task, sp, &routine);
+
+	if (!running)
+		return false;
+	/* Beside C, a thread's own stack has its first frames above what Go takes for the top. */
+	__u64 above = user_word(routine.thread) == running ? bytes_above(task, sp) : routine.stack_high - sp;
+	choose_range(span, &span->first, sp, above > LARGEST_STACK ? routine.stack_high + SLICE - sp : above, limit);
+	if (go_parked(running, &routine)) {
+		span->parked_sp = routine.parked_sp;
+		span->parked_ip = routine.parked_ip;
+		choose_range(span, &span->second, routine.parked_sp, routine.stack_high - routine.parked_sp, limit);
+	}
+	return true;
+}
+
 /* Chooses about `limit` bytes at most to copy from each of the current thread's stacks. */
 GLOBAL choose_span(struct stack_span *span, __u64 limit)
 {
@@ -53,7 +73,8 @@ GLOBAL choose_span(struct stack_span *span, __u64 limit)
 
 	span->flags = SNAPSHOT_USER;
 	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
-		choose_range(span, &span->first, sp, bytes_above(task, sp), limit);
+		if (!choose_go_span(task, span, sp, limit))
+			choose_range(span, &span->first, sp, bytes_above(task, sp), limit);
 		return 0;
 	}
 	choose_range(span, &span->first, sp, alternate_top - sp, limit);
@@ -112,6 +133,8 @@ static __always_inline void snapshot_write(struct bpf_dynptr *ring, __u32 offset
 	snapshot->stack_bytes = span->first.bytes;
 	snapshot->second_start = span->second.start;
 	snapshot->second_bytes = second_bytes;
+	snapshot->parked_sp = span->parked_sp;
+	snapshot->parked_ip = span->parked_ip;
 	snapshot->missing[0] = copy.missing_low;
 	snapshot->missing[1] = copy.missing_high;
 	snapshot->kernel_frames = kernel_frames;

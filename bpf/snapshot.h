@@ -22,6 +22,7 @@ struct snapshot {
 	__u64 stack_start;
 	__u64 missing[2];   /* bit n: the n-th page, counted from the one that holds stack_start, could not be read */
 	__u64 second_start; /* on an alternate signal stack: a copy of the interrupted stack follows the first */
+	__u64 parked_sp, parked_ip; /* or, unless these are 0, of the goroutine that the thread left there */
 	__u32 second_bytes, unused;
 	__u32 stack_bytes;
 	__u16 kernel_frames;
