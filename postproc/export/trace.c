@@ -1,0 +1,257 @@
+/* --format trace: entries, their turns on threads, waits, macros, functions and samples on a timeline. */
+#include "postproc/analyses/columns.h"
+#include "postproc/analyses/marks.h"
+#include "postproc/analyses/metrics.h"
+#include "postproc/analyses/tally.h"
+#include "postproc/export/trace_writer.h"
+#include "postproc/render/format.h"
+#include "postproc/replay/replay.h"
+
+#include <sys/param.h>
+
+struct trace {
+	struct trace_writer writer;
+	bool writing;	   /* the first pass only finds which entries EA caught: their ends follow their steps */
+	struct map caught; /* by run and entry; a tally's count is 1 if it is selected */
+};
+
+static void open_trace(void *state, const struct document *document)
+{
+	struct trace_writer *writer = &((struct trace *)state)->writer;
+
+	*writer = (struct trace_writer){.out = document->out, .scope = document->scope};
+	trace_begin(writer);
+}
+
+static const char *entry_name(const struct event *event)
+{
+	const struct cohort *cohort = event->context->cohort;
+
+	return cohort->action ?: cohort->program ?: "[unknown]";
+}
+
+static void describe_entry(struct trace_writer *writer, const struct event *event, uint64_t entry, uint64_t flags)
+{
+	trace_argument(writer, "entry", cell_id(entry));
+	trace_argument(writer, "kind", cell_text(entry_kind_name(event->context->cohort->kind)));
+	trace_argument(writer, "owner", cell_text(event->context->cohort->owner));
+	trace_argument(writer, "peer", cell_text(event->context->peer));
+	trace_argument(writer, "marks", cell_text(MARKS(flags)));
+}
+
+static void describe_site(struct trace_writer *writer, const struct frame *site)
+{
+	trace_argument(writer, "function", cell_text(site->real.function->name));
+	trace_argument(writer, "file", cell_text(site->real.file));
+	trace_argument(writer, "line", cell_nonzero_id(site->real.line));
+}
+
+static void write_entry(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_entry *entry = &event->record->entry;
+	const char *name = entry_name(event);
+	struct span span = trace_new_span(writer, event, "entry");
+
+	trace_span_edge(writer, &span, 'b', name, event->time);
+	describe_entry(writer, event, entry->entry, entry->flags);
+	trace_argument(writer, "stands_for", entry_weight(entry) > 1 ? cell_count(entry->weight) : cell_null());
+	for (unsigned metric = 0; metric < METRIC_COUNT; metric++)
+		if (metric_value(metric, entry))
+			trace_argument(writer, metrics[metric].name, cell_count(metric_value(metric, entry)));
+	if (entry->queued_ns && entry->queued_ns <= entry->elapsed_ns) {
+		trace_span_edge(writer, &span, 'b', "queued", event->time);
+		trace_span_edge(writer, &span, 'e', "queued", event->time + entry->queued_ns);
+	}
+	trace_span_edge(writer, &span, 'e', name, event->time + entry->elapsed_ns);
+
+	for (size_t i = 0; i + 3 <= entry->turns.count; i += 3) {
+		const uint64_t *turn = &entry->turns.items[i];
+
+		trace_slice(writer, trace_track(writer, event, turn[0], "entries"), "turn", name, event->time + turn[1],
+			    turn[2]);
+		trace_argument(writer, "entry", cell_id(entry->entry));
+	}
+}
+
+static void write_wait(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_wait *wait = &event->record->wait;
+
+	trace_slice(writer, trace_track(writer, event, wait->tid, "waits"), "wait", event->macro, event->time,
+		    wait->elapsed_ns);
+	describe_site(writer, event->stack->call_site);
+	trace_argument(writer, "entry", cell_nonzero_id(wait->entry));
+	trace_argument(writer, "blocked_ns", cell_ns(wait->blocked_ns));
+	trace_argument(writer, "shared", wait->shared ? cell_flag(true) : cell_null());
+	trace_argument(writer, "stands_for", wait->weight > 1 ? cell_count(wait->weight) : cell_null());
+}
+
+static void write_sample(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_sample *sample = &event->record->sample;
+
+	trace_point(writer, trace_track(writer, event, sample->tid, "samples"), 'i', "sample",
+		    event->stack->frame->real.function->name, event->time);
+	trace_argument(writer, "call_site", cell_text(event->stack->call_site->real.function->name));
+	trace_argument(writer, "entry", cell_nonzero_id(sample->entry));
+}
+
+static void write_loss(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_loss *loss = &event->record->loss;
+
+	trace_announce(writer, "records lost", event->time);
+	trace_argument(writer, "analysis", cell_text(loss->analysis));
+	trace_argument(writer, "cause", cell_text(loss->cause));
+	trace_argument(writer, "count", cell_count(loss->count));
+}
+
+/* Ends the open calls at `nest` and deeper, which the thread has left with no return: for another fiber, say. */
+static void cut_calls(struct trace_writer *writer, struct track *track, uint64_t nest)
+{
+	while (track->open.count && track->open.items[track->open.count - 1].nest >= nest) {
+		trace_point(writer, track, 'E', "function", track->open.items[--track->open.count].function->name,
+			    track->reached);
+		trace_argument(writer, "return", cell_text("not seen here"));
+	}
+}
+
+static void write_back(struct trace_writer *writer, struct track *track, const struct event *event, uint64_t time)
+{
+	const struct record_step *step = &event->record->step;
+	const struct function *function = macro_site(event)->real.function;
+
+	cut_calls(writer, track, step->nest + 1);
+
+	const struct open_call *call = track->open.count ? &track->open.items[track->open.count - 1] : NULL;
+	if (call && call->nest == step->nest) {
+		trace_point(writer, track, 'E', "function", call->function->name, time);
+		track->open.count--;
+	} else {
+		trace_point(writer, track, 'i', "function", function->name, time);
+		trace_argument(writer, "call", cell_text("not seen here"));
+		trace_argument(writer, "elapsed_ns", cell_ns(step->elapsed_ns));
+	}
+}
+
+static void write_step(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_step *step = &event->record->step;
+	struct track *track = trace_track(writer, event, step->tid, "calls");
+	uint64_t time = MAX(event->time, track->reached), end = time;
+	bool is_call = is_enter_or_back(event->macro), is_back = is_call && strcmp(event->macro, "back") == 0;
+
+	if (track->entry != step->entry || !is_back)
+		cut_calls(writer, track, track->entry == step->entry ? step->nest : 0);
+	if (is_back) {
+		write_back(writer, track, event, time);
+	} else if (is_call) {
+		const struct function *function = macro_site(event)->real.function;
+
+		*vec_add(&track->open) = (struct open_call){function, step->nest};
+		trace_point(writer, track, 'B', "function", function->name, time);
+	} else {
+		if (step->elapsed_ns == TAPE_UNKNOWN) {
+			trace_point(writer, track, 'i', "macro", event->macro, time);
+		} else {
+			end = MAX(time, event->time + step->elapsed_ns);
+			trace_slice(writer, track, "macro", event->macro, time, end - time);
+		}
+		describe_site(writer, macro_site(event));
+	}
+	trace_argument(writer, "entry", cell_id(step->entry));
+	trace_argument(writer, "parameters", cell_text(*step->parameters ? step->parameters : NULL));
+	trace_argument(writer, "result", step->returned ? cell_signed(step->result) : cell_null());
+	trace_argument(writer, "error", cell_text(volume_text(event->volume, step->error)));
+	track->entry = step->entry;
+	track->reached = end;
+}
+
+static void write_caught(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_caught *caught = &event->record->caught;
+	AUTO_FREE char *name = xasprintf("%s (traced)", entry_name(event));
+	struct span span = trace_new_span(writer, event, "traced");
+
+	trace_span_edge(writer, &span, 'b', name, event->time);
+	describe_entry(writer, event, caught->entry, caught->flags);
+	trace_argument(writer, "cpu_ns", cell_ns(caught->cpu_ns));
+	trace_argument(writer, "lost_steps", caught->lost ? cell_count(caught->lost) : cell_null());
+	trace_span_edge(writer, &span, 'e', name, event->time + caught->elapsed_ns);
+}
+
+/* A step goes with its entry. One with no end was a candidate that the collector dropped, unless the tape stops. */
+static bool wants_step(const struct trace *trace, const struct event *event)
+{
+	const struct tally *caught = tally_find(&trace->caught, KEY(event->run, KEY_NUMBER(event->record->step.entry)));
+
+	return caught ? caught->count
+		      : event->selected && replay_stops_short(trace->writer.scope->replay, event->volume);
+}
+
+static void take_event(void *state, const struct event *event)
+{
+	static void (*const writers[])(struct trace_writer *, const struct event *) = {
+		[RECORD_ENTRY] = write_entry, [RECORD_WAIT] = write_wait, [RECORD_SAMPLE] = write_sample,
+		[RECORD_LOSS] = write_loss,   [RECORD_STEP] = write_step, [RECORD_CAUGHT] = write_caught,
+	};
+	struct trace *trace = state;
+	enum record_type type = event->record->type;
+
+	if (trace->writing && (type == RECORD_STEP ? wants_step(trace, event) : event->selected))
+		writers[type](&trace->writer, event);
+	else if (!trace->writing && type == RECORD_CAUGHT)
+		tally_add(&trace->caught, KEY(event->run, KEY_NUMBER(event->record->caught.entry)),
+			  sizeof(struct tally), (struct tally){.count = event->selected});
+}
+
+static bool end_pass(void *state)
+{
+	struct trace *trace = state;
+
+	trace->writing = !trace->writing;
+	return trace->writing;
+}
+
+static void announce_fault(void *state, const char *text)
+{
+	struct trace_writer *writer = state;
+
+	trace_announce(writer, text, writer->scope->origin);
+}
+
+static int finish_trace(void *state, __attribute__((unused)) struct error *err)
+{
+	struct trace_writer *writer = &((struct trace *)state)->writer;
+
+	map_for_each (struct track, track, &writer->tracks)
+		cut_calls(writer, track, 0);
+	replay_describe_faults(writer->scope->replay, announce_fault, writer);
+	trace_end(writer);
+	return 0;
+}
+
+static void close_trace(void *state)
+{
+	struct trace *trace = state;
+
+	trace_clear(&trace->writer);
+	map_clear(&trace->caught);
+}
+
+const struct format trace_format = {
+	.name = "trace",
+	.collected_by = "ea,ei,rc",
+	.state_size = sizeof(struct trace),
+	.open = open_trace,
+	.listener =
+		{
+			.records = RECORD_BIT(RECORD_ENTRY) | RECORD_BIT(RECORD_WAIT) | RECORD_BIT(RECORD_SAMPLE) |
+				   RECORD_BIT(RECORD_LOSS) | RECORD_BIT(RECORD_STEP) | RECORD_BIT(RECORD_CAUGHT),
+			.unselected = true,
+			.event = take_event,
+			.end_pass = end_pass,
+		},
+	.finish = finish_trace,
+	.close = close_trace,
+};
