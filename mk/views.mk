@@ -1,0 +1,26 @@
+# Builds the HTML report's page into txreport, lints its scripts, and names what the tests of the page and exports need.
+
+PAGE := postproc/html/page
+
+TEST_PACKAGES += chromium
+TEST_PACKAGES += chromium-driver
+TEST_PACKAGES += fonts-dejavu-core
+TEST_PACKAGES += golang-github-google-pprof-dev
+TEST_PACKAGES += golang-go
+TEST_PACKAGES += python3-selenium
+LINT_PACKAGES += eslint
+
+$(BUILD)/generated/page.inc: mk/page.awk $(wildcard $(PAGE)/*)
+	@mkdir -p $(@D)
+	@awk -v folder=$(PAGE) -f mk/page.awk $(PAGE)/page.html | sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' > $@
+	@grep -q '</html>' $@
+
+$(BUILD)/obj/postproc/html/html.o $(BUILD)/obj/lint/postproc/html/html.c.ok: $(BUILD)/generated/page.inc
+
+.PHONY: lint-page
+
+lint-scripts: lint-page
+
+# Debian's eslint keeps its modules where only Debian's own node looks.
+lint-page:
+	@NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix --max-warnings 0 --report-unused-disable-directives $(PAGE)

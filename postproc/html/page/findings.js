@@ -1,0 +1,166 @@
+/* The opening view: what was collected, what to distrust, and what stands out. */
+/* exported findingsView, stateLabels */
+/* global el, card, note, warning, legend, percent, colour, inBatches, setting, link, rowsOf, chosenRows, sum */
+/* global largest, nameOfEntries, allActionsBadge, sourcePlace, functionLink, tableCard, spellCount, spellNs */
+/* global mainCohorts, spellBytes, spellShare */
+"use strict";
+
+const stateLabels = {
+	queued: "queued",
+	cpu: "on CPU",
+	ready: "waiting for a CPU",
+	blocked: "blocked",
+	aside: "set aside",
+};
+const rankedRows = 6;
+
+function tile(label, value, detail, alarming = false) {
+	return el(alarming ? "div.tile.alarming" : "div.tile", {},
+		el("dt", {}, label), el("dd", {}, value), el("dd.clip", {title: detail}, detail));
+}
+
+function entriesTile() {
+	const rows = mainCohorts(), kind = rows.length && rows[0].kind, alike = rows.filter(row => row.kind === kind);
+	const mark = alike.some(row => row.estimated) ? "~" : "", rate = sum(alike, row => row.rate);
+
+	return kind && tile(`${kind[0].toUpperCase()}${kind.slice(1)} entries`,
+		mark + spellCount(sum(alike, row => row.entries)),
+		`${mark}${rate < 10 ? rate.toFixed(2) : spellCount(rate)} a second`);
+}
+
+/* MA counts the calls and returns of traced functions among its macros. */
+function systemCalls() {
+	return rowsOf("ma.summary").filter(row => row.macro !== "enter" && row.macro !== "back");
+}
+
+function tiles() {
+	const runs = rowsOf("run").filter(run => !run.baseline), lost = sum(rowsOf("run"), run => run.lost);
+	const stacks = rowsOf("ei.unwinding"), samples = sum(stacks, row => row.samples), macros = systemCalls();
+	const cut = sum(stacks.filter(row => !row.whole), row => row.samples);
+	const costliest = runs.filter(run => run.cost_percent !== null).sort((a, b) => b.cost_percent - a.cost_percent)[0];
+	const ofAll = setting("action") === null ? "" : ", all actions";
+
+	return runs.length && el("dl.tiles", {},
+		tile(runs.length > 1 ? `Longest of ${runs.length} runs` : "Collected for",
+			spellNs(1e9 * largest(runs, run => run.seconds)), [...new Set(runs.map(run => run.analyses))].join("; ")),
+		entriesTile(),
+		samples && tile("CPU samples" + ofAll, spellCount(samples),
+			cut ? `${spellShare(cut, samples)} of stacks cut` : "every stack whole", cut > samples / 20),
+		macros.length && tile("System calls" + ofAll, spellCount(sum(macros, row => row.count)),
+			`${spellCount(sum(macros, row => row.errors))} failed`),
+		tile("Records lost", spellCount(lost), lost ? "figures count too few" : "by the collector", lost > 0),
+		costliest && tile("Collector's cost", costliest.spell("cost_percent"), "of one CPU"));
+}
+
+/* `parts` have a `state` and a `weight`. */
+function stackedBar(parts, label) {
+	const shown = parts.filter(part => part.weight > 0), whole = sum(shown, part => part.weight);
+	const title = shown.map(part => `${spellShare(part.weight, whole)} ${part.words}`).join("\n");
+
+	return el("div.stack", {role: "img", title, "aria-label": `${label}: ${title}`}, shown.map(part =>
+		el("i", {style: {"--fill": colour(part.state), width: percent(part.weight / whole)}})));
+}
+
+/* A sentence that begins with the action gets that in bold. */
+function sentence(row) {
+	const named = row.action && row.sentence.startsWith(row.action);
+
+	return el("p.sentence", {}, named && el("strong", {}, row.action),
+		row.sentence.slice(named ? row.action.length : 0));
+}
+
+function sentencesCard(title, tools, rows, draw) {
+	const list = el("div.sentences"), more = inBatches(list, rows, 5, draw);
+
+	return rows.length && card(title, tools, list, el("div", {hidden: more.hidden}, more));
+}
+
+function tailFinding(row) {
+	const causes = rowsOf("tail.causes").filter(cause => ["kind", "program", "action"].every(
+		key => cause[key] === row[key]));
+
+	return el("div.finding", {}, sentence(row), !row.too_few && [
+		stackedBar(causes.map(cause => ({state: cause.state, weight: cause.excess_ns, words: cause.cause})), "Excess"),
+		el("a", {href: link({view: "flame", layer: "slow", action: row.action})}, "Stacks")]);
+}
+
+/* `draw` gives a row's name, bar and figure. */
+function rankingCard(title, view, rows, draw, ...more) {
+	return rows.length && card(title, [rows[0].action === undefined && allActionsBadge(),
+		el("a", {href: link(view)}, rows.length > rankedRows ? `All ${spellCount(rows.length)}` : "Details")],
+	el("div.ranking", {}, rows.slice(0, rankedRows).map(row => {
+		const [name, bar, figure] = draw(row);
+
+		return [el("span.clip", {}, name), bar, el("span.number", {}, figure)];
+	})), more);
+}
+
+function meter(fraction, state) {
+	return el("div.meter", {}, el("i", {style: {"--fill": colour(state), width: percent(fraction)}}));
+}
+
+function aside(text) {
+	return text && el("span.note", {}, " " + text);
+}
+
+function costCard() {
+	const partsOf = row => Object.entries(stateLabels).map(([state, words]) =>
+		({state, words, weight: row[state + "_ns"] - (state === "cpu" ? row.after_ns : 0)}));
+
+	return rankingCard("Where an average entry's time goes", {view: "resources"}, mainCohorts(),
+		row => [[nameOfEntries(row), aside(row.marks || "× " + row.spell("entries"))],
+			stackedBar(partsOf(row), "Elapsed time"), row.spell("elapsed_ns")],
+		legend(stateLabels));
+}
+
+function functionsCard() {
+	return rankingCard("Hottest functions", {view: "code"}, rowsOf("ei.functions").filter(row => row.samples), row => [
+		[el("a.mono", {href: functionLink(row), title: row.function}, row.function), aside(row.module)],
+		meter(row.percent / 100, "cpu"),
+		el("span", {title: `95% interval: ${row.spell("low")} to ${row.spell("high")}`}, "~" + row.spell("percent"))]);
+}
+
+function waitsCard() {
+	const rows = rowsOf("rc.waits").filter(row => row.place === "in entries");
+
+	return rankingCard("Where entries block", {view: "tables", table: "rc.waits"}, rows, row => [
+		[el("span.mono", {}, row.spell("macro")), aside(`${row.function} ${sourcePlace(row)}`)],
+		meter(row.percent / 100, "blocked"), row.spell("blocked_ns")]);
+}
+
+function macrosCard() {
+	const rows = systemCalls(), total = sum(rows, row => row.count);
+
+	return rankingCard("Most frequent system calls", {view: "tables", table: "ma.summary"}, rows, row => [
+		[el("span.mono", {}, row.spell("macro")), aside(row.errors && `${row.spell("errors")} failed`)],
+		meter(row.count / total, "aside"), row.spell("count")]);
+}
+
+function globalsCard() {
+	const symbols = rowsOf("pr.symbols"), unsure = symbols.filter(row => row.verdict === "unsure").length;
+	const unused = symbols.filter(row => row.verdict === "unused").sort((a, b) => b.size - a.size);
+
+	return rankingCard("Globals that were never touched", {view: "pages"}, unused,
+		row => [[el("span.mono", {}, row.symbol), aside(row.module)], meter(row.size / unused[0].size, "untouched"),
+			spellBytes(row.size)],
+		unsure && note(`Globals with no sure verdict: ${spellCount(unsure)}.`));
+}
+
+function findingsView() {
+	const rankings = [costCard(), functionsCard(), waitsCard(), macrosCard(), globalsCard()];
+	const notes = rowsOf("run.notes"), isFault = row => row.analysis === "report";
+
+	return [
+		notes.filter(isFault).map(row => warning(row.text + (row.count ? ` (${row.spell("count")})` : ""))),
+		tiles(),
+		tableCard("run.losses"),
+		sentencesCard("What changed since the baseline", null, chosenRows("compare.summary"),
+			row => el("div.finding", {}, sentence(row))),
+		tableCard("compare.actions"),
+		sentencesCard("Why the slowest 1% are slow", legend(stateLabels), chosenRows("tail.summary"), tailFinding),
+		rankings.some(Boolean) && el("div.columns", {}, rankings),
+		sentencesCard("Notes from the collector", null, notes.filter(row => !isFault(row)), row => note(row.sentence)),
+		rowsOf("hosts.summary").length > 1 && tableCard("hosts.summary"),
+		tableCard("run"),
+	];
+}
