@@ -43,7 +43,7 @@ int parse_arguments(const struct command_syntax *syntax, int argc, char **argv, 
 					      "'txprof %s --help' lists the options", argv[0]);
 		else if (option == OPTION_WORD)
 			result = take_word(syntax, argv[0], optarg, id, err);
-		else
+		else if (syntax->take)
 			result = syntax->take(options, option, optarg, err);
 	}
 	for (; !result && optind < argc; optind++)

@@ -92,9 +92,9 @@ def test_behind_a_stalled_collector_kept_and_lost_add_up():
 
 
 def test_an_entry_that_lost_steps_is_marked():
-    with worker() as target, \
-            collect("ea", "--pid", target.pid, "--entry", "process", "--buffer", "64K") as collector, stalled(collector):
-        target.do("calls 2000")
+    with worker() as target, collect("ea", "--pid", target.pid, "--entry", "process", "--buffer", "64K") as collector:
+        with stalled(collector):
+            target.do("calls 2000")
     entry = table("ea.entries").one()
     assert entry["lost"] > 0 and entry["lost"] + table("ea.summary").total("count", macro="getppid") >= 2000
 

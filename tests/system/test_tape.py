@@ -10,7 +10,8 @@ from tape_reader import Volume, record_layouts
 
 def test_the_specification_lists_every_record_as_the_code_has_it():
     code = "".join(path.read_text() for path in ROOT.glob("formats/tape/records*.h")).replace("\\\n", " ")
-    fields = {name: [(field, kind.lower().replace("number", "")) for kind, field in re.findall(r"F\((\w+), (\w+)\)", text)]
+    fields = {name: [(field, kind.lower().replace("number", ""))
+                     for kind, field in re.findall(r"F\((\w+), (\w+)\)", text)]
               for name, text in re.findall(r"#define RECORD_FIELDS_(\w+)\(F\)(.*)", code)}
     assert record_layouts() == {int(number): (name, fields[name])
                                 for number, name in re.findall(r"\bR\((\d+), \w+, (\w+)\)", code)}
