@@ -49,7 +49,7 @@ static bool has_figures(const struct run_state *state)
 
 static double percent_of_cpu(const struct run_state *state, uint64_t cpu_ns)
 {
-	return state->elapsed_ns ? 100 * (double)cpu_ns / (double)state->elapsed_ns : 0;
+	return state->ticked_ns ? 100 * (double)cpu_ns / (double)state->ticked_ns : 0;
 }
 
 static void print_figures(const struct run_state *state)
@@ -59,8 +59,9 @@ static void print_figures(const struct run_state *state)
 		   state->processes, state->processes == 1 ? "" : "es", state->lost);
 	print_line("  size       %s in volume %" PRIu64 ", %s written in all", format_size(state->volume_bytes).text,
 		   state->volume, format_size(state->total_bytes).text);
-	print_line("  collector  %s of CPU (%.2f%% of one), %s of memory",
-		   format_duration(state->collector_cpu_ns).text, percent_of_cpu(state, state->collector_cpu_ns),
+	print_line("  collector  %s of CPU (%s to begin, then %.2f%% of one), %s of memory",
+		   format_duration(state->collector_cpu_ns).text, format_duration(state->beginning_cpu_ns).text,
+		   percent_of_cpu(state, state->collector_cpu_ns - state->beginning_cpu_ns),
 		   format_size(state->collector_rss).text);
 	if (state->probes_cpu_ns == TAPE_UNKNOWN)
 		print_line("  probes     not measured, which takes CAP_SYS_ADMIN");

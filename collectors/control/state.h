@@ -37,10 +37,12 @@ struct run_state {
 	uint64_t processes; /* that the selection has matched */
 	uint64_t volume, volume_bytes, total_bytes;
 	uint64_t ticked_bytes; /* the volume's length after its last tick */
+	uint64_t ticked_ns;    /* the time into the run of that tick, up to which the costs go */
 	uint64_t collector_cpu_ns, collector_rss;
-	uint64_t probes_cpu_ns; /* or TAPE_UNKNOWN */
-	double budget;		/* 0 for none */
-	char thinned[64];	/* what the governor has lowered, such as "ei 1/4, rc 1/2" */
+	uint64_t beginning_cpu_ns; /* the part of the collector's that went on loading the probes */
+	uint64_t probes_cpu_ns;	   /* or TAPE_UNKNOWN */
+	double budget;		   /* 0 for none */
+	char thinned[64];	   /* what the governor has lowered, such as "ei 1/4, rc 1/2" */
 	char analyses[32];
 	char selection[1024];
 	char tape[PATH_MAX];	/* the open volume, from the root */

@@ -56,7 +56,7 @@ static void try_analysis(findings *found, enum analysis_id id, pid_t subject, co
 	else
 		finding_add(found, analyses[id]->name, VERDICT_BROKEN,
 			    strstr(err.remedy, "txprof doctor")
-				    ? "mend what is marked above; TXPROF_DEBUG=1 shows libbpf's messages"
+				    ? "mend anything marked above; TXPROF_DEBUG=1 shows libbpf's messages"
 				    : err.remedy,
 			    "%s", err.cause);
 	unlink(tape);

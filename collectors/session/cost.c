@@ -31,14 +31,14 @@ void cost_begin(struct cost *cost, struct collection *collection, uint64_t start
 	cost->governor = (struct governor){.budget = collection->options->budget};
 	/* Loading the probes is paid for once, and no rate makes it cheaper. */
 	cost->governed.time = monotonic_ns();
-	cost->governed.collector_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	cost->governed.collector_ns = cost->beginning_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	cost->memory = resident_memory();
 	if (cost->meter)
 		return;
 	cost->probes_ns = cost->governed.probes_ns = TAPE_UNKNOWN;
 	if (cost->governor.budget > 0) {
 		const char *text =
-			"--budget holds only the collector's own cost: measuring the probes' takes CAP_SYS_ADMIN.";
+			"The budget holds only the collector's own cost: measuring the probes' takes CAP_SYS_ADMIN.";
 
 		collection->say(text);
 		collection_note(collection, "run", text, 0);

@@ -9,6 +9,7 @@
 struct cost {
 	struct probe_meter *meter;
 	uint64_t ticked, memory;
+	uint64_t beginning_ns;		  /* the collector's CPU time when the probes went live */
 	uint64_t collector_ns, probes_ns; /* in all, at the last tick; the second may be TAPE_UNKNOWN */
 
 	struct governor governor; /* its analyses are by enum analysis_id */

@@ -62,14 +62,23 @@ static void open_window(struct probe_meter *meter)
 	meter->due = meter->timing < 0 ? UINT64_MAX : meter->opened + WINDOW_NS;
 }
 
+static void plan_window(struct probe_meter *meter)
+{
+	meter->due = monotonic_ns() + arc4random_uniform(LATEST_START_NS);
+}
+
 static void close_window(struct probe_meter *meter)
 {
-	uint64_t length = monotonic_ns() - meter->opened;
+	const uint64_t length = monotonic_ns() - meter->opened;
+	const bool first = meter->share < 0;
 
 	meter->share = (double)(run_ns(meter) - meter->run_ns_at_opening) / (double)length;
 	close(meter->timing);
 	meter->timing = -1;
 	meter->due = UINT64_MAX;
+	/* The first window opens at once, for the sake of the shortest runs. A command's exec makes it untypical. */
+	if (first)
+		plan_window(meter);
 }
 
 struct probe_meter *probe_meter_new(void)
@@ -102,7 +111,7 @@ uint64_t probe_meter_read(struct probe_meter *meter, uint64_t span_ns)
 	if (meter->share < 0)
 		close_window(meter);
 	if (meter->due == UINT64_MAX)
-		meter->due = monotonic_ns() + arc4random_uniform(LATEST_START_NS);
+		plan_window(meter);
 	return (uint64_t)(meter->share * (double)span_ns);
 }
 

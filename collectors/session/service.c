@@ -68,6 +68,8 @@ void service_update(struct service *service, const struct session *session)
 	state->total_bytes = status.tape.total_bytes;
 	state->ticked_bytes = status.ticked_bytes;
 	state->collector_cpu_ns = status.collector_cpu_ns;
+	state->beginning_cpu_ns = status.beginning_cpu_ns;
+	state->ticked_ns = status.ticked_ns;
 	state->collector_rss = status.collector_rss;
 	state->probes_cpu_ns = status.probes_cpu_ns;
 	describe_thinning(state, &status);

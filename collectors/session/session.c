@@ -362,7 +362,9 @@ struct session_status session_status(const struct session *session)
 			session->started,
 		.lost = session->collection.lost,
 		.processes = processes_seen(session->collection.processes),
-		.collector_cpu_ns = session->cost.collector_ns ?: session->cost.governed.collector_ns,
+		.collector_cpu_ns = session->cost.collector_ns ?: session->cost.beginning_ns,
+		.beginning_cpu_ns = session->cost.beginning_ns,
+		.ticked_ns = session->cost.ticked - session->started,
 		.collector_rss = session->cost.memory,
 		.probes_cpu_ns = session->cost.probes_ns,
 	};

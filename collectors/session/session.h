@@ -38,8 +38,9 @@ int session_close(struct session *session, struct error *err);
 struct session_status {
 	struct tape_writer_status tape;
 	uint64_t elapsed_ns, lost;
-	uint64_t processes;					 /* that the selection has matched */
-	uint64_t ticked_bytes;					 /* the volume's length after its last tick */
+	uint64_t processes;		  /* that the selection has matched */
+	uint64_t beginning_cpu_ns;	  /* the part of the collector's that went on loading the probes */
+	uint64_t ticked_ns, ticked_bytes; /* the time into the run of the last tick, and the volume's length after it */
 	uint64_t collector_cpu_ns, collector_rss, probes_cpu_ns; /* as of then; the last may be TAPE_UNKNOWN */
 	unsigned thinning[ANALYSES]; /* how many times less than was asked for each samples */
 };
