@@ -52,36 +52,81 @@ struct batch *batch_new(bool ordered)
 	return batch;
 }
 
-static uint8_t *put_text(uint8_t *out, const char *text, uint64_t *cuts)
+/* A record on its way in, which counts only if it turns out to fit. */
+struct draft {
+	uint64_t *value; /* the next in its row */
+	uint8_t *strings;
+	size_t strings_size, size;
+	uint64_t cuts;
+};
+
+static inline void draft_number(struct draft *draft, enum field_kind kind, uint64_t value)
 {
+	*draft->value = stored_from_value(kind, value);
+	draft->size += varint_size(*draft->value++);
+}
+
+static inline void draft_string(struct draft *draft, const uint8_t *end)
+{
+	size_t length = end - (draft->strings + draft->strings_size);
+
+	*draft->value++ = (uint64_t)draft->strings_size << 32 | length;
+	draft->strings_size += length;
+	draft->size += length;
+}
+
+static inline void draft_text(struct draft *draft, const char *text)
+{
+	uint8_t *out = draft->strings + draft->strings_size;
 	size_t length = strnlen(text, TAPE_TEXT_MAX + 1);
 
-	if (length <= TAPE_TEXT_MAX)
-		return mempcpy(out, text, length + 1);
-
+	if (length <= TAPE_TEXT_MAX) {
+		draft_string(draft, mempcpy(out, text, length + 1));
+		return;
+	}
 	length = TAPE_TEXT_MAX - strlen(TAPE_CUT_MARK);
 	for (int back = 0; back < 3 && ((uint8_t)text[length] & 0xc0) == 0x80; back++)
 		length--; /* so that no UTF-8 character is split */
-	++*cuts;
-	return mempcpy(mempcpy(out, text, length), TAPE_CUT_MARK, sizeof TAPE_CUT_MARK);
+	draft->cuts++;
+	draft_string(draft, mempcpy(mempcpy(out, text, length), TAPE_CUT_MARK, sizeof TAPE_CUT_MARK));
 }
 
-static uint8_t *put_list(uint8_t *out, struct tape_list list, uint64_t *cuts)
+static inline void draft_list(struct draft *draft, struct tape_list list)
 {
-	if (list.count > TAPE_LIST_MAX) {
-		list.count = TAPE_LIST_MAX;
-		++*cuts;
-	}
-	out = varint_put(out, list.count);
-	for (size_t i = 0; i < list.count; i++)
+	size_t count = list.count < TAPE_LIST_MAX ? list.count : TAPE_LIST_MAX;
+	uint8_t *out = varint_put(draft->strings + draft->strings_size, count);
+
+	for (size_t i = 0; i < count; i++)
 		out = varint_put(out, list.items[i]);
-	return out;
+	draft->cuts += count < list.count;
+	draft_string(draft, out);
 }
 
-bool batch_add(struct batch *batch, enum record_type type, const void *body)
+/* Straight-line code for each type: this is the collector's hot path, and a walk over the schema costs far more. */
+#define DRAFT_NUMBER(value) draft_number(draft, KIND_NUMBER, value)
+#define DRAFT_SIGNED(value) draft_number(draft, KIND_SIGNED, (uint64_t)(value))
+#define DRAFT_OPTIONAL(value) draft_number(draft, KIND_OPTIONAL, value)
+#define DRAFT_TIME DRAFT_NUMBER
+#define DRAFT_ID DRAFT_NUMBER
+#define DRAFT_TEXT(text) draft_text(draft, (text) ?: "")
+#define DRAFT_LIST(list) draft_list(draft, list)
+#define DRAFT_FIELD(kind, name) DRAFT_##kind(record->name);
+#define DRAFT_CASE(number, NAME, name)                                                                                 \
+	case RECORD_##NAME: {                                                                                          \
+		const struct record_##name *record = body;                                                             \
+		RECORD_FIELDS_##name(DRAFT_FIELD) break;                                                               \
+	}
+
+static void draft_record(struct draft *draft, enum record_type type, const void *body)
+{
+	switch (type) {
+		RECORD_TYPES(DRAFT_CASE)
+	}
+}
+
+__attribute__((flatten)) bool batch_add(struct batch *batch, enum record_type type, const void *body)
 {
 	struct group *group = &batch->groups[type];
-	const struct field_schema *fields = group->schema->fields;
 	size_t width = group->schema->field_count;
 
 	if (group->count == group->room) {
@@ -89,30 +134,17 @@ bool batch_add(struct batch *batch, enum record_type type, const void *body)
 		group->rows = xrealloc(group->rows, group->room, width * sizeof *group->rows);
 	}
 
-	uint64_t *row = group->rows + group->count * width;
-	size_t size = batch->size + 1 + (group->count ? 0 : GROUP_ROOM + width * COLUMN_ROOM);
-	size_t strings_size = batch->strings_size;
-	uint64_t cuts = 0;
-
-	for (size_t i = 0; i < width; i++) {
-		if (fields[i].kind < KIND_TEXT) {
-			row[i] = stored_from_value(fields[i].kind, field_number(&fields[i], body));
-			size += varint_size(row[i]);
-			continue;
-		}
-		uint8_t *start = batch->strings + strings_size;
-		uint8_t *end = fields[i].kind == KIND_TEXT ? put_text(start, field_text(&fields[i], body), &cuts)
-							   : put_list(start, field_list(&fields[i], body), &cuts);
-		row[i] = (uint64_t)strings_size << 32 | (uint64_t)(end - start);
-		strings_size += end - start;
-		size += end - start;
-	}
-	if (size > BLOCK_UNPACKED_MAX)
+	struct draft draft = {.value = group->rows + group->count * width,
+			      .strings = batch->strings,
+			      .strings_size = batch->strings_size,
+			      .size = batch->size + 1 + (group->count ? 0 : GROUP_ROOM + width * COLUMN_ROOM)};
+	draft_record(&draft, type, body);
+	if (draft.size > BLOCK_UNPACKED_MAX)
 		return false;
 
-	batch->size = size;
-	batch->strings_size = strings_size;
-	batch->cuts += cuts;
+	batch->size = draft.size;
+	batch->strings_size = draft.strings_size;
+	batch->cuts += draft.cuts;
 	batch->order[batch->count++] = (uint8_t)type;
 	group->count++;
 	return true;

@@ -62,9 +62,12 @@ static inline uint64_t varint_get(struct cursor *cursor)
 {
 	uint64_t value = 0;
 
-	for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-		uint8_t byte = *cursor->at++;
+#pragma GCC unroll 10
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		if (cursor->at == cursor->end)
+			break;
 
+		uint8_t byte = *cursor->at++;
 		value |= (uint64_t)(byte & 0x7f) << shift;
 		if (byte < 0x80)
 			return value;
