@@ -16,8 +16,9 @@ static const struct {
 	const char *analysis, *text;
 } counters[COUNTERS] = {
 	[COUNT_THREADS_LOST] = {true, "run", "threads and processes: the kernel had no room to follow them"},
-	[COUNT_ENTRIES_LOST] = {true, "run",
-				"entries: the kernel's table of connections and markers was full (raise --buffer)"},
+	[COUNT_ENTRIES_LOST] =
+		{true, "run",
+		 "entries, at most: the kernel's table of connections and markers was full (raise --buffer)"},
 	[COUNT_MACROS_LOST] = {true, "ma", RING_FULL("counted macros")},
 	[COUNT_LATE_REPLIES] = {false, "run",
 				"Some replies went on after a pause of over a second. Those requests end at the pause, "

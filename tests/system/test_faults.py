@@ -100,7 +100,8 @@ def test_an_entry_that_lost_steps_is_marked():
 
 
 def test_requests_that_find_the_kernels_table_full_are_counted(redis):
-    with collect("rc", "--pid", redis.pid, "--entry", "request", "--buffer", "64K"), contextlib.ExitStack() as clients:
+    # The clients stay until the run is over, because every read of a connection that has no room counts as a loss.
+    with contextlib.ExitStack() as clients, collect("rc", "--pid", redis.pid, "--entry", "request", "--buffer", "64K"):
         for _ in range(600):
             client = clients.enter_context(connect(redis.port))
             client.sendall(b"*1\r\n$4\r\nPING\r\n")
