@@ -126,5 +126,5 @@ static __always_inline void io_leave(struct thread *thread, long result)
 	else if (call->socket && call->role == ROLE_CLOSE)
 		request_after_close(thread);
 	else if (call->socket && call->sink_mode == S_IFSOCK && result > 0)
-		request_after_write(thread);
+		request_after_write(thread, result);
 }

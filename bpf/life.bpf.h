@@ -23,6 +23,16 @@ static __always_inline void image_begin(struct process *process, struct task_str
 	__builtin_memset(&process->used, 0, sizeof process->used);
 }
 
+static __always_inline void thread_count_from_here(struct thread *thread)
+{
+	thread->at_start = thread->used;
+	thread->charged = thread->used;
+	thread->cpu = (struct ledger){0};
+	thread->cpu_sent = (struct ledger){.kernel_ns = thread->used.cpu_ns};
+	thread->ready_at_idle = thread->used.ready_ns;
+	thread->off_since = thread->used.wall_ns;
+}
+
 /* Makes a thread part of its process's image. Its `used` is up to date. */
 static __always_inline void thread_begin(struct thread *thread, struct task_struct *task, struct process *process)
 {
@@ -33,12 +43,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	thread->who.pid = visible_pid_of(task);
 	thread->who.tid = visible_tid_of(task);
 	thread->partial = !controls.collecting;
-	thread->at_start = thread->used;
-	thread->charged = thread->used;
-	thread->cpu = (struct ledger){0};
-	thread->cpu_sent = (struct ledger){.kernel_ns = thread->used.cpu_ns};
-	thread->ready_at_idle = thread->used.ready_ns;
-	thread->off_since = thread->used.wall_ns;
+	thread_count_from_here(thread);
 	thread->has_served = thread->juggles = false;
 	thread->last_socket = thread->unanswered = 0;
 	thread->left = false;

@@ -97,6 +97,7 @@ GLOBAL join_call(struct thread *thread)
 	thread->returns_unseen = false;
 	call_begin(thread, number);
 	thread->call.first_off = thread->off_since;
+	thread->call.slept = true;
 	return true;
 }
 
@@ -116,7 +117,7 @@ int on_exit(__u64 *arguments)
 		io_done(thread, result);
 	if (thread->call.role < ROLE_SIGRETURN)
 		ma_site(thread);
-	if (settings.rc && thread->call.first_off)
+	if (settings.rc && thread->call.slept)
 		rc_waited(thread);
 	call_count(thread, result, true);
 	if (follows(ENTRY_REQUEST))

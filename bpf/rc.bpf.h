@@ -8,7 +8,7 @@
 #define LONG_WAIT_NS 1000000
 #define SHORTEST_WAIT_NS 2000
 
-/* At the return of a macro during which the thread left its CPU. Its user stack is as it was while it waited. */
+/* At the return of a macro in which the thread slept. Its user stack is as it was while it waited. */
 GLOBAL rc_waited(struct thread *thread)
 {
 	if (!settings.rc || !follows_work() || !thread || thread->call.idle)

@@ -8,6 +8,7 @@
 
 #define CONTINUE_REPLY_BYTES (sizeof "HTTP/1.1 100 Continue\r\n\r\n" - 1)
 #define FIRST_VECTORS 4
+#define SMALL_WRITE_BYTES 65536
 #define LABEL_PIECE 512
 /* A poll of this few descriptors is a wait for one thing, and not an event loop. */
 #define SMALL_POLL 2
@@ -287,8 +288,23 @@ GLOBAL request_before_write(struct thread *thread, __u64 file, __u64 key)
 	return 0;
 }
 
-/* After a write of more than 0 bytes to an accepted socket. */
-GLOBAL request_after_write(struct thread *thread)
+/*
+ * A small write that left the CPU without blocking was preempted by the reader that it woke. The client has had its
+ * reply since then, and the wait to return from the call is none of its latency.
+ */
+static __always_inline void discount_preemption(const struct thread *thread, struct entry_event *record, __u64 size)
+{
+	__u64 off_ns = thread->off_ns - thread->call.off_ns, ready_ns = thread->used.ready_ns - thread->call.ready_ns;
+
+	if (!thread->call.first_off || thread->call.slept || size > SMALL_WRITE_BYTES)
+		return;
+	record->done -= MIN(off_ns, record->done);
+	record->done_wall_ns = excess(record->done_wall_ns, off_ns);
+	record->done_ready_ns = excess(record->done_ready_ns, ready_ns);
+}
+
+/* After a write of `size` bytes, more than 0, to an accepted socket. */
+GLOBAL request_after_write(struct thread *thread, __u64 size)
 {
 	struct entry *entry = thread ? entry_at(thread->call.socket) : NULL;
 
@@ -296,6 +312,8 @@ GLOBAL request_after_write(struct thread *thread)
 		return 0;
 	charge(thread, entry->id == thread->current_id ? entry : current_entry(thread));
 	entry_stamp(entry, thread->charged.wall_ns);
+	if (settings.usage)
+		discount_preemption(thread, &entry->record, size);
 	return 0;
 }
 

@@ -20,6 +20,7 @@ struct call {
 	__u8 shared;		      /* it works for several requests at once */
 	__u8 idle;		      /* it waits for work to come */
 	__u16 source_mode, sink_mode; /* of the files that it reads and writes, or 0 */
+	__u32 slept;		      /* it left the CPU of its own accord */
 	__u64 began;		      /* 0 if nobody needs it, or it began before the run */
 	__u64 off_ns, ready_ns;	      /* the thread's, at entry */
 	__u64 first_off;	      /* when it first left the CPU, or 0 */

@@ -62,6 +62,23 @@ int census(struct bpf_iter__task *context)
 	return 0;
 }
 
+/* Attaching can take seconds, and what threads used meanwhile is no part of the run. */
+SEC("iter/task")
+int start_counting(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct thread *thread = task ? thread_of(task) : NULL;
+	struct process *process = thread ? process_of(thread) : NULL;
+
+	if (!task || !thread || !process || thread->left)
+		return 0;
+	usage_update(thread, task, bpf_ktime_get_ns(), false);
+	thread_count_from_here(thread);
+	process->started = thread->used.wall_ns;
+	__builtin_memset(&process->used, 0, sizeof process->used);
+	return 0;
+}
+
 /* What a closing sweep has left open for want of room in the ring. The collector drains it, and sweeps again. */
 __u64 unswept;
 

@@ -81,7 +81,7 @@ static __always_inline void note_peak(struct process *process, struct task_struc
 	process->peak_pages = pages > mm->hiwater_rss ? pages : mm->hiwater_rss;
 }
 
-/* The arguments are whether it is a preemption, the task that leaves the CPU and the one that gets it. */
+/* The arguments are whether it is a preemption, the task that leaves the CPU, the next, and the first one's state. */
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -93,6 +93,7 @@ int on_switch(__u64 *arguments)
 		thread->off_since = now = bpf_ktime_get_ns();
 		if (!thread->call.first_off)
 			thread->call.first_off = now;
+		thread->call.slept |= !arguments[0] && arguments[3] != TASK_RUNNING;
 	}
 	thread = thread_of(task);
 	if (thread) {

@@ -12,8 +12,8 @@
 #define DEFAULT_RING_BYTES (UINT64_C(16) << 20)
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
-/* --buffer also sizes the table of connections and markers, whose elements are allocated only as they are needed. */
-#define RING_BYTES_PER_ENTRY 128
+/* --buffer also sizes the table of connections and markers, whose every bucket each sweep must visit. */
+#define RING_BYTES_PER_ENTRY 256
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
 #define MOST_CENSUSES 8
 
@@ -53,7 +53,8 @@ int explain_bpf_failure(struct error *err, int result, const char *what)
 
 const struct bpf_object_open_opts *object_options(void)
 {
-	/* For a type that the kernel lacks, libbpf searches the modules, which takes CAP_SYS_ADMIN, unless given a path. */
+	/* For a type that the kernel lacks, libbpf searches the modules, which takes CAP_SYS_ADMIN, unless given a
+	 * path. */
 	static const struct bpf_object_open_opts kernel_only = {.sz = sizeof kernel_only,
 								.btf_custom_path = "/sys/kernel/btf/vmlinux"};
 	uint32_t id;
@@ -141,6 +142,7 @@ static void choose_programs(struct hooks *hooks)
 		{object->progs.on_exit, macros},
 		{object->progs.sweep_threads, macros},
 		{object->progs.sweep_entries, follows_work(settings)},
+		{object->progs.start_counting, settings->usage},
 		{object->progs.on_switch, settings->usage},
 		{object->progs.on_runtime, settings->usage},
 		{object->progs.on_segment, settings->usage && requests},
@@ -246,6 +248,13 @@ int hooks_attach(struct hooks *hooks, struct error *err)
 	int result = take_census(hooks);
 
 	return result ? explain_bpf_failure(err, result, "list the running processes") : 0;
+}
+
+void hooks_enable(struct hooks *hooks)
+{
+	if (bpf_program__autoload(hooks->object->progs.start_counting))
+		hooks_iterate(hooks->object->progs.start_counting);
+	hooks_controls(hooks)->collecting = true;
 }
 
 int hooks_ring_fd(const struct hooks *hooks)

@@ -28,6 +28,9 @@ int hooks_load(struct hooks *hooks, struct error *err);
 /* Attaches every tracepoint program that is loaded, and takes the census of running tasks. */
 int hooks_attach(struct hooks *hooks, struct error *err);
 
+/* Events flow from now on, and entries that are already open are measured from now. */
+void hooks_enable(struct hooks *hooks);
+
 /* Runs an iterator program once over all that it visits. Returns 0 or a negative errno. */
 int hooks_iterate(struct bpf_program *program);
 
