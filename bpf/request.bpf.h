@@ -144,10 +144,12 @@ GLOBAL request_before_read(struct thread *thread, __u64 file, __u64 key)
 		if (outbound || socket_meet(file, key, true) != SOCKET_ACCEPTED)
 			return 0;
 		entry = entry_at(key);
-		if (!entry)
-			return 0;
 	}
 	use_socket(thread, key);
+	if (!entry) {
+		turn_to(thread, NULL, 0);
+		return 0;
+	}
 	if (entry->id && !entry->replied) {
 		turn_to(thread, entry, key);
 		return 0;
@@ -200,8 +202,10 @@ GLOBAL request_after_read(struct thread *thread, __u64 size)
 {
 	struct entry *entry = thread ? entry_at(thread->call.socket) : NULL;
 
-	if (!thread || !entry)
+	if (!thread || !entry) {
+		count(COUNT_ENTRIES_LOST, 1);
 		return 0;
+	}
 	thread->found_nothing = false;
 	if (thread->call.idle && !entry->arrived)
 		entry->arrived = arrival_time(entry, size);

@@ -93,8 +93,8 @@ static __always_inline bool announce_process(const struct thread *thread)
 	event->key = thread->key;
 	event->origin = process->origin;
 	bpf_probe_read_kernel(&event->identity, sizeof event->identity, &process->identity);
-	bpf_ringbuf_submit(event, settings.wake_for_exec && process->origin == PROCESS_EXECED ? BPF_RB_FORCE_WAKEUP
-											      : wake_flag());
+	/* The collector must open a new program's files before they can vanish. */
+	bpf_ringbuf_submit(event, process->origin == PROCESS_EXECED ? BPF_RB_FORCE_WAKEUP : wake_flag());
 	process->announced = true;
 	return true;
 }

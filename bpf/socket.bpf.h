@@ -71,7 +71,9 @@ GLOBAL socket_adopt(__u64 address, __u64 key)
 {
 	struct file *file = (struct file *)address;
 	struct sock *sock = sock_of(file);
-	struct entry *entry = entry_create(key);
+
+	bpf_map_update_elem(&entries, &key, blank, BPF_NOEXIST);
+	struct entry *entry = entry_at(key);
 
 	if (!entry)
 		return 0;
