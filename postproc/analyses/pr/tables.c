@@ -407,7 +407,7 @@ static const struct table tables[] = {
 	 .rows = pass_rows},
 };
 
-const struct analysis pr_analysis = {
+const struct analysis pr_report = {
 	.collected_by = "pr",
 	.state_size = sizeof(struct pr_model),
 	.open = pr_model_open,
