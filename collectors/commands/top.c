@@ -26,6 +26,7 @@ struct top {
 	struct live *live;
 	uint64_t read_bytes; /* of the volume in `state` */
 	bool begun;	     /* `live` has all the definitions that are needed from `read_bytes` on */
+	uint64_t missed;     /* the last volume whose file was not there */
 	const struct live_summary *summary;
 	struct live *shown; /* owns `summary`, if `live` does not */
 };
@@ -97,8 +98,12 @@ static int refresh(struct top *top, struct error *err)
 		result = read_up_to(top, UINT64_MAX, err) > 0;
 		begin_at(top, 0);
 	} else if ((result = read_up_to(top, state.ticked_bytes, err)) == -ENOENT) {
-		result = error_remedy(err, error_set(err, EIO, "%s has been moved or removed", state.tape),
-				      "'txprof switch %u' begins a new volume", state.id);
+		/* Once may be --keep, which removed it after the answer. */
+		result = top->missed != state.volume
+				 ? 0
+				 : error_remedy(err, error_set(err, EIO, "%s has been moved or removed", state.tape),
+						"'txprof switch %u' begins a new volume", state.id);
+		top->missed = state.volume;
 	}
 	top->state = state;
 	return result;

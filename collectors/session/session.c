@@ -195,6 +195,14 @@ int session_switch(struct session *session, struct error *err)
 	return tape_writer_switch(session->collection.tape, err) ?: session_commit(session, err);
 }
 
+static bool volume_is_full(const struct session *session)
+{
+	const struct tape_writer_status tape = tape_writer_status(session->collection.tape);
+	const uint64_t limit = session->collection.options->volume_size;
+
+	return limit && tape.volume_bytes + tape.closing_bytes >= limit;
+}
+
 /* If the next volume cannot be made, this one grows on: that loses nothing, and the obstacle may pass. */
 static void switch_full_volume(struct session *session, uint64_t now)
 {
@@ -203,7 +211,7 @@ static void switch_full_volume(struct session *session, uint64_t now)
 
 	if (session_switch(session, &err) == 0 || tape_writer_check(collection->tape, &err) < 0) {
 		/* A volume whose opening alone fills it must still take some records. */
-		session->switch_due = session->ticked_bytes < collection->options->volume_size ? 0 : now + TICK_NS;
+		session->switch_due = volume_is_full(session) ? now + TICK_NS : 0;
 		return;
 	}
 	AUTO_FREE char *text = xasprintf("A volume grew past --volume-size, because %s.", err.cause);
@@ -215,12 +223,9 @@ static void switch_full_volume(struct session *session, uint64_t now)
 
 static int tend_tape(struct session *session, uint64_t now, struct error *err)
 {
-	const struct tape_writer_status tape = tape_writer_status(session->collection.tape);
-	const uint64_t limit = session->collection.options->volume_size;
-
-	if (limit && tape.volume_bytes >= limit && now >= session->switch_due) {
+	if (volume_is_full(session) && now >= session->switch_due) {
 		switch_full_volume(session, now);
-	} else if (tape.definition_memory > MOST_DEFINITION_MEMORY) {
+	} else if (tape_writer_status(session->collection.tape).definition_memory > MOST_DEFINITION_MEMORY) {
 		return session_define_anew(session, err);
 	} else if (now - session->cost.ticked >= TICK_NS) {
 		tick(session);
@@ -296,7 +301,7 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 		return result;
 	session->started = monotonic_ns();
 	begin_tape(session->collection.tape, options, session->started);
-	hooks_controls(session->collection.hooks)->collecting = true;
+	hooks_enable(session->collection.hooks);
 	vec_for_each (member, &session->members)
 		if (!result && member->analysis->enable)
 			result = member->analysis->enable(member->state, err);

@@ -30,6 +30,7 @@ struct volume {
 	uint32_t blocks;
 	size_t previous_length;
 	VEC(struct repeat) repeats;
+	uint64_t repeats_size;
 	ZSTD_CCtx *zstd;
 	uint8_t chunk[CHUNK_HEADER_SIZE + BLOCK_MAX];
 };
@@ -94,6 +95,7 @@ static int append_repeats(struct volume *volume, uint64_t due)
 	for (; done < volume->repeats.count && repeats[done].due <= due && !result; done++) {
 		repeats[done].header.original = repeats[done].header.sequence;
 		result = append_chunk(volume, repeats[done].chunk, &repeats[done].header);
+		volume->repeats_size -= CHUNK_HEADER_SIZE + repeats[done].header.length;
 		free(repeats[done].chunk);
 	}
 	volume->repeats.count -= done;
@@ -121,6 +123,7 @@ int volume_append(struct volume *volume, enum block_kind kind, const uint8_t *un
 	if (kind == BLOCK_DEFINITIONS) {
 		size_t length = CHUNK_HEADER_SIZE + header.length;
 
+		volume->repeats_size += length;
 		*vec_add(&volume->repeats) = (struct repeat){volume->size + REPEAT_DISTANCE, header,
 							     memcpy(xrealloc(NULL, length, 1), volume->chunk, length)};
 	}
@@ -145,6 +148,11 @@ int volume_end(struct volume *volume, enum tape_ending ending)
 uint64_t volume_size(const struct volume *volume)
 {
 	return volume->size;
+}
+
+uint64_t volume_closing_size(const struct volume *volume)
+{
+	return volume->repeats_size + TRAILER_SIZE;
 }
 
 void volume_free(struct volume *volume)

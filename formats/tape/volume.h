@@ -19,4 +19,7 @@ int volume_end(struct volume *volume, enum tape_ending ending);
 /* The file's length. */
 uint64_t volume_size(const struct volume *volume);
 
+/* What volume_end would add to it. */
+uint64_t volume_closing_size(const struct volume *volume);
+
 void volume_free(struct volume *volume);

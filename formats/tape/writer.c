@@ -253,6 +253,7 @@ struct tape_writer_status tape_writer_status(const struct tape_writer *writer)
 		.volume = writer->number,
 		.volume_bytes = volume_size(writer->volume),
 		.total_bytes = writer->closed_bytes + volume_size(writer->volume),
+		.closing_bytes = volume_closing_size(writer->volume),
 		.events = writer->event_count,
 		.definition_memory = writer->definition_memory,
 	};

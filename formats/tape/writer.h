@@ -65,6 +65,7 @@ struct tape_writer_status {
 	const char *path; /* of the open volume */
 	unsigned volume;  /* from 1 */
 	uint64_t volume_bytes, total_bytes, events;
+	uint64_t closing_bytes;	    /* what closing the volume would add to it, beside the records not yet flushed */
 	uint64_t definition_memory; /* what tape_writer_forget would free */
 };
 

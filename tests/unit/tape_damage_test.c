@@ -29,8 +29,12 @@ static struct file_bytes make_tape(uint64_t ends[ROUNDS])
 		tape_writer_flush(writer, &err);
 		ends[round] = tape_writer_status(writer).volume_bytes;
 	}
+
+	const uint64_t expected = ends[ROUNDS - 1] + tape_writer_status(writer).closing_bytes;
 	finish_tape(writer);
-	return load_file("t.rta");
+	struct file_bytes tape = load_file("t.rta");
+	CU_ASSERT_EQUAL(tape.size, expected);
+	return tape;
 }
 
 static struct tape_summary summarize_bytes(const uint8_t *bytes, size_t size)
