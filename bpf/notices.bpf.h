@@ -102,16 +102,17 @@ GLOBAL notice_file(struct thread *thread, __u64 file)
 	return 0;
 }
 
-static __always_inline void notice_stray(__u64 cookie)
+GLOBAL notice_stray(__u64 cookie)
 {
 	struct notice notice = {.kind = NOTICE_STRAY, .cookie = cookie};
 	__u64 now = bpf_ktime_get_ns();
 
 	if (now < next_stray_notice)
-		return;
+		return 0;
 	next_stray_notice = now + STRAY_NOTICE_GAP_NS;
 	notice.pid = visible_pid_of(bpf_get_current_task_btf());
 	send_notice(&notice);
+	return 0;
 }
 
 static __always_inline enum probe_reach reach_of(const struct thread *thread)
