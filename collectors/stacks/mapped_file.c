@@ -32,6 +32,14 @@ static bool has_many_devices(int fd)
 	       (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
 }
 
+/* A JIT compiler may write its code through a second mapping of a memfd, which keeps changing. */
+static bool is_scratch_memory(int fd, const struct stat *status)
+{
+	char magic[SELFMAG];
+
+	return !status->st_nlink && pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
 /* Unless the inode is `pinned` by a mapping or a descriptor, its number may have passed to a new file. */
 static bool matches(int fd, const struct mapped *what, bool pinned)
 {
@@ -39,8 +47,10 @@ static bool matches(int fd, const struct mapped *what, bool pinned)
 	long generation = 0;
 
 	if (fstat(fd, &status) || !same_inode(status.st_ino, what->file.inode) ||
-	    is_since(status.st_mtim, what->time) || (status.st_dev != what->file.device && !has_many_devices(fd)))
+	    (status.st_dev != what->file.device && !has_many_devices(fd)))
 		return false;
+	if (is_since(status.st_mtim, what->time))
+		return is_scratch_memory(fd, &status);
 	if (!is_since(status.st_ctim, what->time))
 		return true;
 	/* Linking, renaming or deleting it would do that too. */

@@ -26,10 +26,13 @@ struct module *module_new(enum module_kind kind, const char *path, struct image 
 
 static void study_code(struct module *module, struct site *site)
 {
-	if (!module->rules)
+	bool changed = image_changed(module->image);
+
+	if (!module->rules && !changed)
 		module->rules = frame_rules_open(module->image);
-	site->rule = frame_rules_find(module->rules, site->displacement - site->returned_to);
-	if (!image_changed(module->image))
+	if (module->rules)
+		site->rule = frame_rules_find(module->rules, site->displacement - site->returned_to);
+	if (!changed)
 		conventions_apply(module->image, site);
 }
 

@@ -128,6 +128,17 @@ struct module *modules_for_file(struct modules *modules, int fd, const char *pat
 	return index_under(add(modules, module_new(MODULE_FILE, path, image)), &modules->by_file, key, sizeof key);
 }
 
+/* Shared and huge anonymous memory has an inode, and a made-up path. */
+static bool is_anonymous(const struct mapped *what)
+{
+	static const char *const prefixes[] = {"/dev/zero", "/anon_hugepage", "/SYSV", "[anon"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(what->path, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return !what->file.inode;
+}
+
 static struct module *open_mapping(struct modules *modules, const struct spaces *spaces, const struct space *space,
 				   const struct mapping *mapping)
 {
@@ -137,7 +148,7 @@ static struct module *open_mapping(struct modules *modules, const struct spaces 
 		return open_vdso(modules, space->pid, mapping);
 	if (strcmp(path, "[uprobes]") == 0)
 		return without_image(modules, MODULE_VDSO, path);
-	if (!mapping->what->file.inode || strncmp(path, "/dev/zero", strlen("/dev/zero")) == 0)
+	if (is_anonymous(mapping->what))
 		return generated_code(modules);
 	return open_file(modules, spaces, space, mapping);
 }

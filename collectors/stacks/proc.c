@@ -5,6 +5,7 @@
 #include "formats/base/memory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -61,7 +62,7 @@ static bool has_memory(uint32_t thread)
 {
 	AUTO_CLOSE int executable = proc_open(thread, "exe", O_PATH);
 
-	return executable >= 0;
+	return executable >= 0 || errno == EACCES; /* its maps may be readable all the same */
 }
 
 uint32_t proc_live_thread(uint32_t pid)

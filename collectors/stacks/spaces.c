@@ -111,7 +111,7 @@ static void insert(struct space *space, struct mapping added)
 	for (size_t i = first; i < last; i++)
 		mapped_release(current->items[i].what);
 	size_t after = current->count - last;
-	while (current->count < first + count + after)
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) /* makes room */
 		vec_add(current);
 	memmove(current->items + first + count, current->items + last, after * sizeof *pieces);
 	memcpy(current->items + first, pieces, count * sizeof *pieces);

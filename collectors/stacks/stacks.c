@@ -116,10 +116,7 @@ static bool may_be_in_exec(const struct moment *moment, const struct snapshot *s
 static void stop_in_old_program(struct stacks *stacks, const struct moment *moment, uint64_t address)
 {
 	struct moment before = {moment->locator, moment->space->earlier, moment->space->began - 1};
-	const struct mapping *mapping = before.space ? space_find(before.space, address, before.time) : NULL;
-	/* The old program may be outside the selection, and then its files are not ours to open. */
-	bool readable = mapping && (before.space->selected || mapping->what->module);
-	struct site *site = readable ? find_site(&before, address, true) : NULL;
+	struct site *site = before.space ? find_site(&before, address, true) : NULL;
 
 	if (site && site->follows_macro)
 		stop_at(&stacks->unwinder, site, CUT_BYTES);

@@ -14,6 +14,7 @@ struct walk {
 	site_finder *find;
 	void *context;
 	struct registers registers;
+	bool resumed;
 };
 
 static const struct frame_rule *rule_of(struct walk *walk, const struct site *site)
@@ -54,6 +55,23 @@ static bool is_newborn(const struct walk *walk, const struct site *site)
 	       site->follows_macro && walk->snapshot->registers[REGISTER_RESULT] == 0;
 }
 
+/* The goroutine's record is of this frame only while it makes its call, and only the innermost such frame's. */
+static struct site *resume_goroutine(struct walk *walk, const struct site *site)
+{
+	uint64_t *values = walk->registers.values;
+
+	if (!site->returned_to || !walk->snapshot->parked_ip || walk->resumed)
+		return stop(walk, CUT_BYTES);
+	walk->resumed = true;
+	values[REGISTER_SP] = walk->snapshot->parked_sp;
+	values[REGISTER_IP] = walk->snapshot->parked_ip;
+	/* After systemstack, it is the start of a function that stands in for that on the goroutine's stack. */
+	struct site *caller = walk->find(walk->context, values[REGISTER_IP], true);
+	if (caller && !caller->follows_call)
+		caller = walk->find(walk->context, values[REGISTER_IP], false);
+	return caller ?: stop(walk, CUT_NO_MAPPING);
+}
+
 /* Returns the caller's site, or NULL with the cut set. */
 static struct site *step(struct walk *walk, const struct site *site, struct frame_shape *shape)
 {
@@ -63,6 +81,8 @@ static struct site *step(struct walk *walk, const struct site *site, struct fram
 
 	if (rule->kind == FRAME_OUTERMOST || is_newborn(walk, site))
 		return stop(walk, CUT_NONE);
+	if (rule->kind == FRAME_PARKED)
+		return resume_goroutine(walk, site);
 	if (rule->kind == FRAME_OTHER_STACK)
 		return stop(walk, CUT_BYTES);
 	if (!site->rule && values[REGISTER_FP] - sp > MAX_FRAME_BYTES)

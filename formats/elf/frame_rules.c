@@ -7,11 +7,12 @@
 #include <string.h>
 
 #define MAX_OPERATIONS 256
+#define MAX_UNSECTIONED_FILE_BYTES (256 << 20)
 
 struct frame_rules {
 	bool is_32bit;
 	Dwarf_CFI *eh_frame, *debug_frame;
-	struct image *copy; /* of the image, with only .debug_frame left of its DWARF */
+	struct image *copy; /* of the image, for uses that would spoil it */
 	Dwarf *dwarf;
 	struct go_table *go;
 };
@@ -47,16 +48,37 @@ static Dwarf *open_debug_frame(struct image *image)
 	return dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL);
 }
 
+static struct image *copy_of(struct frame_rules *rules, const struct image *image)
+{
+	struct error ignored;
+
+	if (!rules->copy)
+		image_from_fd(image_fd(image), "", &rules->copy, &ignored);
+	return rules->copy;
+}
+
+/* With no section to go by, libdw reads the whole file, and libelf then leaks the sections that were read before. */
+static Dwarf_CFI *open_eh_frame(struct frame_rules *rules, struct image *image)
+{
+	struct stat status;
+
+	if (image_section(image, ".eh_frame").bytes)
+		return dwarf_getcfi_elf(image_elf(image));
+	if (!image_find_segment(image, PT_GNU_EH_FRAME) || fstat(image_fd(image), &status) ||
+	    status.st_size > MAX_UNSECTIONED_FILE_BYTES || !copy_of(rules, image) ||
+	    !elf_rawfile(image_elf(rules->copy), NULL))
+		return NULL;
+	return dwarf_getcfi_elf(image_elf(rules->copy));
+}
+
 struct frame_rules *frame_rules_open(struct image *image)
 {
 	struct frame_rules *rules = xcalloc(1, sizeof *rules);
-	struct error ignored;
 
 	rules->is_32bit = image_is_32bit(image);
 	rules->go = go_table_open(image);
-	rules->eh_frame = dwarf_getcfi_elf(image_elf(image));
-	if (!rules->go && image_has_section(image, ".debug_frame") &&
-	    image_from_fd(image_fd(image), "", &rules->copy, &ignored) == 0) {
+	rules->eh_frame = open_eh_frame(rules, image);
+	if (!rules->go && image_has_section(image, ".debug_frame") && copy_of(rules, image)) {
 		rules->dwarf = open_debug_frame(rules->copy);
 		rules->debug_frame = dwarf_getcfi(rules->dwarf);
 	}
@@ -136,6 +158,12 @@ static struct frame_rule *rule_from_cfi(Dwarf_CFI *cfi, uint64_t address, bool i
 	return frame_rule_new(signal ? FRAME_SIGNAL : FRAME_CALLED, values, used);
 }
 
+static bool parks_goroutine(const char *function)
+{
+	return !strcmp(function, "runtime.systemstack") || !strcmp(function, "runtime.morestack") ||
+	       !strcmp(function, "runtime.asmcgocall");
+}
+
 static struct frame_rule *rule_from_go(const struct go_table *table, const struct go_function *function,
 				       uint64_t address)
 {
@@ -143,7 +171,7 @@ static struct frame_rule *rule_from_go(const struct go_table *table, const struc
 	if (function->outermost || !strcmp(function->name, "runtime.mcall"))
 		return frame_rule_new(FRAME_OUTERMOST, NULL, 0);
 	if (function->moves_stack)
-		return frame_rule_new(FRAME_OTHER_STACK, NULL, 0);
+		return frame_rule_new(parks_goroutine(function->name) ? FRAME_PARKED : FRAME_OTHER_STACK, NULL, 0);
 
 	int32_t size = go_table_frame_size(table, function, address);
 	if (size < 0 || size > INT32_MAX - 8)

@@ -24,6 +24,7 @@ enum frame_kind {
 	FRAME_SIGNAL,	   /* the caller was interrupted, so its address is no return address */
 	FRAME_OUTERMOST,   /* there is no caller */
 	FRAME_OTHER_STACK, /* the caller is on a stack that no register leads to */
+	FRAME_PARKED,	   /* the caller is a goroutine, which goes on from where its own record says */
 	FRAME_ASSUMED,	   /* as FRAME_CALLED, but by convention and not from CFI: the result wants checking */
 };
 

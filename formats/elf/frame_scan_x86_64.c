@@ -175,6 +175,26 @@ static struct frame_rule *rule_at_return(const struct path *path)
 	return frame_rule_new(FRAME_ASSUMED, values, ARRAY_SIZE(values) - (path->fp_saved_at < 0));
 }
 
+/*
+ * gcc's realigned frames keep a frame pointer, but above it lies only a copy of the return address: the real one shows
+ * in "lea rsp, [r10-8]" just before the return. Their rule leads nowhere, which is better than to stale frames.
+ */
+static struct frame_rule *rule_if_realigned(struct scan *scan, uint64_t address)
+{
+	struct decoded code;
+	const ZydisDecodedOperand *source = &code.operands[1];
+
+	for (int i = 0;
+	     i < REGISTER_COUNT && decode(scan, address, &code) && code.instruction.meta.category == ZYDIS_CATEGORY_POP;
+	     i++)
+		address += code.instruction.length;
+	if (!decode(scan, address, &code) || code.instruction.mnemonic != ZYDIS_MNEMONIC_LEA ||
+	    !is_register(&code.operands[0], ZYDIS_REGISTER_RSP) || source->mem.base == ZYDIS_REGISTER_RSP ||
+	    source->mem.disp.value != -8)
+		return NULL;
+	return frame_rule_new(FRAME_ASSUMED, &(struct frame_value){.target = REGISTER_CFA, .base = REGISTER_NONE}, 1);
+}
+
 struct frame_rule *frame_scan(const struct image *image, uint64_t address, bool after_call)
 {
 	AUTO_FREE struct scan *scan = xcalloc(1, sizeof *scan);
@@ -193,7 +213,7 @@ struct frame_rule *frame_scan(const struct image *image, uint64_t address, bool 
 		while ((outcome = advance(scan, &path)) == GOES_ON)
 			continue;
 		if (outcome == USES_FRAME_POINTER)
-			break;
+			return rule_if_realigned(scan, path.address);
 		rule = outcome == RETURNS ? rule_at_return(&path) : NULL;
 	}
 	return rule;

@@ -1,4 +1,4 @@
-"""Code that is short-lived, replaced, unloaded, generated, or in a container is named from its own file or not at all."""
+"""Code that moves, vanishes or is in a container is named from its own file, or not at all."""
 
 import os
 import shutil
@@ -75,8 +75,8 @@ def test_one_path_without_build_ids_holds_two_programs_in_turn():
 def test_a_sample_inside_exec_is_never_named_from_the_new_program():
     caller, called = named_code("first", "-static"), build("stack_shapes", "-static")
     record("ei", "--rate", 10000, "--", "sh", "-c", f"for i in $(seq 200); do {caller} exec {called}; done")
-    inside = [frames for frames, _ in folded_stacks("--program", "named_code") + folded_stacks("--program", "stack_shapes")
-              if "load_elf_binary" in frames]
+    stacks = folded_stacks("--program", "named_code", "--program", "stack_shapes")
+    inside = [frames for frames, _ in stacks if "load_elf_binary" in frames]
     entered_from = {frames[[name.startswith("entry_SYSCALL") for name in frames].index(True) - 1] for frames in inside}
     assert "execve" in entered_from and entered_from <= {"execve", "_start"}
 
@@ -99,14 +99,16 @@ def test_a_program_on_an_overlay_has_names():
     overlay = "mkdir mnt/b mnt/c mnt/d; mount -t overlay -o lowerdir=lower,upperdir=mnt/b,workdir=mnt/c none mnt/d"
     os.mkdir("lower")
     shutil.copy(named_code("first"), "lower/app")
-    script = f"{overlay}; cp {named_code('other')} mnt/d/new; echo; read go; mnt/d/app work; mnt/d/new work; echo; read x"
+    script = (f"{overlay}; cp {named_code('other')} mnt/d/new; echo; read go; "
+              "mnt/d/app work; mnt/d/new work; echo; read end")
     with spawn(*in_container(script), stop=signal.SIGKILL) as target:
         assert callers_after_a_line(target) == {"first": 10, "other": 10}
 
 
 @pytest.mark.parametrize("options", [["--mount-proc"], []], ids=["its own /proc", "the host's /proc"])
 def test_the_collector_names_code_from_inside_a_pid_namespace(options):
-    run("unshare", "--pid", "--fork", *options, TXPROF, "run", *EVERY_SITE, "-o", TAPE, "--", named_code("first"), "work")
+    run("unshare", "--pid", "--fork", *options, TXPROF, "run", *EVERY_SITE, "-o", TAPE, "--",
+        named_code("first"), "work")
     assert callers() == {"first": 10}
 
 

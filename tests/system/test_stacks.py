@@ -81,6 +81,8 @@ def test_stripped_go_has_names_lines_inlined_calls_and_whole_stacks(go_program):
     stacks = [frames for frames, _ in folded_stacks() if "main.mix" in frames]
     assert stacks and all(frames[0] == "runtime.goexit" and frames[2:5] == ["main.quote", "main.price", "main.mix"]
                           for frames in stacks)
+    growing = [frames for frames, _ in folded_stacks() if "runtime.copystack" in frames and "main.climb" in frames]
+    assert any(frames[0] == "runtime.goexit" for frames in growing)
     lines = {row["line"] for row in dumped("name")}
     assert {source_line("fares.go", "\t\tprice()"), source_line("fares.go", "+= mix")} <= lines
 

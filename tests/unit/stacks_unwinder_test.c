@@ -120,13 +120,13 @@ TEST(a_stack_past_the_depth_limit_is_cut)
 static void on_signal(int number)
 {
 	(void)number;
-	take_snapshot(); /* NOLINT(bugprone-signal-handler): the signal is raised, not asynchronous */
+	take_snapshot();
 	KEEP_FRAME();
 }
 
 static void raise_signal(void)
 {
-	signal(SIGUSR2, on_signal);
+	sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	raise(SIGUSR2);
 	signal(SIGUSR2, SIG_DFL);
 }
