@@ -105,11 +105,15 @@ static void stop_at(struct unwinder *unwinder, struct site *site, enum stack_cut
 	unwinder->cut = cut;
 }
 
-/* A system call's result is -ENOSYS until it has one. */
-static bool may_be_in_exec(const struct moment *moment, const struct snapshot *snapshot)
+/* A system call's result is -ENOSYS until it has one. execve's last act is to point the registers at the entry. */
+static bool has_old_registers(struct moment *moment, const struct snapshot *snapshot)
 {
-	return moment->space->execed && moment->time - moment->space->began < LONGEST_EXEC_NS &&
-	       (int32_t)snapshot->registers[REGISTER_RESULT] == -ENOSYS;
+	if (!moment->space->execed || moment->time - moment->space->began >= LONGEST_EXEC_NS ||
+	    (int32_t)snapshot->registers[REGISTER_RESULT] != -ENOSYS)
+		return false;
+
+	const struct site *site = find_site(moment, snapshot->registers[SNAPSHOT_IP], false);
+	return !site || !site->module->image || site->displacement != image_entry(site->module->image);
 }
 
 /* From the moment that execve drops the old program until it ends, the registers are still that program's. */
@@ -133,7 +137,7 @@ static void unwind_user(struct stacks *stacks, struct moment *moment, const stru
 
 	/* execve, sigreturn and restarts move the instruction pointer while the system call is still under way. */
 	if (!first || !first->follows_macro) {
-		if (in_macro && may_be_in_exec(moment, snapshot)) {
+		if (in_macro && has_old_registers(moment, snapshot)) {
 			stop_in_old_program(stacks, moment, address);
 			return;
 		}

@@ -76,7 +76,7 @@ def test_a_sample_inside_exec_is_never_named_from_the_new_program():
     caller, called = named_code("first", "-static"), build("stack_shapes", "-static")
     record("ei", "--rate", 10000, "--", "sh", "-c", f"for i in $(seq 200); do {caller} exec {called}; done")
     stacks = folded_stacks("--program", "named_code", "--program", "stack_shapes")
-    inside = [frames for frames, _ in stacks if "load_elf_binary" in frames]
+    inside = [frames for frames, _ in stacks if "__x64_sys_execve" in frames]
     entered_from = {frames[[name.startswith("entry_SYSCALL") for name in frames].index(True) - 1] for frames in inside}
     assert "execve" in entered_from and entered_from <= {"execve", "_start"}
 
