@@ -44,16 +44,39 @@ def test_a_program_in_a_memfd_has_names():
         assert callers_after_a_line(target) == {"first": 10}
 
 
+def run_while_stopped(collector, target):
+    """Sends the target a line, and lets the collector go on only after the answer."""
+    collector.send_signal(signal.SIGSTOP)
+    wait_until(lambda: ") T " in Path(f"/proc/{collector.pid}/stat").read_text(), "the collector to stop")
+    target.stdin.write("\n")
+    target.stdout.readline()
+    collector.send_signal(signal.SIGCONT)
+
+
+def test_lost_mapping_events_are_counted_and_leave_code_unknown_only_for_that_time():
+    deep = Path(*["d" * 250] * 14)  # an event holds the path, so few of these fill a buffer
+    deep.mkdir(parents=True)
+    os.symlink(shutil.copy(named_code("other", *LIBRARY), deep), "link")
+    cpu = min(os.sched_getaffinity(0))
+    script = (f"read go; {build('moving_code')} load {'./link ' * 400} >/dev/null; echo; "
+              f"read go; {named_code('first')} work; echo; read end")
+    with spawn("taskset", "-c", cpu, "sh", "-c", script) as target, \
+            collect(*EVERY_SITE, "--buffer", "128M", "--pid", target.pid) as collector:
+        run_while_stopped(collector, target)
+        wait_until(lambda: "[unmapped]" in report("--dump", status=(0, 1, 3)), "the collector to catch up")
+        target.stdin.write("\n")
+        target.stdout.readline()
+    counts = callers()
+    assert counts["first"] == 10 and 0 < counts["other"] < 4000 and sum(counts.values()) == 4010
+    assert any("mapping" in row["cause"] for row in dumped("loss"))
+
+
 @pytest.mark.parametrize("replace", ["cp {} app", "rm app; cp {} app", "cp {} new; mv new app"])
 def test_a_file_replaced_before_it_could_be_opened_gives_no_name_and_says_so(replace):
     shutil.copy(named_code("first"), "app")
     script = f"read go; ./app work; sleep 0.03; {replace.format(named_code('other'))}; ./app work; echo done"
     with spawn("sh", "-c", f"{script}; read end") as target, collect(*EVERY_SITE, "--pid", target.pid) as collector:
-        collector.send_signal(signal.SIGSTOP)
-        wait_until(lambda: ") T " in Path(f"/proc/{collector.pid}/stat").read_text(), "the collector to stop")
-        target.stdin.write("\n")
-        target.stdout.readline()
-        collector.send_signal(signal.SIGCONT)
+        run_while_stopped(collector, target)
     counts = callers()
     assert counts["other"] == 10 and sum(counts.values()) == 20 and "first" not in counts
     assert "modules without names" in report()

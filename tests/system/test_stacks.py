@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from frames import callers_of, dumped, named_code, whole_share
-from harness import WORKLOADS, build, folded_stacks, record, run, scratch_folder, table
+from harness import WORKLOADS, build, collect, folded_stacks, record, run, scratch_folder, table
 
 SHAPES = {
     "deep": ["main", "deep", *["recurse"] * 1500],
@@ -61,6 +61,12 @@ def test_kernel_frames_are_named_and_give_no_address_away():
 
 def test_python_has_whole_stacks():
     record("ei", "--", "/usr/bin/python3", "-c", "import json\nfor _ in range(150): json.dumps([{'a': 1}] * 3000)")
+    assert whole_share(folded_stacks()) >= 0.95
+
+
+def test_redis_has_whole_stacks(redis):
+    with collect("ei", "--pid", redis.pid):
+        run("redis-benchmark", "-p", redis.port, "-n", 4000, "-t", "set,lpush,lrange_100")
     assert whole_share(folded_stacks()) >= 0.95
 
 
