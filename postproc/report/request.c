@@ -207,9 +207,9 @@ static int check_format(struct request *request, bool has_baseline, struct error
 {
 	const struct format *format = request->format;
 
-	if (has_baseline && format->listener.event)
+	if (has_baseline && format->tables == TABLES_NONE)
 		return error_remedy(err, error_usage(err, "--format %s cannot show a comparison", format->name),
-				    "use text, json or csv with --baseline");
+				    "use text, html, json or csv with --baseline");
 	if (format != formats[0] && (request->top || request->page_length))
 		return error_usage(err, "%s applies only to --format %s", request->top ? "--top" : "--page-length",
 				   formats[0]->name);
