@@ -41,11 +41,13 @@ GLOBAL capture_string(struct capture *capture, __u64 address, __u64 limit)
 	limit = at_most(limit, CAPTURE_PIECE_BYTES);
 
 	/* Room for one byte too many tells a string that just fits from one that does not. */
-	long length = bpf_probe_read_user_str(piece_next(capture) + 1, limit + 2, (void *)address) - 1;
+	long copied = bpf_probe_read_user_str(piece_next(capture) + 1, limit + 2, (void *)address);
 
-	if (length < 0)
+	if (copied < 0)
 		return false;
-	bool cut = (__u64)length > limit;
+	/* The count includes the NUL, except that older kernels give 0 for an empty string. */
+	__u64 length = excess(copied, 1);
+	bool cut = length > limit;
 
 	piece_finish(capture, PART_BYTES, cut ? PIECE_CUT : 0, cut ? limit : length);
 	return true;

@@ -40,7 +40,7 @@ def test_a_descriptor_is_named_as_it_was_at_each_call(folder):
         rf'pread64(3<{folder}/sec\"ond\n>, ""..., 32, 5)',
         r'unlink("sec\"ond\n")',
         rf'close(3<{folder}/sec\"ond\n (deleted)>)',
-        'openat(AT_FDCWD, "first", O_RDONLY)',
+        'openat(AT_FDCWD, "", O_RDONLY)',
         'openat(AT_FDCWD, "/proc/sys/kernel", O_RDONLY|O_PATH)',
         'close(3</proc/sys/kernel>)',
         'eventfd2(0, 0)',

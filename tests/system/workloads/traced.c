@@ -24,7 +24,7 @@ NAMED static void files(void)
 	REQUIRE(file >= 0 && write(file, SECRET, strlen(SECRET)) > 0);
 	REQUIRE(!rename("first", "sec\"ond\n") && pread(file, bytes, sizeof bytes, 5) == 4);
 	REQUIRE(!unlink("sec\"ond\n") && !close(file));
-	REQUIRE(open("first", O_RDONLY) < 0);
+	REQUIRE(open("", O_RDONLY) < 0);
 	REQUIRE(!close(open("/proc/sys/kernel", O_PATH)) && !close(eventfd(0, 0)) &&
 		!close(memfd_create("scratch", 0)));
 }
