@@ -44,31 +44,44 @@ GLOBAL step_lost(struct thread *thread, __u64 id)
 	return 0;
 }
 
-/* Returns false if the ring has no room for it. */
-static __always_inline bool step_send(struct thread *thread, struct step_event *step, __u64 piece_bytes,
-				      struct quarry quarry, __u64 time)
+static __always_inline void step_begin(struct thread *thread, struct step_event *step, enum step_kind kind,
+				       struct quarry quarry, __u64 time)
 {
-	bool ends_step = step->kind != STEP_CALL, has_stack = step->kind != STEP_RETURN && step->kind != STEP_NO_RETURN;
+	event_begin(&step->event, EVENT_STEP, thread, NULL, time);
+	step->event.entry = quarry.id;
+	step->kind = kind;
+	step->entry_kind = quarry.kind;
+	step->only_forked = quarry.kind == ENTRY_PROCESS && caught_only_forked;
+	step->lost_before = thread->ea.lost_entry == quarry.id ? thread->ea.lost : 0;
+}
+
+/* Returns false if the ring has no room for it. `entry` may be NULL. */
+static __always_inline bool step_send(struct thread *thread, struct step_event *step, __u64 piece_bytes,
+				      struct entry *entry, bool has_stack)
+{
+	bool ends_step = step->kind != STEP_CALL;
 	struct parcel parcel = {.event = &step->event, .size = sizeof *step + piece_bytes};
 	__u64 ring_percent = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 100 / settings.ring_bytes;
 
 	if (has_stack && ring_percent >= FULL_PERCENT)
 		return false;
-	event_begin(&step->event, EVENT_STEP, thread, NULL, time);
-	step->event.entry = quarry.id;
-	step->entry_kind = quarry.kind;
-	step->only_forked = quarry.kind == ENTRY_PROCESS && caught_only_forked;
 	step->piece_bytes = piece_bytes;
-	step->lost_before = thread->ea.lost_entry == quarry.id ? thread->ea.lost : 0;
 	if (has_stack)
 		parcel.stack_limit = ring_percent < CROWDED_PERCENT ? ea_controls.stack_bytes : CROWDED_STACK_BYTES;
-	if (ends_step && quarry.entry && one_in(STEPS_PER_LABEL))
-		parcel.label = &quarry.entry->label;
+	if (ends_step && entry && one_in(STEPS_PER_LABEL))
+		parcel.label = &entry->label;
 	if (!try_send(parcel))
 		return false;
 	if (ends_step && step->lost_before)
 		thread->ea.lost = 0;
 	return true;
+}
+
+/* Apart from its caller, so that its frame and those of capturing are never on the 512-byte stack together. */
+GLOBAL send_captured_call(struct thread *thread, struct capture *capture)
+{
+	return settings.ea && thread && capture &&
+	       step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), NULL, true);
 }
 
 /* A buffer that holds the arguments of the current thread's macro. */
@@ -105,9 +118,8 @@ GLOBAL send_call(struct thread *thread, enum capture_user user)
 	const struct capture_plan *plan = plan_of(thread);
 
 	thread->ea.unread = capture_arguments(capture, plan, plan->before);
-	capture->step.kind = STEP_CALL;
-	thread->ea.call_sent = step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), quarry,
-					 thread->call.began ?: bpf_ktime_get_ns());
+	step_begin(thread, &capture->step, STEP_CALL, quarry, thread->call.began ?: bpf_ktime_get_ns());
+	thread->ea.call_sent = send_captured_call(thread, capture);
 	return 0;
 }
 
@@ -138,9 +150,9 @@ GLOBAL send_return(struct thread *thread, enum capture_user user, long result, e
 
 	capture_arguments(capture, plan_of(thread),
 			  kind == STEP_RETURN ? wanted_afterwards(thread, capture, result) : 0);
-	capture->step.kind = kind;
+	step_begin(thread, &capture->step, kind, quarry, now);
 	capture->step.began = thread->call.began > opened ? thread->call.began : opened;
-	if (!step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), quarry, now))
+	if (!step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), quarry.entry, false))
 		step_lost(thread, quarry.id);
 	return 0;
 }
@@ -185,9 +197,13 @@ GLOBAL ea_function_step(struct thread *thread, enum step_kind kind, __u64 now, _
 	if (!settings.ea || !thread)
 		return 0;
 	struct quarry quarry = quarry_of(thread);
-	struct step_event step = {.kind = kind, .values[CALL_RESULT] = result};
+	struct step_event *step = &thread->ea.function_step;
 
-	if (quarry.id && !step_send(thread, &step, 0, quarry, now))
+	if (!quarry.id)
+		return 0;
+	step_begin(thread, step, kind, quarry, now);
+	step->values[CALL_RESULT] = result;
+	if (!step_send(thread, step, 0, quarry.entry, true))
 		step_lost(thread, quarry.id);
 	return 0;
 }

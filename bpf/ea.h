@@ -48,7 +48,8 @@ enum capture_user {
 };
 
 struct ea_thread {
-	__u64 lost, lost_entry; /* steps not yet owned up to, and whose they were */
-	__u8 call_sent;		/* of the macro that it is in */
-	__u8 unread;		/* a bit for each of its arguments whose page was not mapped in */
+	struct step_event function_step; /* too large for the stack, and a uprobe can be preempted by another */
+	__u64 lost, lost_entry;		 /* steps not yet owned up to, and whose they were */
+	__u8 call_sent;			 /* of the macro that it is in */
+	__u8 unread;			 /* a bit for each of its arguments whose page was not mapped in */
 };
