@@ -12,6 +12,7 @@
 
 #define TAIL_LEAST_ENTRIES 100 /* with fewer, there is no slowest 1% */
 #define TAIL_SLOWEST_LISTED 10
+#define NEIGHBOUR_CACHE_BITS 13
 
 /* The parts of an entry's elapsed time. */
 enum tail_state {
@@ -124,6 +125,8 @@ struct tail {
 		uint64_t tid;
 		const struct thread_waiters *waiters;
 	} recent;
+	/* Most charges are to a neighbour, and most of those find their cause here. */
+	struct cause *neighbour_causes[1 << NEIGHBOUR_CACHE_BITS];
 };
 
 static inline bool tail_can_tell(const struct tail_action *action)

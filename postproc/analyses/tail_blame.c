@@ -67,10 +67,19 @@ static void blame_neighbour(const struct span_query *query, const struct span *s
 	const struct pick *pick = span->owner;
 
 	/* Entries of another kind are another view of the same time, and would count it twice. */
-	if (neighbour->kind == pick->action->cohort->kind && holder->event->record->entry.entry != pick->entry)
-		charge(holder->tail, pick,
-		       (struct cause){.state = span->tag, .evidence = EVIDENCE_NEIGHBOUR, .behind = neighbour->action},
-		       (double)overlap * holder->weight);
+	if (neighbour->kind != pick->action->cohort->kind || holder->event->record->entry.entry == pick->entry)
+		return;
+
+	uint64_t hash = ((uintptr_t)pick->action * 31 + (uintptr_t)neighbour->action + span->tag) *
+			UINT64_C(0x9e3779b97f4a7c15);
+	struct cause **cause = &holder->tail->neighbour_causes[hash >> (64 - NEIGHBOUR_CACHE_BITS)];
+	if (!*cause || (*cause)->action != pick->action || (*cause)->behind != neighbour->action ||
+	    (*cause)->state != span->tag)
+		*cause = cause_of(holder->tail, (struct cause){.action = pick->action,
+							       .state = span->tag,
+							       .evidence = EVIDENCE_NEIGHBOUR,
+							       .behind = neighbour->action});
+	(*cause)->ns[pick->band] += (double)overlap * holder->weight * pick->weight;
 }
 
 static void take_turns(struct tail *tail, const struct event *event)
