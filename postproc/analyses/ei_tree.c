@@ -1,7 +1,8 @@
 /* EI's stacks: the call tree, its hot paths, folded stacks, and how many stacks were whole. */
 #include "postproc/analyses/profile.h"
 
-#define MOST_PATH_ROWS 24
+#define MOST_PATH_ROWS 16
+#define LEAST_PATH_SAMPLES 5 /* a path with fewer is chance */
 
 /* A function under one chain of callers. Stacks may be deeper than ours could go, so nothing here recurses. */
 struct node {
@@ -34,6 +35,7 @@ static struct node *node_of(struct tree *tree, const struct stack *stack)
 {
 	VEC(const struct stack *) missing = {0};
 	const struct stack *known = stack;
+	bool cut = stack->cut;
 
 	for (; known && !*vec_at(&tree->by_stack, known->index); known = known->caller)
 		*vec_add(&missing) = known;
@@ -41,7 +43,7 @@ static struct node *node_of(struct tree *tree, const struct stack *stack)
 	struct node *node = &tree->root;
 	if (known)
 		node = tree->by_stack.items[known->index];
-	else if (stack->cut)
+	else if (cut)
 		node = child_of(tree, node, NULL, false);
 	while (missing.count) {
 		const struct stack *next = missing.items[--missing.count];
@@ -174,7 +176,8 @@ static void path_rows(void *state, struct rows *out)
 	tree_build(&tree, state);
 	if (tree.root.total.weight <= 0)
 		return;
-	while (count_paths(&tree, tree.root.total.weight * percent / 100) > MOST_PATH_ROWS)
+	while ((percent < 10 && tree.root.total.count * percent / 100 < LEAST_PATH_SAMPLES) ||
+	       count_paths(&tree, tree.root.total.weight * percent / 100) > MOST_PATH_ROWS)
 		percent++;
 
 	double least = tree.root.total.weight * percent / 100;

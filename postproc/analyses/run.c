@@ -180,8 +180,10 @@ static const struct column note_columns[] = {
 
 static void add_note_row(struct rows *out, const char *analysis, const char *text, uint64_t count)
 {
-	AUTO_FREE char *sentence =
-		count ? xasprintf("%s: %s (%" PRIu64 ")", analysis, text, count) : xasprintf("%s: %s", analysis, text);
+	bool needs_no_label = !strcmp(analysis, "run") || !strcmp(analysis, "report") ||
+			      !strncasecmp(text, analysis, strlen(analysis));
+	AUTO_FREE char *labelled = needs_no_label ? xstrdup(text) : xasprintf("%s: %s", analysis, text);
+	AUTO_FREE char *sentence = count ? xasprintf("%s (%" PRIu64 ")", labelled, count) : xstrdup(labelled);
 
 	ROW(out, cell_text(analysis), cell_text(text), cell_count(count ? count : TAPE_UNKNOWN), cell_text(sentence));
 }

@@ -151,7 +151,7 @@ int run_command(int argc, char **argv)
 	__attribute__((cleanup(arguments_clear))) struct arguments arguments = {0};
 	struct error err = {0};
 
-	if (arguments_parse(&arguments, argc, argv, &err) < 0)
+	if (arguments_parse(&arguments, argc, argv, &err) < 0 || !arguments.command)
 		return error_print(&err, PROGRAM);
 	return arguments.command(&arguments);
 }

@@ -104,10 +104,8 @@ struct event {
 	bool selected;		       /* its context meets the selection, and its time is within --from and --to */
 };
 
-/* Resolve a record's other ids. For 0 and for orphans: NULL for text, else a module, frame or stack of unknowns. */
+/* Resolve a record's other ids. For 0 and for orphans: NULL for text, else a stack or context of unknowns. */
 const char *volume_text(const struct volume *volume, uint32_t id);
-const struct module *volume_module(const struct volume *volume, uint32_t id);
-const struct frame *volume_frame(const struct volume *volume, uint32_t id);
 const struct stack *volume_stack(const struct volume *volume, uint32_t id);
 const struct context *volume_context(const struct volume *volume, uint32_t id);
 

@@ -62,12 +62,7 @@ const char *volume_text(const struct volume *volume, uint32_t id)
 	return object_or(volume, id, RECORD_STRING, NULL);
 }
 
-const struct module *volume_module(const struct volume *volume, uint32_t id)
-{
-	return object_or(volume, id, RECORD_MODULE, volume->unknown_module);
-}
-
-const struct frame *volume_frame(const struct volume *volume, uint32_t id)
+static const struct frame *volume_frame(const struct volume *volume, uint32_t id)
 {
 	return object_or(volume, id, RECORD_FRAME, volume->unknown_frame);
 }
@@ -139,8 +134,9 @@ static void keep(struct volume *volume, struct pending *pending, struct catalog 
 
 static void define_unknowns(struct volume *volume, struct catalog *catalog)
 {
-	volume->unknown_module = catalog_module(catalog, &(struct module){.kind = MODULE_UNMAPPED}, NULL);
-	volume->unknown_frame = catalog_frame(catalog, volume->unknown_module, TAPE_UNKNOWN, false);
+	const struct module *unknown_module = catalog_module(catalog, &(struct module){.kind = MODULE_UNMAPPED}, NULL);
+
+	volume->unknown_frame = catalog_frame(catalog, unknown_module, TAPE_UNKNOWN, false);
 	volume->empty_stack = catalog_stack(catalog, NULL, volume->unknown_frame, CUT_EMPTY);
 	volume->orphaned_stack = catalog_stack(catalog, NULL, volume->unknown_frame, CUT_ORPHANED);
 	volume->unknown_context =

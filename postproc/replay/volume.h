@@ -13,7 +13,6 @@ struct volume {
 	uint64_t events;
 
 	VEC(struct meaning *) pages; /* by id, sparsely */
-	const struct module *unknown_module;
 	const struct frame *unknown_frame;
 	const struct stack *empty_stack, *orphaned_stack;
 	const struct context *unknown_context;
