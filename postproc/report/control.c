@@ -185,7 +185,7 @@ int control_read(const char *path, request_list *requests, struct error *err)
 	AUTO_FREE char *text = NULL;
 	int result = load(path, &text, err);
 
-	if (result < 0)
+	if (!text)
 		return result;
 	struct scanner scanner = {text, 1};
 	do

@@ -30,12 +30,14 @@ int output_open(struct output *output, const char *path, bool held_back, struct 
 		return error_remedy(err, error_usage(err, "%s is a tape, and the report would overwrite it", path),
 				    "give -o another name");
 
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
-	if (fd < 0 || fstat(fd, &output->status) < 0 || !(output->file = fdopen(fd, "w")))
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+	if (fd < 0)
 		return error_remedy(err, error_system(err, errno, "cannot write %s", path),
 				    "give -o a file in a directory that you may write to");
-	fd = -1;
-	return 0;
+	output->file = fdopen(fd, "w");
+	if (!output->file)
+		out_of_memory();
+	return fstat(fd, &output->status) < 0 ? error_system(err, errno, "cannot write %s", path) : 0;
 }
 
 bool output_is(const struct output *output, const struct stat *status)

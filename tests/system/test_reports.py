@@ -1,4 +1,4 @@
-"""txreport on tapes from the real collector: comparisons, many hosts and ClickHouse. Unit tests cover its arithmetic."""
+"""txreport on real tapes: comparisons, many hosts and ClickHouse. Unit tests cover its arithmetic."""
 
 import contextlib
 import json
@@ -52,7 +52,7 @@ def test_hosts_merge_into_one_report(tapes):
 
 @contextlib.contextmanager
 def clickhouse():
-    """Yields an environment in which clickhouse-client reaches a new server on loopback, and txreport is on the path."""
+    """Starts a server on loopback that clickhouse-client then reaches. Yields an environment that finds txreport."""
     with servers.prepared() as server:
         (server.folder / "config.xml").write_text(f"""<yandex>
             <logger><console>1</console><level>information</level></logger>
