@@ -37,7 +37,7 @@ static __always_inline void settle(struct thread *thread, struct entry *entry)
 		thread->cpu.shared_ns += cpu_ns;
 	} else if (entry) {
 		thread->cpu.entries_ns += cpu_ns;
-		usage_add(&entry->record.used, &thread->charged, &thread->used);
+		usage_add(&entry->record.used, &thread->charged, &thread->used, entry->holders > 1);
 		note_turn(entry, thread->who.tid, thread->charged.wall_ns, thread->used.wall_ns);
 	} else {
 		thread->cpu.between_ns += cpu_ns;

@@ -10,6 +10,21 @@ enum file_use {
 	USE_CLOSE,
 };
 
+/* Returns the file's mode, and its inode's number. */
+static __always_inline __u16 inode_of(struct file *file, __u64 *number)
+{
+	if (can_cast()) {
+		const struct file *typed = bpf_rdonly_cast(file, bpf_core_type_id_kernel(struct file));
+
+		*number = typed->f_inode->i_ino;
+		return typed->f_inode->i_mode;
+	}
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	*number = BPF_CORE_READ(inode, i_ino);
+	return BPF_CORE_READ(inode, i_mode);
+}
+
 /* Returns the type bits of the file's mode, or 0 for a descriptor that is not open. */
 GLOBAL before_use(struct thread *thread, __u32 fd, enum file_use use)
 {
@@ -17,12 +32,11 @@ GLOBAL before_use(struct thread *thread, __u32 fd, enum file_use use)
 
 	if (!thread || !file)
 		return 0;
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	__u16 mode = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	__u64 key;
+	__u16 mode = inode_of(file, &key) & S_IFMT;
 
 	if (mode != S_IFSOCK || !follows(ENTRY_REQUEST))
 		return mode;
-	__u64 key = BPF_CORE_READ(inode, i_ino);
 	switch (use) {
 	case USE_READ:
 		request_before_read(thread, (__u64)file, key);

@@ -255,6 +255,11 @@ struct sk_buff {
 	unsigned char *data;
 };
 
+/* The verifier's own list of special functions, which tells whether bpf_rdonly_cast is there. */
+enum special_kfunc_type {
+	KF_bpf_rdonly_cast,
+};
+
 struct bpf_iter__task {
 	struct task_struct *task;
 };
@@ -297,4 +302,12 @@ static __always_inline struct file *file_of(__u32 fd)
 	if (fd < table->max_fds)
 		bpf_probe_read_kernel(&file, sizeof file, table->fd + fd);
 	return file;
+}
+
+/* From Linux 6.2 on, an address can be given a type and then read with plain loads, which are far cheaper. */
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+
+static __always_inline bool can_cast(void)
+{
+	return bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast);
 }

@@ -139,7 +139,7 @@ GLOBAL thread_leave(struct thread *thread, struct parting *parting)
 	thread->current_id = 0;
 	tally_flush(thread, true);
 	rc_send_ledger(thread, thread->used.cpu_ns - thread->cpu_surplus, true);
-	usage_add(&process->used, &thread->at_start, &thread->used);
+	usage_add(&process->used, &thread->at_start, &thread->used, true);
 
 	bool last = __sync_fetch_and_add(&process->threads, -1) == 1 && !parting->others_live;
 	ea_thread_leaves(thread, process, last);

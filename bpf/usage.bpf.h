@@ -44,13 +44,17 @@ static __always_inline void usage_update(struct thread *thread, struct task_stru
 	thread->used.major_faults = task->maj_flt;
 }
 
-/* Adds what was used between `from` and `to` to a sum that other threads may be adding to. */
-GLOBAL usage_add(struct usage *sum, struct usage *from, struct usage *to)
+/* Adds what was used between `from` and `to` to a sum. If it is `contended`, other threads may be adding to it too. */
+GLOBAL usage_add(struct usage *sum, struct usage *from, struct usage *to, int contended)
 {
 	if (!sum || !from || !to)
 		return 0;
-	for (__u32 i = 0; i < USAGE_FIGURES; i++)
-		__sync_fetch_and_add((__u64 *)sum + i, ((__u64 *)to)[i] - ((__u64 *)from)[i]);
+	__u64 *sums = (__u64 *)sum, *befores = (__u64 *)from, *afters = (__u64 *)to;
+
+	for (__u32 i = 0; i < USAGE_FIGURES && contended; i++)
+		__sync_fetch_and_add(&sums[i], afters[i] - befores[i]);
+	for (__u32 i = 0; i < USAGE_FIGURES && !contended; i++)
+		sums[i] += afters[i] - befores[i];
 	return 0;
 }
 
