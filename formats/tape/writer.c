@@ -205,8 +205,8 @@ static int end_volume(struct tape_writer *writer, enum tape_ending ending, struc
 
 int tape_writer_switch(struct tape_writer *writer, struct error *err)
 {
-	int fd =
-		writer->failure ? tape_writer_check(writer, err) : shelf_create(writer->shelf, writer->number + 1, err);
+	/* The shelf holds one uncommitted file at a time, and this volume may still be it. */
+	int fd = tape_writer_flush(writer, err) ?: shelf_create(writer->shelf, writer->number + 1, err);
 
 	if (fd < 0)
 		return fd;

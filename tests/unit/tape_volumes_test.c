@@ -169,6 +169,23 @@ TEST(an_earlier_runs_volumes_go_only_by_force)
 	scratch_leave();
 }
 
+TEST(a_switch_may_come_before_the_first_flush)
+{
+	struct tape_writer *writer = NULL;
+	struct error err;
+
+	scratch_enter();
+	write_volumes("t.rta", false, 0, 3);
+	CU_ASSERT_EQUAL_FATAL(
+		tape_writer_open(&(struct tape_writer_options){"t.rta", true, 0, geteuid(), getegid()}, &writer, &err),
+		0);
+	tape_writer_begin(writer, &(struct record_run){0});
+	CU_ASSERT_EQUAL(tape_writer_switch(writer, &err), 0);
+	finish_tape(writer);
+	CU_ASSERT(files_are("t.002.rta t.rta") && summarize_tape("t.rta").events == 0);
+	scratch_leave();
+}
+
 TEST(a_run_that_never_begins_leaves_everything_as_it_was)
 {
 	struct error err;
