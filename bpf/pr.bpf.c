@@ -56,7 +56,12 @@ static __always_inline __u64 begin_space(struct task_struct *task, enum pr_origi
 	struct thread *thread = thread_of(task);
 	__u64 mm = mm_of(task);
 
-	if (!thread || !is_selected(thread) || !mm || space_at(mm))
+	/* Any entry under a new space's address is left from one whose end was missed. */
+	__u64 overwrite = origin == PR_ADOPTED ? BPF_NOEXIST : BPF_ANY;
+	const struct space *known = space_at(mm);
+
+	if (!thread || !is_selected(thread) || !mm ||
+	    (known && (origin == PR_ADOPTED || known->serial == thread->who.process)))
 		return 0;
 
 	struct space space = {.serial = thread->who.process};
@@ -65,7 +70,7 @@ static __always_inline __u64 begin_space(struct task_struct *task, enum pr_origi
 				 .code = BPF_CORE_READ((struct mm_struct___pr *)mm, start_code),
 				 .origin = origin,
 				 .who = thread->who};
-	bool added = !bpf_map_update_elem(&pr_spaces, &mm, &space, BPF_NOEXIST);
+	bool added = !bpf_map_update_elem(&pr_spaces, &mm, &space, overwrite);
 
 	/* A task that is being adopted may have left its space meanwhile, and then nothing would remove it. */
 	if (added && mm_of(task) == mm && !bpf_ringbuf_output(&pr_ring, &begin, sizeof begin, BPF_RB_NO_WAKEUP))
@@ -248,9 +253,10 @@ int pr_on_lock(__u64 *arguments)
 
 static __always_inline bool is_following(const struct pr_request *request)
 {
+	struct mm_struct___pr *mm = (struct mm_struct___pr *)request->mm;
 	struct space *space = space_at(request->mm);
 
-	return space && space->serial == request->serial;
+	return space && space->serial == request->serial && BPF_CORE_READ(mm, mm_users.counter);
 }
 
 SEC("syscall")

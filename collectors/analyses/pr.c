@@ -61,7 +61,6 @@ static int configure(struct collection *collection, void **state, struct error *
 	pr->shared.by_module = options->symbols.count || !options->ranges.count;
 	pr_layouts_init(&pr->shared.layouts, (const char *const *)options->symbols.items, options->symbols.count);
 	collection->needs_stacks |= pr->shared.by_module;
-	hooks_settings(collection->hooks)->wake_for_exec = true;
 	return take_ranges(&pr->shared.ranges, options, err);
 }
 
@@ -364,6 +363,7 @@ static void tick(void *state, uint64_t now)
 
 	collection_lose(collection, "pr", "no room to follow a process", losses.spaces);
 	collection_lose(collection, "pr", "no room in the ring for a watchpoint's hit", losses.hits);
+	collection_lose(collection, "pr", "the kernel skipped a hook that was already running", losses.skipped);
 }
 
 static void disable(void *state)

@@ -1,8 +1,8 @@
 /* PR's kernel side, as the collector drives it. */
 #include "collectors/analyses/pr/walker.h"
 
-#include "bpf/settings.h"
 #include "collectors/analyses/pr/x86_64.h"
+#include "collectors/hooks/hooks.h"
 #include "collectors/macros/names.h"
 #include "formats/base/clock.h"
 
@@ -18,6 +18,7 @@ struct pr_walker {
 	struct ring_buffer *ring;
 	void (*handle)(void *receiver, const struct pr_event *event);
 	void *receiver;
+	uint64_t skipped; /* as last reported */
 };
 
 static void list_threats(uint8_t *threats)
@@ -83,7 +84,7 @@ static int on_event(void *context, void *event, size_t size)
 int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **out, struct error *err)
 {
 	AUTO(pr_walker) walker = xcalloc(1, sizeof *walker);
-	struct pr_bpf *skeleton = pr_bpf__open();
+	struct pr_bpf *skeleton = pr_bpf__open_opts(object_options());
 
 	*walker = (struct pr_walker){.skeleton = skeleton, .handle = options->handle, .receiver = options->receiver};
 	if (!skeleton)
@@ -98,8 +99,7 @@ int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **o
 	int result = share_maps(skeleton->obj, options->hooks);
 
 	if (result || (result = pr_bpf__load(skeleton)))
-		return error_remedy(err, error_system(err, -result, "cannot load PR's BPF programs"),
-				    "'txprof doctor' checks what this kernel allows");
+		return explain_bpf_failure(err, result, "load PR's BPF programs");
 	walker->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.pr_ring), on_event, walker, NULL);
 	if (!walker->ring)
 		return error_system(err, errno, "cannot map PR's ring buffer");
@@ -117,7 +117,7 @@ int pr_walker_attach(struct pr_walker *walker, struct error *err)
 {
 	int result = pr_bpf__attach(walker->skeleton);
 
-	return result ? error_system(err, -result, "cannot attach PR's BPF programs") : 0;
+	return result ? explain_bpf_failure(err, result, "attach PR's BPF programs") : 0;
 }
 
 void pr_walker_adopt(struct pr_walker *walker, uint32_t pid)
@@ -168,8 +168,14 @@ int pr_walker_hit_program(const struct pr_walker *walker)
 
 struct pr_losses pr_walker_take_losses(struct pr_walker *walker)
 {
+	const struct pr_bpf *skeleton = walker->skeleton;
+	uint64_t before = walker->skipped;
+
+	walker->skipped = times_skipped(skeleton->progs.pr_on_exec) + times_skipped(skeleton->progs.pr_on_fork) +
+			  times_skipped(skeleton->progs.pr_on_macro) + times_skipped(skeleton->progs.pr_on_lock);
 	return (struct pr_losses){__atomic_exchange_n(&walker->skeleton->bss->spaces_lost, 0, __ATOMIC_RELAXED),
-				  __atomic_exchange_n(&walker->skeleton->bss->hits_lost, 0, __ATOMIC_RELAXED)};
+				  __atomic_exchange_n(&walker->skeleton->bss->hits_lost, 0, __ATOMIC_RELAXED),
+				  walker->skipped - before};
 }
 
 void pr_walker_free(struct pr_walker *walker)

@@ -39,6 +39,7 @@ int pr_walker_hit_program(const struct pr_walker *walker);
 
 struct pr_losses {
 	uint64_t spaces, hits;
+	uint64_t skipped; /* times that a hook was not run, as another task was preempted inside it */
 };
 
 /* Since the last call. */
