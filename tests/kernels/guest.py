@@ -19,6 +19,8 @@ from typing import BinaryIO
 import images
 
 RIG_FAILED = 125
+KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 softlockup_panic=1 softlockup_all_cpu_backtrace=1 mitigations=off "
+                  "watchdog_thresh=30 tsc=reliable cryptomgr.notests sysctl.kernel.perf_event_paranoid=2")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -38,11 +40,12 @@ def make_initramfs(options: argparse.Namespace, scratch: Path) -> Path:
 
 
 def qemu_command(options: argparse.Namespace, scratch: Path, ports: dict[str, str]) -> list[str]:
+    # With a thread for each CPU, QEMU 7.2 can spin for ever on an instruction that the kernel has just patched.
     command = [
         "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none",
-        "-accel", "tcg,thread=multi", "-cpu", options.cpu, "-smp", str(options.cpus), "-m", options.memory,
+        "-accel", "tcg,thread=single", "-cpu", options.cpu, "-smp", str(options.cpus), "-m", options.memory,
         "-kernel", str(images.kernel(options.kernel) / "vmlinuz"), "-initrd", str(make_initramfs(options, scratch)),
-        "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable cryptomgr.notests {options.append}",
+        "-append", f"{KERNEL_OPTIONS} {options.append}",
         "-serial", f"file:{scratch}/console",
         "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
         "-device", "virtio-serial-pci"]
@@ -81,7 +84,7 @@ def run(options: argparse.Namespace, scratch: Path) -> int:
             thread.join()
     if status := (scratch / "status").read_text():
         return int(status)
-    print(f"guest.py: {failure}; the console said:\n{(scratch / 'console').read_text(errors='replace')[-8000:]}",
+    print(f"guest.py: {failure}; the console said:\n{(scratch / 'console').read_text(errors='replace')[-30000:]}",
           file=sys.stderr)
     return RIG_FAILED
 

@@ -1,0 +1,26 @@
+"""Several analyses in one run, with exact answers. Being few, these are also the short pass on other kernels."""
+
+from harness import build, collect, connect, folded_stacks, table
+from pages import target, verdicts
+
+
+def test_all_five_analyses_watch_one_process_to_its_end():
+    with target("write first", "write second") as process, \
+            collect("ei,ea,ma,rc,pr", "--pid", process.pid, "--entry", "process", "--symbol", "[fs]*[td]_table",
+                    "--functions", "count_up"):
+        process.end("map private 0 20000", "write area 0 20000", "read first 0 8", "input", "count", "exit")
+    assert table("run").one()["lost"] == 0
+    assert any(frames[:1] == ["_start"] and "main" in frames for frames, _ in folded_stacks())
+    assert "/proc/self/exe" in table("ea.trace").one(macro="openat")["parameters"]
+    assert [table("ma.summary").one(macro=macro)["count"] for macro in ("openat", "enter", "back")] == [1, 1, 1]
+    entry = table("rc.entries").one(program=build("pages").name)
+    assert (entry["exit"], entry["finds"]) == (0, 1) and entry["small_frames"] >= 20000
+    assert verdicts() == {"first_table": ("used", 8), "second_table": ("unused", 0)}
+
+
+def test_requests_are_counted_by_action(redis):
+    with connect(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid):
+        for request in [b"*1\r\n$4\r\nPING\r\n"] * 7 + [b"*2\r\n$3\r\nGET\r\n$1\r\nk\r\n"] * 3:
+            client.sendall(request)
+            assert client.recv(64)
+    assert table("rc.entries").where(kind="request").column("action") == ["PING"] * 7 + ["GET"] * 3
