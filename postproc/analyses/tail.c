@@ -202,6 +202,9 @@ static void summary_rows(void *state, struct rows *out)
 			causes++;
 		left_out += action->left_out;
 	}
+	if (!map_count(&tail->actions))
+		rows_remark(out,
+			    "There are no requests, markers or function entries here, so there is no tail to explain.");
 	if (left_out)
 		rows_remark(out,
 			    "Partial, unfinished, lossy and handshake entries left out of the comparison: %" PRIu64 ".",
