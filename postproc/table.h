@@ -134,6 +134,7 @@ enum column_hint {
 	COLUMN_WEIGHT = 1 << 10,  /* what the row's stack weighs in a flame graph */
 	COLUMN_TELLING = 1 << 11, /* a row with zero here is not worth a place in the default report */
 	COLUMN_WRAPS = 1 << 12,	  /* gets more room than other words, and goes on in later lines where they are cut */
+	COLUMN_SPARE = 1 << 13,	  /* left out where others would have to be cut short for it */
 };
 
 struct column {

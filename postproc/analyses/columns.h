@@ -8,7 +8,7 @@
 /* clang-format off */
 #define FUNCTION_COLUMNS(object_heading) \
 	{"module", "MODULE", 0}, \
-	{"object", object_heading, COLUMN_PATH | COLUMN_SPARSE}, \
+	{"object", object_heading, COLUMN_PATH | COLUMN_SPARSE | COLUMN_SPARE}, \
 	{"function", "FUNCTION", 0}
 #define FUNCTION_CELLS(of) cell_text((of)->module->name), cell_text((of)->object), cell_text((of)->name)
 

@@ -100,13 +100,13 @@ static char *describe_cause(const struct tail *tail, const struct cause *cause)
 
 static double share_of(const struct cause *cause)
 {
-	return cause->action->tally.weight > 0 ? cause->tally.weight / cause->action->tally.weight : 0;
+	return cause->action->excess_ns > 0 ? cause->tally.weight / cause->action->excess_ns : 0;
 }
 
 /* `causes` are the action's, largest first, and then others' or NULL. */
 static char *describe_excess(const struct tail *tail, const struct tail_action *action, struct cause *const *causes)
 {
-	if (action->tally.weight < 1)
+	if (action->excess_ns < 1)
 		return xstrdup("the slowest take no longer than the rest");
 
 	AUTO_FREE char *first = describe_cause(tail, causes[0]);
@@ -196,7 +196,7 @@ static void summary_rows(void *state, struct rows *out)
 		    cell_ns(histogram_percentile(elapsed, 50)), cell_ns(histogram_percentile(elapsed, 99)),
 		    cell_ns(histogram_percentile(elapsed, 100)), cell_flag(!can_tell),
 		    cell_count(action->bands[BAND_SLOW].picked), cell_band_mean(action, BAND_SLOW),
-		    cell_band_mean(action, BAND_TYPICAL), can_tell ? cell_signed_ns(action->tally.weight) : cell_null(),
+		    cell_band_mean(action, BAND_TYPICAL), can_tell ? cell_signed_ns(action->excess_ns) : cell_null(),
 		    cell_flag(is_estimated(action)), cell_text(sentence));
 		while (*causes && (*causes)->action == action)
 			causes++;
@@ -241,7 +241,7 @@ static void add_cause_row(const struct tail *tail, const struct cause *cause, st
 	bool sampled = cause->state == STATE_CPU && cause->stack;
 
 	ROW(out, ACTION_CELLS(action), cell_band_mean(action, BAND_SLOW), cell_band_mean(action, BAND_TYPICAL),
-	    cell_percent(cause->tally.weight, fmax(action->tally.weight, 0)),
+	    cell_percent(cause->tally.weight, fmax(action->excess_ns, 0)),
 	    cell_estimate(cell_signed_ns(cause->tally.weight), sampled || is_estimated(action)),
 	    cell_signed_ns(cause->ns[BAND_SLOW]), cell_signed_ns(cause->ns[BAND_TYPICAL]),
 	    cell_text(state_names[cause->state]), cell_text(cause->macro),
@@ -260,8 +260,7 @@ static void cause_rows(void *state, struct rows *out)
 	ranked_for_each (struct cause, cause, ranked) {
 		if (cause->ns[BAND_SLOW] >= 1 || cause->ns[BAND_TYPICAL] >= 1)
 			add_cause_row(tail, cause, out);
-		handed_on |= cause->state == STATE_ASIDE && cause->evidence == EVIDENCE_NONE &&
-			     cause->action->cohort->kind == ENTRY_REQUEST && share_of(cause) >= SECOND_CAUSE_SHARE;
+		handed_on |= is_handed_on(cause) && share_of(cause) >= SECOND_CAUSE_SHARE;
 	}
 	if (handed_on)
 		rows_remark(out, "Markers from txprof.h can follow a request into a pool or a timer; for an upstream, "

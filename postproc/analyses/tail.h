@@ -50,12 +50,13 @@ struct slow_entry {
 	uint64_t entry, time, flags, elapsed_ns, state_ns[STATES];
 };
 
-/* Its tally counts the records in `elapsed`, and in the end weighs the excess. */
+/* Its tally counts the records in `elapsed`, and in the end its weight ranks it. */
 struct tail_action {
 	struct tally tally;
 	const struct cohort *cohort;
 	struct histogram elapsed;
 	uint64_t left_out;
+	double excess_ns;
 	struct band bands[BANDS];
 	struct slow_entry slowest[TAIL_SLOWEST_LISTED];
 	size_t slowest_count;
@@ -132,6 +133,13 @@ struct tail {
 static inline bool tail_can_tell(const struct tail_action *action)
 {
 	return action->bands[BAND_SLOW].weight > 0 && action->bands[BAND_TYPICAL].weight > 0;
+}
+
+/* A request's time with something that no record of it follows: an upstream, a timer or a pool. */
+static inline bool is_handed_on(const struct cause *cause)
+{
+	return cause->state == STATE_ASIDE && cause->evidence == EVIDENCE_NONE &&
+	       cause->action->cohort->kind == ENTRY_REQUEST;
 }
 
 static inline double band_mean(const struct band *band)

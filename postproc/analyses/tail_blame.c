@@ -195,7 +195,7 @@ static void fit_action(struct tail *tail, struct map *fits, struct tail_action *
 		for (enum band_kind band = 0; band < BANDS; band++)
 			rest->ns[band] = fit_evidence(fit_of(fits, action, state)->ns[band], action, band, state);
 	}
-	action->tally.weight = band_mean(&action->bands[BAND_SLOW]) - band_mean(&action->bands[BAND_TYPICAL]);
+	action->excess_ns = band_mean(&action->bands[BAND_SLOW]) - band_mean(&action->bands[BAND_TYPICAL]);
 }
 
 static void choose_stacks(struct tail *tail)
@@ -207,6 +207,20 @@ static void choose_stacks(struct tail *tail)
 		if (stack->ns[BAND_SLOW] > best->ns[BAND_SLOW])
 			cause->stack = tally_part(stack, 1);
 	}
+}
+
+/* Where markers follow the work that requests hand on, theirs is the finding, so that time does not rank a request. */
+static void rank_actions(struct tail *tail)
+{
+	bool has_markers = false;
+
+	map_for_each (struct tail_action, action, &tail->actions) {
+		action->tally.weight = action->excess_ns;
+		has_markers |= action->cohort->kind == ENTRY_MARKER && tail_can_tell(action);
+	}
+	map_for_each (struct cause, cause, &tail->causes)
+		if (has_markers && is_handed_on(cause) && cause->tally.weight > 0)
+			cause->action->tally.weight = fmax(1, cause->action->excess_ns - cause->tally.weight);
 }
 
 void tail_settle(struct tail *tail)
@@ -229,4 +243,5 @@ void tail_settle(struct tail *tail)
 			cause->ns[band] *= cause->scale[band];
 		cause->tally.weight = cause->ns[BAND_SLOW] - cause->ns[BAND_TYPICAL];
 	}
+	rank_actions(tail);
 }

@@ -7,7 +7,7 @@
 
 #define NARROWEST_WORDS 8
 #define COMFORTABLE_WORDS 24
-#define WRAPPING_SHARE 3 /* a column that wraps gets this many times the room of other words */
+#define WRAPPING_SHARE 1.6 /* a column that wraps gets this many times the room of other words */
 #define BAR_WIDTH 30
 #define PROSE_INDENT "      "
 
@@ -97,7 +97,7 @@ static bool narrow(const struct grid *grid, struct layout *layout, size_t least)
 		size_t *widest = NULL, most = least;
 
 		for (size_t i = 0; i < grid->table->column_count; i++) {
-			size_t width = layout->widths[i] / (wraps(grid, i) ? WRAPPING_SHARE : 1);
+			size_t width = (size_t)((double)layout->widths[i] / (wraps(grid, i) ? WRAPPING_SHARE : 1));
 
 			if (grid->columns[i].words && width > most) {
 				widest = &layout->widths[i];
@@ -111,14 +111,24 @@ static bool narrow(const struct grid *grid, struct layout *layout, size_t least)
 	return true;
 }
 
+static void take_widths(const struct grid *grid, struct layout *layout, bool with_spares)
+{
+	for (size_t i = 0; i < grid->table->column_count; i++) {
+		bool spared = !with_spares && (grid->table->columns[i].hints & COLUMN_SPARE);
+
+		layout->widths[i] = grid->columns[i].hidden || spared ? 0 : grid->columns[i].width;
+	}
+}
+
 /* Returns how many columns had to go. */
 static size_t fit(const struct grid *grid, struct layout *layout)
 {
 	size_t dropped = 0;
 
-	for (size_t i = 0; i < grid->table->column_count; i++)
-		layout->widths[i] = grid->columns[i].hidden ? 0 : grid->columns[i].width;
 	layout->gap = 2;
+	take_widths(grid, layout, true);
+	if (!narrow(grid, layout, COMFORTABLE_WORDS))
+		take_widths(grid, layout, false);
 	if (!narrow(grid, layout, COMFORTABLE_WORDS)) {
 		layout->gap = 1;
 		for (size_t last = grid->table->column_count - 1; !narrow(grid, layout, NARROWEST_WORDS); last--) {

@@ -123,6 +123,22 @@ REPORT_TEST(time_aside_is_blamed_on_the_thread_that_takes_the_entry_next)
 	ASSERT_NUMBER(first, "percent", 100);
 }
 
+REPORT_TEST(a_marker_comes_before_the_request_that_only_waited_for_it)
+{
+	begin_with_typical("rc");
+	for (uint64_t id = 1; id <= 100 * SLOW_ENTRIES; id++) {
+		uint64_t ns = id <= SLOW_ENTRIES ? 9 * MS : US;
+
+		if (id <= SLOW_ENTRIES)
+			ENTRY(time_of(id), REQUEST("GET"), id, THREAD, .elapsed_ns = 10 * MS, .aside_ns = 10 * MS);
+		ENTRY(time_of(id), CONTEXT(.program = "server", .action = "job", .kind = ENTRY_MARKER), 1000 + id,
+		      .elapsed_ns = ns, .cpu_ns = ns);
+	}
+
+	ASSERT_SAYS(text_in(json_array_get(causes(), 0), "cause"), "an upstream, a timer or a pool");
+	ASSERT_TEXT(json_array_get(TABLE("tail.summary"), 0), "action", "job");
+}
+
 REPORT_TEST(too_few_entries_are_said_to_be)
 {
 	script_begin((struct plot){.analyses = "rc"});
