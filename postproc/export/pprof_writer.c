@@ -164,10 +164,11 @@ void pprof_add_sample(struct pprof_writer *writer, const struct stack *stack, co
 {
 	AUTO_PROTOBUF sample = {0};
 	AUTO_PROTOBUF field = {0};
+	bool cut = stack->cut;
 
 	for (const struct stack *at = stack; at; at = at->caller)
 		protobuf_varint(&field, location_id(writer, at->frame));
-	if (stack->cut)
+	if (cut)
 		protobuf_varint(&field, location_id(writer, NULL));
 	protobuf_embed(&sample, SAMPLE_LOCATIONS, &field);
 

@@ -52,10 +52,16 @@ struct node {
 	size_t number;	  /* on the page, from 1; 0 if it is left out */
 };
 
+/* Where a stack leads from the trunk on which it was last climbed. */
+struct branch {
+	const struct node *trunk;
+	struct node *node;
+};
+
 struct forest {
 	struct map nodes;
 	VEC(struct node *) in_order; /* callers before their callees */
-	struct map by_stack;	     /* a node's address, by its tree's trunk and its stack */
+	VEC(struct branch) by_stack;
 	double layer_weights[LAYERS];
 	struct map names; /* tallies that count their number on the page */
 };
@@ -94,24 +100,37 @@ static struct node *child_of(struct forest *forest, struct node *parent, enum ro
 static struct node *climb(struct forest *forest, struct node *trunk, const struct stack *stack)
 {
 	VEC(const struct stack *) missing = {0};
-	struct node **known = NULL;
+	const struct stack *known = stack;
+	bool cut = stack->cut;
 
-	for (const struct stack *at = stack; at && !(known = tally_find(&forest->by_stack, KEY(trunk, at)));
-	     at = at->caller)
-		*vec_add(&missing) = at;
+	for (; known && vec_at(&forest->by_stack, known->index)->trunk != trunk; known = known->caller)
+		*vec_add(&missing) = known;
 
-	struct node *node = known ? *known : stack->cut ? child_of(forest, trunk, ROLE_REMARK, "[cut]") : trunk;
+	struct node *node = trunk;
+	if (known)
+		node = forest->by_stack.items[known->index].node;
+	else if (cut)
+		node = child_of(forest, trunk, ROLE_REMARK, "[cut]");
 	while (missing.count) {
 		const struct stack *next = missing.items[--missing.count];
-		struct tally_key key = KEY(trunk, next);
 
 		node = child_of(forest, node, ROLE_FUNCTION, next->frame->real.function);
 		for (size_t i = next->frame->inlined_count; i-- > 0;)
 			node = child_of(forest, node, ROLE_INLINED, next->frame->inlined[i].function);
-		*(struct node **)map_get(&forest->by_stack, &key, sizeof key, sizeof node, NULL) = node;
+		forest->by_stack.items[next->index] = (struct branch){trunk, node};
 	}
 	free(missing.items);
 	return node;
+}
+
+/* Brings each tree's sums together, so that `by_stack` mostly holds the tree that is growing. */
+static int by_tree(const void *a, const void *b)
+{
+	const struct sum *x = *(void *const *)a, *y = *(void *const *)b;
+	const struct cohort *of_x = tally_part(x, PART_COHORT), *of_y = tally_part(y, PART_COHORT);
+
+	return COMPARE((uintptr_t)tally_part(x, PART_LAYER), (uintptr_t)tally_part(y, PART_LAYER))
+		       ?: COMPARE(of_x->index, of_y->index) ?: COMPARE(x->tally.order, y->tally.order);
 }
 
 static void plant(struct forest *forest, const struct sum *sum)
@@ -222,12 +241,13 @@ static void write_name(const struct tally *name, FILE *out)
 
 void flames_write(const struct flames *flames, FILE *out)
 {
+	AUTO_FREE void **sums = map_sorted(&flames->sums, by_tree);
 	struct forest forest = {0};
 	size_t nodes = 0, names = 0;
 
-	map_for_each (struct sum, sum, &flames->sums)
-		plant(&forest, sum);
-	map_clear(&forest.by_stack);
+	for (size_t i = 0; i < map_count(&flames->sums); i++)
+		plant(&forest, sums[i]);
+	free(forest.by_stack.items);
 	prune(&forest);
 
 	fputs("{\"nodes\":[", out);

@@ -39,7 +39,7 @@ static void open_html(void *state, const struct document *document)
 	struct html *html = state;
 	FILE *out = document->out;
 
-	*html = (struct html){.document = document, .tables = {.out = out, .top = document->top}, .first_pass = true};
+	*html = (struct html){.document = document, .tables = {.out = out}, .first_pass = true};
 	fwrite(page, 1, strstr(page, data_mark) - page, out);
 	fputs("{\"version\":\"" TXPROF_VERSION "\",\"hosts\":", out);
 	page_text(out, document->hosts);

@@ -35,7 +35,7 @@ void page_tables_begin(struct page_tables *tables, const struct table *table)
 {
 	FILE *out = tables->out;
 
-	*tables = (struct page_tables){.out = out, .top = tables->top, .count = tables->count, .table = table};
+	*tables = (struct page_tables){.out = out, .count = tables->count, .table = table};
 	page_comma(out, &tables->count);
 	fprintf(out, "{\"name\":\"%s\",\"upright\":%s,\"title\":", table->name, table->upright ? "true" : "false");
 	page_text(out, table->title);
@@ -71,12 +71,11 @@ bool page_tables_add(struct page_tables *tables, const struct cell *cells)
 	size_t bytes = 0;
 
 	tables->offered++;
-	if (!tables->top && tables->table_bytes >= MOST_TABLE_BYTES)
+	if (tables->table_bytes >= MOST_TABLE_BYTES)
 		return false;
 	if (begins_group(tables, cells))
 		tables->group_rows = tables->group_bytes = 0;
-	if (tables->top ? tables->group_rows >= tables->top
-			: tables->group_rows >= MOST_GROUP_ROWS || tables->group_bytes >= MOST_GROUP_BYTES)
+	if (tables->group_rows >= MOST_GROUP_ROWS || tables->group_bytes >= MOST_GROUP_BYTES)
 		return false;
 
 	for (size_t i = 0; i < tables->table->column_count; i++)

@@ -3,10 +3,9 @@
 
 #include "postproc/table.h"
 
-/* Zeroed, but for `out` and `top`. */
+/* Zeroed, but for `out`. */
 struct page_tables {
 	FILE *out;
-	unsigned top; /* the rows that each group may have, whatever their size; 0 sets the usual limits */
 	size_t count;
 
 	const struct table *table;

@@ -22,9 +22,11 @@ function listingRow(selector, samples, total, place, text) {
 		el("td.mono", {}, text));
 }
 
-function instructionRows(instructions, total) {
-	return [...instructions].sort((a, b) => a.displacement - b.displacement).map(row =>
-		listingRow("tr.instruction", row.samples, total, row.spell("displacement"), row.spell("instruction")));
+function instructionRows(selector, instructions, total) {
+	const addressOf = row => BigInt(row.displacement || 0);
+
+	return [...instructions].sort((a, b) => Number(addressOf(a) - addressOf(b))).map(row =>
+		listingRow(selector, row.samples, total, row.spell("displacement"), row.spell("instruction")));
 }
 
 /* The sampled lines of one file in order, each above its instructions, amid what the page has of the file's text. */
@@ -36,18 +38,20 @@ function fileListing(file, lines, instructions, total) {
 	const numbers = [...new Set([...sampled.keys(), ...[...texts.keys()].filter(isNear)])].sort((a, b) => a - b);
 	const rows = numbers.map((number, place) => {
 		const here = sampled.get(number) || [], inlined = [...new Set(here.map(row => row.inlined).filter(Boolean))];
-		const words = number === null ? "no line is known" : inlined.length ? `inlined ${inlined.join(", ")}` : "";
+		const words = inlined.length ? `inlined ${inlined.join(", ")}` : "";
 
+		if (number === null)
+			return instructionRows("tr.sampled", byLine.get(number) || [], total);
 		return [
 			source && place > 0 && number > numbers[place - 1] + 1 && listingRow("tr", 0, total, "⋮", ""),
 			listingRow(here.length ? "tr.sampled" : "tr", sum(here, row => row.samples), total,
-				number && `line ${number}`, texts.has(number) ? texts.get(number) : words),
-			instructionRows(byLine.get(number) || [], total),
+				`line ${number}`, texts.has(number) ? texts.get(number) : words),
+			instructionRows("tr.instruction", byLine.get(number) || [], total),
 		];
 	});
 
 	return [
-		el("h3.mono.sentence", {}, file || "No source file is known"),
+		file ? el("h3.mono.sentence", {}, file) : note("The tape has no source lines for this code."),
 		source && note(`The text is that of ${source.found} when this page was written; the build's may differ.`),
 		el("div.scroller", {}, el("table.listing", {},
 			el("thead", {}, el("tr", {}, ["SHARE", "SAMPLES", "PLACE"].map(heading => el("th.number", {}, heading)),
@@ -73,22 +77,19 @@ function functionCard(chosen) {
 function codeView() {
 	const functions = rowsOf("ei.functions").filter(row => row.samples);
 	const chosen = functions.find(row => functionKey(row) === setting("function")) || functions[0];
-	const list = el("div.choices", {id: "functions"}), foot = el("div"), detail = el("div", {}, functionCard(chosen));
-	let pressed = chosen;
-
-	/* The address changes without a redraw, which keeps the search and the list's place. */
-	const choose = (row, target) => {
-		pressed = row;
-		history.replaceState(null, "", functionLink(row));
-		[...list.children].forEach(choice => choice.setAttribute("aria-pressed", choice === target));
-		fill(detail, functionCard(row));
-	};
+	const list = el("div.choices", {id: "functions"}), foot = el("div");
 	const drawChoice = row => button(
 		[el("span.mono.clip", {}, row.function), el("span.muted", {}, row.spell("percent"))],
-		event => choose(row, event.currentTarget), {title: row.function, "aria-pressed": String(row === pressed)});
-	const drawList = test =>
-		fill(foot, inBatches(list, functions.filter(row => !test || test(row.function)), 100, drawChoice));
+		() => location.hash = functionLink(row),
+		{id: "function-" + functions.indexOf(row), title: row.function, "aria-pressed": String(row === chosen)});
+	const drawList = test => {
+		const found = functions.filter(row => !test || test(row.function));
+
+		fill(foot, inBatches(list, found, 100 + Math.max(0, found.indexOf(chosen)), drawChoice));
+	};
 
 	drawList(null);
-	return el("div.split", {}, card("Functions", null, searchBox("Search functions", drawList), list, foot), detail);
+	return el("div.split", {},
+		card("Functions", null, searchBox("Search functions", "search-code", drawList), list, foot),
+		functionCard(chosen));
 }

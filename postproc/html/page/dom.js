@@ -76,7 +76,7 @@ function button(label, onclick, attributes = {}) {
 }
 
 /* Calls `onsearch` with a function that tests text, or with null once it is empty. "/pattern/" is an expression. */
-function searchBox(label, onsearch) {
+function searchBox(label, id, onsearch) {
 	const oninput = ({target}) => {
 		const words = target.value.toLowerCase(), pattern = /^\/(.+)\/$/.exec(target.value);
 		let test = text => text.toLowerCase().includes(words);
@@ -92,7 +92,7 @@ function searchBox(label, onsearch) {
 		onsearch(words ? test : null);
 	};
 
-	return el("input", {type: "search", placeholder: label, "aria-label": label, oninput});
+	return el("input", {type: "search", id, placeholder: label, "aria-label": label, oninput});
 }
 
 /* Draws the first `count` items into `parent`, and returns a button that draws more for as long as there are any. */

@@ -42,7 +42,7 @@ const kindLabels = {
 
 /*
  * The boxes for `zoomed`, its callers and its callees. Callees narrower than `narrowest` share one box, which has them
- * as `nodes`. It gives up, and returns null, past mostFrames.
+ * as `nodes`; once opened, it draws its first calls however narrow. Past mostFrames this gives up, and returns null.
  */
 function layOut(zoomed, narrowest) {
 	const boxes = [];
@@ -53,7 +53,9 @@ function layOut(zoomed, narrowest) {
 
 	for (let next = boxes.length - 1; next < boxes.length; next++) {
 		const caller = boxes[next], depth = caller.depth + 1, callees = caller.node ? caller.node.children : [];
-		const nodes = callees.filter(node => node.total < narrowest * zoomed.total);
+		const spared = caller.node === zoomed && zoomed.opened ? 1 / narrowestFrame / 2 : 0;
+		const nodes = callees.filter((node, place) => !node.total ||
+			(place >= spared && node.total < narrowest * zoomed.total));
 		let left = caller.left;
 
 		for (const node of callees.slice(0, callees.length - nodes.length)) {
@@ -62,7 +64,7 @@ function layOut(zoomed, narrowest) {
 		}
 		if (sum(nodes, node => node.total) > 0)
 			boxes.push({nodes, caller, depth, left, width: sum(nodes, node => node.total) / zoomed.total});
-		if (boxes.length > mostFrames && narrowest < 1)
+		if (boxes.length > mostFrames && narrowest < 0.25)
 			return null;
 	}
 	return boxes;
@@ -160,7 +162,8 @@ class FlameGraph {
 	activate({node, nodes, caller}) {
 		this.zoom(node || {
 			name: spellPlural(nodes.length, "narrow call"), kind: "remark", parent: caller.node, children: nodes,
-			own: 0, total: sum(nodes, narrow => narrow.total), beside: sum(nodes, narrow => narrow.beside),
+			opened: true, own: 0,
+			total: sum(nodes, narrow => narrow.total), beside: sum(nodes, narrow => narrow.beside),
 		});
 	}
 
@@ -196,8 +199,8 @@ function flameView() {
 		return card("Flame graph", choices, note("The tape has no such time for the chosen action."));
 	return [
 		card("Flame graph", choices,
-			el("div.bar-of-tools", {}, searchBox("Search functions", test => graph.search(test)), graph.zoomOut,
-				graph.found, el("span.spacer"), graph.legend()),
+			el("div.bar-of-tools", {}, searchBox("Search functions", "search-flame", test => graph.search(test)),
+				graph.zoomOut, graph.found, el("span.spacer"), graph.legend()),
 			note(layerTexts[layer].explanation), layer === "slow" && cutWarning("tail.causes", "tail.stacks"),
 			graph.chart, graph.output),
 		tableCard(layerTexts[layer].table),

@@ -66,7 +66,16 @@ class GanttChart {
 			reset: () => this.show(this.whole),
 		});
 		this.more = inBatches(this.chart, this.spans, 100, span => this.drawSpan(span));
-		this.show(this.whole);
+		this.more.addEventListener("click", () => this.showDrawn());
+		this.showDrawn();
+	}
+
+	/* While only the first steps are drawn, the axis ends with them. */
+	showDrawn() {
+		const drawn = this.spans.filter(span => span.bar), {start} = this.whole;
+		const end = largest(drawn, span => span.start + (span.isCall ? 0 : span.length));
+
+		this.show(drawn.length < this.spans.length && end > start ? {start, end} : this.whole);
 	}
 
 	drawSpan(span) {
@@ -90,10 +99,10 @@ class GanttChart {
 		bar.style.width = percent(placeOf(start + length) - placeOf(start));
 	}
 
-	/* A zoomed axis counts from its own start, since three digits would not tell its ticks apart. */
+	/* An axis that starts later counts from its own start, since three digits would not tell its ticks apart. */
 	show(range) {
 		const {start, end} = this.window = range;
-		const spellTick = place => range !== this.whole && place ? "+" + spellNs(place * (end - start))
+		const spellTick = place => start !== this.whole.start && place ? "+" + spellNs(place * (end - start))
 			: spellNs(start + place * (end - start));
 
 		this.zoomOut.disabled = range === this.whole;

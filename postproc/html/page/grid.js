@@ -105,7 +105,7 @@ function tableCard(name, firstRows = 12) {
 			el("span.badge.clip", {}, `${headingOf(column).toLowerCase()} ${rows[0].spell(column.name)}`))),
 		table.upright ? uprightTable(shown, rows) : sortableTable(table, shown, rows, choice, firstRows));
 	};
-	const search = !table.upright && searchBox("Search rows", test => {
+	const search = !table.upright && searchBox("Search rows", "search-" + name, test => {
 		choice.test = test;
 		draw();
 	});

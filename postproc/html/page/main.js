@@ -4,7 +4,7 @@
 "use strict";
 
 const views = [
-	{name: "findings", label: "Findings", draw: findingsView, present: true},
+	{name: "findings", label: "Findings", draw: findingsView, present: rowsOf("run").length},
 	{name: "flame", label: "Flame graph", draw: flameView, present: flameLayers().size},
 	{name: "latency", label: "Latency", draw: latencyView, present: report.latency.groups.length},
 	{name: "traces", label: "Traces", draw: tracesView, present: rowsOf("ea.entries").length},
@@ -18,10 +18,10 @@ function byId(id) {
 	return document.getElementById(id);
 }
 
-/* Redraws, and keeps the focus and the lists' places where the new view has the same controls. */
+/* Redraws, and keeps the focus, the searches and the lists' places where the new view has the same controls. */
 function drawView() {
 	const view = views.find(candidate => candidate.name === setting("view")) || views[0];
-	const focused = document.activeElement.id;
+	const focused = document.activeElement.id, searches = [...document.querySelectorAll("input")];
 	const places = [...document.querySelectorAll(".choices")].map(list => [list.id, list.scrollTop]);
 
 	hideTip();
@@ -29,7 +29,10 @@ function drawView() {
 	fill(byId("views"), views.map(({name, label}) =>
 		el("a", {id: "view-" + name, href: link({view: name}), "aria-current": name === view.name && "page"}, label)));
 	fill(byId("view"), view.draw());
-	byId("view").dataset.address = location.hash;
+	for (const {id, value} of searches.filter(search => search.value && byId(search.id))) {
+		byId(id).value = value;
+		byId(id).dispatchEvent(new Event("input"));
+	}
 	for (const [id, place] of places.filter(([kept]) => byId(kept)))
 		byId(id).scrollTop = place;
 	if (byId(focused))
