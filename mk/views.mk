@@ -1,4 +1,4 @@
-# Builds the HTML report's page into txreport, lints its scripts, and names what the tests of the page and exports need.
+# Builds the HTML page into txreport, lints and times it, and names what the tests of the page and the exports need.
 
 PAGE := postproc/html/page
 
@@ -17,10 +17,15 @@ $(BUILD)/generated/page.inc: mk/page.awk $(wildcard $(PAGE)/*)
 
 $(BUILD)/obj/postproc/html/html.o $(BUILD)/obj/lint/postproc/html/html.c.ok: $(BUILD)/generated/page.inc
 
-.PHONY: lint-page
+.PHONY: lint-page bench-page
 
 lint-scripts: lint-page
 
 # Debian's eslint keeps its modules where only Debian's own node looks.
 lint-page:
 	@NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix --max-warnings 0 --report-unused-disable-directives $(PAGE)
+
+# How long the page of a million samples takes to open.
+bench-page: test-packages
+	@$(MAKE) --silent all
+	@/usr/bin/python3 -B tests/bench/page.py
