@@ -39,13 +39,6 @@ struct timespec64___pr {
 
 #pragma clang attribute pop
 
-/* From Linux 6.2 on. The verifier's own list of such functions tells whether it is there. */
-extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
-
-enum special_kfunc_type___pr {
-	KF_bpf_rdonly_cast___pr,
-};
-
 enum pageflags___pr {
 	PG_referenced___pr,
 	PG_lru___pr,

@@ -48,7 +48,7 @@ static __always_inline struct page_words read_page_words(__u64 descriptor)
 {
 	struct page_words words;
 
-	if (bpf_core_enum_value_exists(enum special_kfunc_type___pr, KF_bpf_rdonly_cast___pr)) {
+	if (can_cast()) {
 		/* Any type of two plain words will do, and struct page's second one is a pointer. */
 		const struct timespec64___pr *pair =
 			bpf_rdonly_cast((void *)descriptor, bpf_core_type_id_kernel(struct timespec64___pr));

@@ -28,7 +28,7 @@ enum pr_run_field {
 enum pr_doubt {
 	PR_DOUBT_END = 1 << 0,	 /* it ended without a last look */
 	PR_DOUBT_UNMAP = 1 << 1, /* pages went without a look before */
-	PR_DOUBT_HEAT = 1 << 2,	 /* --heat had to clear every page again, and an access between look and clear is lost */
+	PR_DOUBT_HEAT = 1 << 2,	 /* --heat had to clear every page, and an access between look and clear is lost */
 	PR_DOUBT_RIVAL = 1 << 3, /* another run clears its Accessed bits */
 };
 

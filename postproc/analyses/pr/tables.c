@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define PAGES_PER_GIB ((1 << 30) / PR_TAPE_PAGE)
+#define PAGES_PER_GIB (0x1p30 / PR_TAPE_PAGE)
 
 static struct cell cell_heat(uint64_t heat)
 {
