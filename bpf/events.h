@@ -156,6 +156,7 @@ struct wait_event {
 	__u64 began, elapsed_ns, blocked_ns;
 	__u32 macro, weight;
 	__u64 shared;
+	__u64 life; /* the id of the process or thread entry that it belongs to, if it is part of no other */
 };
 
 struct ledger {

@@ -8,25 +8,43 @@
 #define LONG_WAIT_NS 1000000
 #define SHORTEST_WAIT_NS 2000
 
+/*
+ * The entry that a wait outside all requests belongs to: its process's or thread's, if the process was named by pid and
+ * has served nothing; else 0. A server's idle threads, and every process of a wide selection, would be too many.
+ */
+static __always_inline __u64 waiting_life(const struct thread *thread)
+{
+	if (!(settings.kinds & KINDS_OF_LIFE) || settings.entries_only || !settings.root_count || thread->has_served)
+		return 0;
+	const struct process *process = process_of(thread);
+
+	return !process || process->serves ? 0 : follows(ENTRY_PROCESS) ? process->serial : thread->id;
+}
+
 /* At the return of a macro in which the thread slept. Its user stack is as it was while it waited. */
 GLOBAL rc_waited(struct thread *thread)
 {
-	if (!settings.rc || !follows_work() || !thread || thread->call.idle)
+	if (!settings.rc || !thread)
 		return 0;
 	const struct call *call = &thread->call;
 	const struct entry *entry = current_entry(thread);
+	const __u64 life = entry ? 0 : waiting_life(thread);
+
+	/* Between a server's entries, a wait matters only if it holds up other connections. */
+	if (!life && (call->idle || (entry ? !entry->record.weight : !thread->juggles)))
+		return 0;
 	__u64 ready_ns = bpf_get_current_task_btf()->sched_info.run_delay - call->ready_ns;
 	__u64 blocked_ns = excess(thread->off_ns - call->off_ns, ready_ns);
 
-	/* Outside an entry, a wait matters if it holds up other connections. */
-	if (blocked_ns < SHORTEST_WAIT_NS || (entry ? !entry->record.weight : !thread->juggles))
+	if (blocked_ns < SHORTEST_WAIT_NS)
 		return 0;
 	struct wait_event wait = {
 		.began = call->first_off,
 		.blocked_ns = blocked_ns,
 		.macro = call->macro,
-		.weight = (LONG_WAIT_NS + blocked_ns - 1) / blocked_ns,
+		.weight = (LONG_WAIT_NS + blocked_ns - 1) / blocked_ns * (life ? controls.entry_weight : 1),
 		.shared = call->shared,
+		.life = life,
 	};
 	if (!one_in(wait.weight))
 		return 0;

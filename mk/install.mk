@@ -19,6 +19,7 @@ INSTALLED := \
 	packaging/completion.bash:644:share/bash-completion/completions/txprof \
 	packaging/completion.bash:644:share/bash-completion/completions/txreport \
 	packaging/txprof@.service:644:lib/systemd/system/txprof@.service \
+	postproc/clickhouse/schema.sql:644:share/doc/txprof/clickhouse-schema.sql \
 	LICENSE:644:share/doc/txprof/copyright \
 	$(foreach page,README.md $(wildcard docs/*.*),$(page):644:share/doc/txprof/$(page))
 

@@ -83,7 +83,7 @@ static void write_wait(struct rc *rc, const struct wait_event *wait, uint32_t co
 	struct record_wait record = {
 		.time = wait->began,
 		.context = context,
-		.entry = wait->event.entry,
+		.entry = wait->event.entry ?: wait->life,
 		.tid = wait->event.who.tid,
 		.macro = tape_string(rc->collection->tape, macro_name(wait->macro)),
 		.elapsed_ns = wait->elapsed_ns,

@@ -47,6 +47,12 @@ def test_time_is_split_by_cause():
     assert entry["cpu_ns"] + entry["ready_ns"] + entry["blocked_ns"] == pytest.approx(entry["elapsed_ns"], rel=0.01)
 
 
+def test_the_waits_of_a_process_that_serves_nothing_have_their_call_sites():
+    record("rc", "--", build("lives"), "work")
+    wait = table("rc.waits").one(macro="clock_nanosleep")
+    assert (wait["function"], wait["count"]) == ("burn_and_sleep", 1) and wait["blocked_ns"] > 38e6
+
+
 def test_a_signal_is_not_an_exit_status():
     _, (entry,) = live("killed")
     assert (entry["exit"], entry["signal"]) == (None, 9)
