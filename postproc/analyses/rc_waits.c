@@ -7,9 +7,10 @@ enum wait_place {
 	WAIT_IN_ENTRY,
 	WAIT_SHARED,
 	WAIT_BETWEEN,
+	WAIT_IN_LIFE,
 };
 
-static const char *const place_names[] = {"in entries", "shared", "between entries"};
+static const char *const place_names[] = {"in entries", "shared", "between entries", "in processes"};
 
 /* Its tally counts waits, and weighs the nanoseconds blocked. */
 struct waits {
@@ -36,17 +37,25 @@ static void add_waits(struct map *map, struct tally_key key, const struct waits 
 	waits->longest_ns = amount->longest_ns > waits->longest_ns ? amount->longest_ns : waits->longest_ns;
 }
 
+static enum wait_place place_of(const struct event *event)
+{
+	if (event->record->wait.shared)
+		return WAIT_SHARED;
+	if (!event->record->wait.entry)
+		return WAIT_BETWEEN;
+	return is_transaction(event->context->cohort->kind) ? WAIT_IN_ENTRY : WAIT_IN_LIFE;
+}
+
 static void take_wait(struct accounts *accounts, const struct event *event)
 {
 	const struct record_wait *wait = &event->record->wait;
-	enum wait_place place = wait->shared ? WAIT_SHARED : wait->entry ? WAIT_IN_ENTRY : WAIT_BETWEEN;
 	const struct waits amount = {
 		.tally = wait_tally(wait),
 		.records = 1,
 		.longest_ns = wait->blocked_ns,
 	};
 
-	add_waits(&accounts->waits, KEY(KEY_NUMBER(place), event->macro, event->stack), &amount);
+	add_waits(&accounts->waits, KEY(KEY_NUMBER(place_of(event)), event->macro, event->stack), &amount);
 }
 
 static void take_ledger(struct accounts *accounts, const struct event *event)
