@@ -191,12 +191,12 @@ def test_who_names_the_instruction_and_settles_neighbours_on_a_page():
 
 
 def test_who_takes_turns_and_calls_nothing_unused_that_it_watched_in_part():
-    with target() as process, collect("pr", "--pid", process.pid, "--who", "--symbol", "busy_counter",
+    with target() as process, collect("pr", "--pid", process.pid, "--who", "--symbol", "input_counter",
                                       "--symbol", "idle_counter", "--symbol", "[fst]*[td]_table"):
-        wait_until(lambda: process.do(*["count"] * 50) or so_far("pr.who").where(symbol="busy_counter"), "a hit")
+        wait_until(lambda: process.do("input") or so_far("pr.who").where(symbol="input_counter"), "a hit")
     idle = table("pr.symbols").one(symbol="idle_counter")
     assert idle["verdict"] == "unsure" and 0 < idle["watched_percent"] < 100
-    assert verdicts()["busy_counter"][0] == "used"
+    assert verdicts()["input_counter"][0] == "used"
 
 
 @pytest.mark.parametrize("arguments, word", [(["--symbol", "no_such_table"], "no_such_table"),

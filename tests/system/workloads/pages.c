@@ -70,6 +70,14 @@ NAMED static void *count_up(void *unused)
 	return unused;
 }
 
+/* Has the kernel write to a counter. */
+static void take_input(void)
+{
+	int file = open("/proc/self/exe", O_RDONLY);
+
+	REQUIRE(read(file, (void *)&input_counter, 1) == 1 && !close(file));
+}
+
 static bool obey_for_memory(const struct order *order)
 {
 	char *start = find_place(order->place) + order->first * PAGE;
@@ -106,7 +114,7 @@ static void obey_for_process(const struct order *order)
 	if (is(order->verb, "count"))
 		REQUIRE(!pthread_create(&thread, NULL, count_up, NULL) && !pthread_join(thread, NULL));
 	else if (is(order->verb, "input"))
-		REQUIRE(read(open("/proc/self/exe", O_RDONLY), (void *)&input_counter, 1) == 1);
+		take_input();
 	else if (is(order->verb, "load"))
 		REQUIRE(plugin = dlopen(order->place, RTLD_NOW));
 	else if (is(order->verb, "unload"))
