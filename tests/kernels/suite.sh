@@ -11,7 +11,7 @@ TXPROF_TEST_WORKLOADS=$(mktemp -d /tmp/txprof-workloads-XXXXXX) || exit
 export TXPROF_TEST_WORKLOADS
 trap 'rm -rf "$TXPROF_TEST_WORKLOADS"' EXIT
 chmod 755 "$TXPROF_TEST_WORKLOADS"
-"${pytest[@]}" -k 'not guest_only' "$@" | sed 's/^/host: /'
+"${pytest[@]}" --deselect tests/system/guest_only.py "$@" | sed 's/^/host: /'
 status=$?
 # Status 5 says that every test given is for guests only.
 [ $status = 5 ] && status=0
