@@ -38,8 +38,22 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return level != LIBBPF_DEBUG && getenv("TXPROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
 }
 
+static bool is_locked_down(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/sys/kernel/security/lockdown", "re");
+	char modes[64];
+
+	return file && fgets(modes, sizeof modes, file) && strstr(modes, "[confidentiality]");
+}
+
 int explain_bpf_failure(struct error *err, int result, const char *what)
 {
+	if (is_locked_down())
+		return error_remedy(err,
+				    error_set(err, EPERM,
+					      "cannot %s: the kernel is in lockdown, which forbids probes to read it",
+					      what),
+				    "boot with lockdown=integrity or none");
 	if (result == -EPERM)
 		return error_remedy(
 			err,
