@@ -35,9 +35,20 @@ static __always_inline __u64 arrival_time(const struct entry *entry, __u32 alrea
 	const struct arrival *arrival = arrival_slot((__u64)entry->sock);
 	struct tcp_sock *tcp = (struct tcp_sock *)entry->sock;
 
-	if (!arrival || arrival->sock != (__u64)tcp || entry->label.unix_socket)
+	if (!arrival || arrival->sock != (__u64)tcp)
 		return 0;
+	/* A Unix socket has no sequence numbers. Bytes that came before the last request was read were read with it. */
+	if (entry->label.unix_socket)
+		return arrival->time > entry->record.event.time ? arrival->time : 0;
 	return arrival->sequence == BPF_CORE_READ(tcp, copied_seq) - already_read ? arrival->time : 0;
+}
+
+static __always_inline void note_arrival(__u64 sock, __u32 sequence)
+{
+	struct arrival *arrival = arrival_slot(sock);
+
+	if (arrival)
+		*arrival = (struct arrival){sock, bpf_ktime_get_ns(), sequence};
 }
 
 SEC("tp_btf/tcp_probe")
@@ -59,8 +70,19 @@ int on_segment(__u64 *arguments)
 
 	__u64 address;
 	bpf_probe_read_kernel(&address, sizeof address, arguments);
-	struct arrival *arrival = arrival_slot(address);
-	if (arrival)
-		*arrival = (struct arrival){address, bpf_ktime_get_ns(), tcp->rcv_nxt};
+	note_arrival(address, tcp->rcv_nxt);
+	return 0;
+}
+
+/* The tracepoint came with Linux 6.3. A program that is not typed by it can be loaded without it. */
+SEC("raw_tp/sk_data_ready")
+int on_unix_data(__u64 *arguments)
+{
+	if (!can_cast())
+		return 0;
+	const struct sock *sock = bpf_rdonly_cast((void *)arguments[0], bpf_core_type_id_kernel(struct sock));
+
+	if (sock->__sk_common.skc_family == AF_UNIX && sock->sk_receive_queue.qlen == 1)
+		note_arrival(arguments[0], 0);
 	return 0;
 }

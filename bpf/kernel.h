@@ -226,6 +226,9 @@ struct sock_common {
 
 struct sock {
 	struct sock_common __sk_common;
+	struct {
+		__u32 qlen;
+	} sk_receive_queue;
 	__u32 sk_max_ack_backlog;
 	__u16 sk_type, sk_protocol;
 	struct socket *sk_socket;

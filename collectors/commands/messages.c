@@ -48,6 +48,7 @@ void say_outcome(const struct run_state *state)
 {
 	if (!state->processes)
 		say("the selection matched no process");
-	say("%" PRIu64 " records in %s, %" PRIu64 " lost, %s; next: txreport %s", state->records,
-	    format_duration(state->elapsed_ns).text, state->lost, format_size(state->total_bytes).text, state->volumes);
+	say("%" PRIu64 " record%s in %s, %" PRIu64 " lost, %s; next: txreport %s", state->records,
+	    state->records == 1 ? "" : "s", format_duration(state->elapsed_ns).text, state->lost,
+	    format_size(state->total_bytes).text, state->volumes);
 }

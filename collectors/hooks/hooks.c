@@ -159,6 +159,7 @@ static void choose_programs(struct hooks *hooks)
 		{object->progs.start_counting, settings->usage},
 		{object->progs.on_switch, settings->usage},
 		{object->progs.on_runtime, settings->usage},
+		{object->progs.on_unix_data, settings->usage && requests},
 		{object->progs.on_segment, settings->usage && requests},
 	};
 
@@ -254,6 +255,9 @@ int hooks_attach(struct hooks *hooks, struct error *err)
 		if (tracepoint && bpf_program__autoload(program) && !attach(hooks, program))
 			return explain_bpf_failure(err, -errno, "attach the BPF programs");
 	}
+	/* Without its tracepoint, arrivals on Unix sockets stay unknown. */
+	if (bpf_program__autoload(object->progs.on_unix_data))
+		attach(hooks, object->progs.on_unix_data);
 	if (bpf_program__autoload(object->progs.sweep_threads)) {
 		hooks->thread_sweep = attach(hooks, object->progs.sweep_threads);
 		if (!hooks->thread_sweep)

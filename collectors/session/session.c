@@ -32,6 +32,7 @@ struct session {
 	uint64_t started, deadline;
 	uint64_t drained; /* every event before this one has been handled */
 	uint64_t ticked_bytes;
+	bool matched_work;   /* a request, function or marker has met the selection */
 	uint64_t switch_due; /* no switch for size comes before this */
 };
 
@@ -65,6 +66,7 @@ static void take_event(void *context, const struct event *event)
 	const uint64_t began = cost_event_begins(&session->cost, event);
 	const struct origin origin = origins_of_event(collection->origins, event);
 
+	session->matched_work |= origin.selected && event->label_at;
 	if (event->type == EVENT_ENTRY && origin.action.limit && origin.selected)
 		collection_note(collection, "run", origin.action.limit, 1);
 	if (event->type == EVENT_ENTRY && origin.contents_cut)
@@ -352,6 +354,9 @@ int session_close(struct session *session, struct error *err)
 
 		result = result ?: finished;
 	}
+	if (hooks_settings(session->collection.hooks)->entries_only && !session->matched_work &&
+	    processes_seen(session->collection.processes))
+		session->collection.say("the selection matched no request, function or marker");
 	flush_names(session);
 	write_tick(session, now);
 	return tape_writer_close(session->collection.tape, err) ?: result;

@@ -93,6 +93,7 @@ def test_a_program_is_caught_whether_it_was_running_or_starts_later():
 
 def test_a_selection_that_matches_nothing_says_so():
     assert "matched no process" in record("ma", "--program", "absent", "--", "true").stderr
+    assert "matched no request" in record("rc", "--action", "GET", "--", "true").stderr
 
 
 @pytest.mark.parametrize("collector_inside", [False, True])

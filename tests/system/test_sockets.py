@@ -1,8 +1,12 @@
 """Requests are found on the accepted end of a connection only, however it was made."""
 
+import time
+from pathlib import Path
+
 import pytest
 
-from harness import record, table
+import servers
+from harness import collect, connect, record, table
 
 CONVERSATION = """
 import os, socket, sys
@@ -33,3 +37,20 @@ else:
 def test_only_the_server_has_requests(ends):
     record("rc", "--entry", "request", "--", "/usr/bin/python3", "-c", CONVERSATION.format(ends))
     assert table("rc.entries").column("action") == ["PING"] * 5
+
+
+@pytest.mark.parametrize("family", ["tcp", "unix"])
+def test_a_request_is_queued_from_its_arrival(family):
+    with servers.redis() as server, connect(server.port if family == "tcp" else server.unix_socket) as client:
+        with collect("rc", "--pid", server.pid, "--action", "PING"):
+            for pause in (0.2, 0):
+                with servers.paused(server):
+                    client.sendall(b"PING\r\n")
+                    time.sleep(pause)
+                client.recv(100)
+    first, second = table("rc.entries")
+    if family == "unix" and b"btf_trace_sk_data_ready" not in Path("/sys/kernel/btf/vmlinux").read_bytes():
+        assert first["queued_ns"] is second["queued_ns"] is None
+    else:
+        assert first["queued_ns"] >= 0.2e9
+        assert second["time_ns"] > first["time_ns"] + first["queued_ns"]
