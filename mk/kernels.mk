@@ -12,5 +12,5 @@ kernel-packages: test-packages
 
 test-kernels-short: TESTS = tests/system/test_together.py
 test-kernels test-kernels-short: kernel-packages
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) --no-print-directory all samples
 	TXPROF_BUILD=$(BUILD) tests/kernels/suite.sh '$(KERNELS)' $(TESTS)
