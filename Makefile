@@ -19,7 +19,8 @@ BPF_DIALECT := -target bpf -mcpu=v3 -std=gnu11 -O2 -D__TARGET_ARCH_x86 -iquote .
 	-Wall -Wextra -Wno-unused-parameter
 
 FORMATS_LIBS := -ldw -lelf -lzstd -lz -llzma -lZydis -liberty -lm
-COLLECTORS_LIBS := -lbpf -ljansson $(FORMATS_LIBS)
+# Only libbpf calls what collectors/hooks/module_types.c defines, so the linker must be told to keep it.
+COLLECTORS_LIBS := -Wl,--undefined=bpf_btf_get_next_id -lbpf -ljansson $(FORMATS_LIBS)
 POSTPROC_LIBS := $(FORMATS_LIBS)
 
 files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))

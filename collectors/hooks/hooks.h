@@ -67,9 +67,6 @@ uint64_t times_skipped(const struct bpf_program *program);
 
 void hooks_free(struct hooks *hooks);
 
-/* What to open any BPF object with, so that CAP_BPF and CAP_PERFMON are enough to load it. */
-const struct bpf_object_open_opts *object_options(void);
-
 /* Turns a failure to load or attach BPF programs into an error that says what to do. `result` is a negative errno. */
 int explain_bpf_failure(struct error *err, int result, const char *what);
 

@@ -84,7 +84,7 @@ static int on_event(void *context, void *event, size_t size)
 int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **out, struct error *err)
 {
 	AUTO(pr_walker) walker = xcalloc(1, sizeof *walker);
-	struct pr_bpf *skeleton = pr_bpf__open_opts(object_options());
+	struct pr_bpf *skeleton = pr_bpf__open();
 
 	*walker = (struct pr_walker){.skeleton = skeleton, .handle = options->handle, .receiver = options->receiver};
 	if (!skeleton)
