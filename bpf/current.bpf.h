@@ -25,10 +25,9 @@ GLOBAL relocate(struct thread *thread)
 	return 0;
 }
 
-/* The current thread, with its owner and cgroup up to date, if its program is selected; else NULL. */
-static __always_inline struct thread *candidate_thread(void)
+/* The thread of the current `task`, with its owner and cgroup up to date, if its program is selected; else NULL. */
+static __always_inline struct thread *candidate_thread(struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
 
 	if (!thread || !thread->program_matches || !controls.collecting)
@@ -39,9 +38,9 @@ static __always_inline struct thread *candidate_thread(void)
 	return thread;
 }
 
-static __always_inline struct thread *selected_thread(void)
+static __always_inline struct thread *selected_thread(struct task_struct *task)
 {
-	struct thread *thread = candidate_thread();
+	struct thread *thread = candidate_thread(task);
 
 	return thread && is_selected(thread) ? thread : NULL;
 }

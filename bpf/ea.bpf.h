@@ -92,10 +92,12 @@ static __always_inline struct capture *capture_begin(const struct thread *thread
 
 	if (!capture)
 		return NULL;
+	const struct pt_regs *regs = user_registers();
+
 	capture->step.macro = macro;
 #pragma unroll
 	for (int i = 0; i < CALL_ARGUMENTS; i++)
-		capture->step.values[i] = macro_argument(macro, i);
+		capture->step.values[i] = macro_argument(regs, macro, i);
 	capture->step.values[CALL_RESULT] = result;
 	return capture;
 }

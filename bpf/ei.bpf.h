@@ -43,7 +43,7 @@ int on_timer(void *context)
 	if (!sampler)
 		return 0;
 	struct sample_event sample = {.weight_ns = sample_weight(sampler, now), .cpu = bpf_get_smp_processor_id()};
-	struct thread *thread = sample.weight_ns ? selected_thread() : NULL;
+	struct thread *thread = sample.weight_ns ? selected_thread(bpf_get_current_task_btf()) : NULL;
 
 	if (!thread || (settings.entries_only && !thread->current_id))
 		return 0;

@@ -22,7 +22,8 @@ static inline void glob_advance(const volatile struct glob_automaton *automaton,
 	for (int word = 0; word < GLOB_WORDS; word++) {
 		__u64 before = places[word];
 
-		places[word] = ((before << 1 | carry) & automaton->accepts[byte][word]) | (before & automaton->stays[word]);
+		places[word] =
+			((before << 1 | carry) & automaton->accepts[byte][word]) | (before & automaton->stays[word]);
 		carry = before >> 63;
 	}
 }

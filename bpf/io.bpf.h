@@ -56,7 +56,7 @@ GLOBAL before_use(struct thread *thread, __u32 fd, enum file_use use)
 
 static __always_inline bool only_peeks(const struct call *call)
 {
-	__u64 flags = call->role == ROLE_RECV ? macro_argument(call->macro, 3) : macro_argument(call->macro, 2);
+	__u64 flags = call->role == ROLE_RECV ? call->arguments[3] : call->arguments[2];
 
 	return flags & (MSG_PEEK | MSG_ERRQUEUE);
 }
@@ -66,7 +66,7 @@ GLOBAL io_enter(struct thread *thread)
 	if (!thread)
 		return 0;
 	struct call *call = &thread->call;
-	__u32 fd = macro_argument(call->macro, 0);
+	__u32 fd = call->arguments[0];
 
 	switch (call->role) {
 	case ROLE_RECV:
@@ -79,12 +79,12 @@ GLOBAL io_enter(struct thread *thread)
 		call->source_mode = before_use(thread, fd, USE_READ);
 		return 0;
 	case ROLE_SENDFILE:
-		call->source_mode = before_use(thread, macro_argument(call->macro, 1), USE_READ);
+		call->source_mode = before_use(thread, call->arguments[1], USE_READ);
 		call->sink_mode = before_use(thread, fd, USE_WRITE);
 		return 0;
 	case ROLE_SPLICE:
 		call->source_mode = before_use(thread, fd, USE_READ);
-		call->sink_mode = before_use(thread, macro_argument(call->macro, 2), USE_WRITE);
+		call->sink_mode = before_use(thread, call->arguments[2], USE_WRITE);
 		return 0;
 	case ROLE_WRITE:
 	case ROLE_WRITEV:

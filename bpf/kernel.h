@@ -205,6 +205,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct css_set *cgroups;
+	void *bpf_storage;
 	struct thread_struct thread;
 };
 
@@ -218,6 +219,7 @@ struct in6_addr {
 
 struct sock_common {
 	__u32 skc_daddr, skc_rcv_saddr;
+	unsigned int skc_hash;
 	__u16 skc_dport, skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
@@ -250,12 +252,12 @@ struct unix_sock {
 };
 
 struct tcp_sock {
+	__u16 tcp_header_len;
 	__u32 rcv_nxt, copied_seq;
 };
 
 struct sk_buff {
 	unsigned int len;
-	unsigned char *data;
 };
 
 /* The verifier's own list of special functions, which tells whether bpf_rdonly_cast is there. */

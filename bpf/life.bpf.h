@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/identity.bpf.h"
-#include "bpf/macro.bpf.h"
+#include "bpf/returns_only.bpf.h"
 
 static __always_inline struct process *process_create(__u32 key)
 {
@@ -192,8 +192,10 @@ int on_birth(__u64 *arguments)
 		}
 	}
 	struct thread *thread = thread_create(task, process, now);
-	if (thread && process)
-		thread_begin(thread, task, process);
+	if (!thread || !process)
+		return 0;
+	thread->returns_free = true;
+	thread_begin(thread, task, process);
 	return 0;
 }
 
@@ -211,7 +213,8 @@ int on_exec(__u64 *arguments)
 	struct parting parting = {.flags = ENTRY_EXECED, .exit = EXIT_NONE, .peak_pages = task->signal->maxrss};
 
 	call_cut_short(thread, true);
-	thread->call.active = thread->returns_unseen = false;
+	thread->call.active = false;
+	thread->returns_free = true;
 	__u64 now = bpf_ktime_get_ns();
 	usage_update(thread, task, now, true);
 	thread_leave(thread, &parting);
@@ -246,6 +249,8 @@ int on_death(__u64 *arguments)
 
 	if (!thread || !process)
 		return 0;
+	if (settings.returns_only)
+		join_last_call(thread, ROLE_EXIT);
 	call_cut_short(thread, false);
 	if (settings.rc)
 		note_peak(process, task);

@@ -12,19 +12,25 @@ static __always_inline bool looks_at_files(void)
 	return settings.rc || follows(ENTRY_REQUEST);
 }
 
-static __always_inline void call_begin(struct thread *thread, __u32 number)
+static __always_inline void call_begin(struct thread *thread, struct task_struct *task, const struct pt_regs *regs,
+				       __u32 number)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 macro = macro_of(task, number);
 
 	thread->call =
 		(struct call){.macro = macro, .active = true, .role = settings.roles[at_most(macro, MACRO_OTHER)]};
+	if (thread->call.role == ROLE_URING)
+		count(COUNT_URING, 1);
 	if (settings.usage) {
 		thread->call.off_ns = thread->off_ns;
 		thread->call.ready_ns = task->sched_info.run_delay;
 	}
-	if (looks_at_files() && thread->call.role)
-		io_enter(thread);
+	if (!looks_at_files() || !thread->call.role)
+		return;
+#pragma unroll
+	for (int i = 0; i < IO_ARGUMENTS; i++)
+		thread->call.arguments[i] = macro_argument(regs, macro, i);
+	io_enter(thread);
 }
 
 static __always_inline enum outcome outcome_of(const struct call *call, long result)
@@ -70,34 +76,43 @@ GLOBAL before_losing_stack(struct thread *thread)
 SEC("tp_btf/sys_enter")
 int on_enter(__u64 *arguments)
 {
-	struct thread *thread = selected_thread();
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = selected_thread(task);
 
 	if (!thread)
 		return 0;
-	thread->returns_unseen = false;
+	thread->returns_free = false;
 	probes_macro_enters(thread);
-	call_begin(thread, arguments[1]);
+	call_begin(thread, task, (struct pt_regs *)arguments[0], arguments[1]);
 	if (thread->call.role >= ROLE_SIGRETURN)
 		before_losing_stack(thread);
-	else if (thread->call.role == ROLE_URING)
-		count(COUNT_URING, 1);
 	if (settings.latency || settings.ea)
 		thread->call.began = bpf_ktime_get_ns();
 	ea_macro_enters(thread);
 	return 0;
 }
 
-/* A macro that began before the run is counted when it returns, with no duration. */
-GLOBAL join_call(struct thread *thread)
+static __always_inline bool takes_free_return(struct thread *thread)
 {
-	long number = user_registers()->orig_ax;
+	bool is_free = thread->returns_free;
 
-	if (!thread || !thread->returns_unseen || number < 0)
+	thread->returns_free = false;
+	return is_free;
+}
+
+/* A macro that began before the run, or that seccomp refused, is counted when it returns, with no duration. */
+GLOBAL join_call(struct thread *thread, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = user_registers();
+
+	if (!thread || takes_free_return(thread) || !is_selected(thread))
 		return false;
-	thread->returns_unseen = false;
-	call_begin(thread, number);
-	thread->call.first_off = thread->off_since;
-	thread->call.slept = true;
+	call_begin(thread, task, regs, returning_number(task, regs, result));
+	if (thread->off_since == thread->at_start.wall_ns) {
+		thread->call.first_off = thread->off_since;
+		thread->call.slept = true;
+	}
 	return true;
 }
 
@@ -108,10 +123,10 @@ int on_exit(__u64 *arguments)
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 	long result = arguments[1];
 
-	if (!thread || !controls.collecting)
+	if (!thread || !thread->program_matches || !controls.collecting)
 		return 0;
 	probes_macro_returns(thread, (struct pt_regs *)arguments[0], result);
-	if (!thread->call.active && !(is_selected(thread) && join_call(thread)))
+	if (!thread->call.active && !(is_selected(thread) && join_call(thread, result)))
 		return 0;
 	if (looks_at_files() && thread->call.role && result >= 0)
 		io_done(thread, result);

@@ -200,19 +200,20 @@ int pr_on_macro(__u64 *arguments)
 		return 0;
 	}
 
-	__u64 start = macro_argument(macro, 0), size = macro_argument(macro, 1);
+	const struct pt_regs *regs = (struct pt_regs *)arguments[0];
+	__u64 start = macro_argument(regs, macro, 0), size = macro_argument(regs, macro, 1);
 
 	if (threat == PR_BRK)
 		size = start ? excess(BPF_CORE_READ((struct mm_struct___pr *)mm_of(task), brk), start) : 0;
 	else if (threat == PR_SHMDT)
 		size = PR_ADDRESS_END;
-	else if ((threat == PR_MMAP && !(macro_argument(macro, 3) & MAP_FIXED)) ||
-		 (threat == PR_MADVISE && !loses_bits(macro_argument(macro, 2))))
+	else if ((threat == PR_MMAP && !(macro_argument(regs, macro, 3) & MAP_FIXED)) ||
+		 (threat == PR_MADVISE && !loses_bits(macro_argument(regs, macro, 2))))
 		size = 0;
 	if (size)
 		look_before_leaving(start, size, threat);
-	if (threat == PR_MREMAP && macro_argument(macro, 3) & MREMAP_FIXED)
-		look_before_leaving(macro_argument(macro, 4), macro_argument(macro, 2), threat);
+	if (threat == PR_MREMAP && macro_argument(regs, macro, 3) & MREMAP_FIXED)
+		look_before_leaving(macro_argument(regs, macro, 4), macro_argument(regs, macro, 2), threat);
 	return 0;
 }
 

@@ -103,7 +103,7 @@ static __always_inline void on_exit_site(struct thread *thread, struct probe_sit
 SEC("uprobe")
 int on_probe(void *context)
 {
-	struct thread *thread = candidate_thread();
+	struct thread *thread = candidate_thread(bpf_get_current_task_btf());
 	__u64 cookie = cookie_of(context), key = cookie & ~COOKIE_EVERYWHERE;
 	struct probe_site *site = bpf_map_lookup_elem(&probe_sites, &key);
 

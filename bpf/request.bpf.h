@@ -2,7 +2,6 @@
  * accepted socket. */
 #pragma once
 
-#include "bpf/arrival.bpf.h"
 #include "bpf/socket.bpf.h"
 #include "bpf/tls_socket.bpf.h"
 
@@ -186,7 +185,7 @@ static __always_inline void label_from_vectors(struct entry *entry, __u64 vector
 /* Where a read put its first bytes, or its vectors; 0 for a read that is not understood. */
 static __always_inline __u64 read_destination(const struct call *call, bool *vectored)
 {
-	__u64 address = macro_argument(call->macro, 1);
+	__u64 address = call->arguments[1];
 
 	*vectored = call->role == ROLE_READV || call->role == ROLE_RECVMSG;
 	if (call->role == ROLE_SPLICE || call->role == ROLE_SENDFILE || (*vectored && call->macro & MACRO_COMPAT))
@@ -243,8 +242,7 @@ static __always_inline bool is_continue_reply(__u64 address, __u64 size)
 
 static __always_inline bool writes_continue(const struct call *call)
 {
-	return call->role == ROLE_WRITE &&
-	       is_continue_reply(macro_argument(call->macro, 1), macro_argument(call->macro, 2));
+	return call->role == ROLE_WRITE && is_continue_reply(call->arguments[1], call->arguments[2]);
 }
 
 /* A write on an outbound socket is for the request that connected it; on a pooled one, for the current request. */
@@ -358,7 +356,7 @@ GLOBAL request_before_wait(struct thread *thread)
 	if (!thread || is_in_named_entry(thread))
 		return 0;
 	struct entry *entry = current_entry(thread);
-	bool small = thread->call.role == ROLE_POLL && macro_argument(thread->call.macro, 1) <= SMALL_POLL;
+	bool small = thread->call.role == ROLE_POLL && thread->call.arguments[1] <= SMALL_POLL;
 
 	if (entry && !entry->replied && thread->call.role != ROLE_ACCEPT && (small || !thread->juggles))
 		return 0;

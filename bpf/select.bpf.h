@@ -137,9 +137,14 @@ GLOBAL judge(struct thread *thread)
 	return 0;
 }
 
+static __always_inline bool has_changed_cgroup(const struct thread *thread, struct task_struct *task)
+{
+	return thread->who.cgroup != task->cgroups->dfl_cgrp->kn->id;
+}
+
 static __always_inline bool has_moved(const struct thread *thread, struct task_struct *task)
 {
-	return thread->who.uid != task->real_cred->euid.val || thread->who.cgroup != task->cgroups->dfl_cgrp->kn->id;
+	return thread->who.uid != task->real_cred->euid.val || has_changed_cgroup(thread, task);
 }
 
 static __always_inline void locate(struct thread *thread, struct task_struct *task)

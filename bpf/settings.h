@@ -40,10 +40,11 @@ enum role {
 /* Fixed before the programs load, so the verifier removes whatever is off. */
 struct settings {
 	__u8 ea, ma, rc;
-	__u8 latency;	    /* MA times each macro */
-	__u8 usage;	    /* entries' time and resources are measured */
-	__u8 tls;	    /* turns of TLS connections come from the library's reads, not the socket's */
-	__u8 entries_only;  /* nothing outside requests, functions and markers can be selected */
+	__u8 latency;	   /* MA times each macro */
+	__u8 returns_only; /* there is no hook on the entry to a macro */
+	__u8 usage;	   /* entries' time and resources are measured */
+	__u8 tls;	   /* turns of TLS connections come from the library's reads, not the socket's */
+	__u8 entries_only; /* nothing outside requests, functions and markers can be selected */
 	__u8 by_program, by_owner;
 	__u8 unlisted_owners; /* the verdict on a uid that the map of owners lacks */
 	__u32 kinds;	      /* of the entries to follow: bits by enum entry_kind */

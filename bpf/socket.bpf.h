@@ -1,6 +1,7 @@
 /* Tells accepted stream sockets from outbound ones, and keeps state for each. */
 #pragma once
 
+#include "bpf/arrival.bpf.h"
 #include "bpf/entry.bpf.h"
 
 /* A socket that a process opened itself, such as a proxy's to its upstream, and the request that is using it. */
@@ -79,6 +80,7 @@ GLOBAL socket_adopt(__u64 address, __u64 key)
 		return 0;
 	entry->label.connection = key;
 	describe_connection(&entry->label, sock);
+	expect_arrivals(entry, sock);
 	entry->socket = BPF_CORE_READ(file, private_data);
 	entry->inode = BPF_CORE_READ(file, f_inode);
 	barrier();

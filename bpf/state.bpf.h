@@ -12,19 +12,22 @@ struct controls controls;
 __u64 counters[COUNTERS];
 __u64 last_serial;
 
+#define IO_ARGUMENTS 4
+
 /* The macro that a thread is in. */
 struct call {
 	__u32 macro;
 	__u8 active; /* from its entry until its return has been handled */
 	__u8 role;
-	__u8 shared;		      /* it works for several requests at once */
-	__u8 idle;		      /* it waits for work to come */
-	__u16 source_mode, sink_mode; /* of the files that it reads and writes, or 0 */
-	__u32 slept;		      /* it left the CPU of its own accord */
-	__u64 began;		      /* 0 if nobody needs it, or it began before the run */
-	__u64 off_ns, ready_ns;	      /* the thread's, at entry */
-	__u64 first_off;	      /* when it first left the CPU, or 0 */
-	__u64 socket;		      /* the key of the accepted socket that it works on, or 0 */
+	__u8 shared;		       /* it works for several requests at once */
+	__u8 idle;		       /* it waits for work to come */
+	__u16 source_mode, sink_mode;  /* of the files that it reads and writes, or 0 */
+	__u32 slept;		       /* it left the CPU of its own accord */
+	__u64 arguments[IO_ARGUMENTS]; /* if it has a role and files are looked at */
+	__u64 began;		       /* 0 if nobody needs it, or it began before the run */
+	__u64 off_ns, ready_ns;	       /* the thread's, at entry */
+	__u64 first_off;	       /* when it first left the CPU, or 0 */
+	__u64 socket;		       /* the key of the accepted socket that it works on, or 0 */
 };
 
 /* Whether a thread tries to read its next request before it waits for one, as PostgreSQL does. */
@@ -41,8 +44,8 @@ struct thread {
 	__u32 key;  /* of its process */
 	__u32 left; /* its end has been handled */
 	__u8 program_matches, cgroup_matches, owner_matches;
-	__u8 announced;	     /* the collector has been told of its process and cgroup */
-	__u8 returns_unseen; /* the census found it, perhaps inside a macro */
+	__u8 announced;	   /* the collector has been told of its process and cgroup */
+	__u8 returns_free; /* its next return, from clone or exec, is not that of a macro of its own */
 	__u8 partial;
 	__u8 current_kind;
 	__u8 has_served; /* it has opened an entry */
@@ -94,6 +97,7 @@ struct entry {
 	__u8 swept; /* its last request was ended for being idle */
 	__u8 tls;
 	__u8 latest_turn;
+	__u32 arrival_slot;
 	__u64 arrived;	   /* of the oldest bytes that no request has taken, if known */
 	struct sock *sock; /* these three for BPF_CORE_READ */
 	struct socket *socket;
@@ -133,7 +137,8 @@ static __u64 blank[sizeof(struct entry) / sizeof(__u64)];
 
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return bpf_task_storage_get(&threads, task, NULL, 0);
+	/* Most tasks have no storage at all, and a call is what costs most where returns are guarded. */
+	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
 static __always_inline struct process *process_of(const struct thread *thread)

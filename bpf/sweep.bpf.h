@@ -54,7 +54,6 @@ int census(struct bpf_iter__task *context)
 	if (!thread || !process)
 		return 0;
 	adopted++;
-	thread->returns_unseen = true;
 	thread_begin(thread, task, process);
 	/* Its exit hook may have run before it had any state. */
 	if (READ_ONCE(task->flags) & PF_EXITING)

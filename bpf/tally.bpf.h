@@ -73,23 +73,13 @@ GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u
 	return 0;
 }
 
-/* Adds to the slot for `key`, or to a new one. Returns false if the tally is full. */
-GLOBAL tally_put(struct tally *tally, __u32 key, __u64 elapsed_ns)
+/* Adds to the slot for `key`. Returns false if there is none. */
+static __always_inline bool tally_raise(struct tally *tally, __u32 key, __u64 elapsed_ns)
 {
-	if (!tally)
-		return false;
-	__u32 used = tally->used;
-	for (__u32 i = 0; i < TALLY_SLOTS; i++) {
+	for (__u32 i = 0; i < TALLY_SLOTS && i < tally->used; i++) {
 		struct tally_slot *slot = &tally->slots[i];
 
-		if (i == used) {
-			*slot = (struct tally_slot){key, 1, elapsed_ns};
-			tally->used = used + 1;
-			return true;
-		}
-		if (slot->key == key) {
-			if (slot->count == ~0U)
-				return false;
+		if (slot->key == key && slot->count != ~0U) {
 			slot->count++;
 			slot->elapsed_ns += elapsed_ns;
 			return true;
@@ -106,9 +96,10 @@ static __always_inline void tally_add(struct thread *thread, struct entry *entry
 		tally_send_one(thread, entry, key, elapsed_ns);
 		return;
 	}
-	if (!tally_put(tally, key, elapsed_ns)) {
-		tally_send(tally, thread, entry, true);
-		tally_put(tally, key, elapsed_ns);
+	if (!tally_raise(tally, key, elapsed_ns)) {
+		if (tally->used >= TALLY_SLOTS)
+			tally_send(tally, thread, entry, true);
+		tally->slots[at_most(tally->used++, TALLY_SLOTS - 1)] = (struct tally_slot){key, 1, elapsed_ns};
 	}
 	tally_unlock(tally);
 }

@@ -70,5 +70,5 @@ static __always_inline bool tls_lets_write_reply(struct thread *thread, struct e
 	if (tls->sp)
 		return !is_in_tls_read(tls) && tls->answers;
 	return tls->buffers && tls->answers &&
-	       (thread->call.role != ROLE_WRITE || macro_argument(thread->call.macro, 2) != TLS_ALERT_BYTES);
+	       (thread->call.role != ROLE_WRITE || thread->call.arguments[2] != TLS_ALERT_BYTES);
 }

@@ -6,6 +6,8 @@
 #include "bpf/snapshot.h"
 
 #define TS_COMPAT 0x2
+#define RT_SIGRETURN 15
+#define RT_SIGRETURN_COMPAT 173
 #define USER32_CS 0x23
 #define PAGE_BYTES 4096
 #define HUGE_PAGE_ORDER 9
@@ -31,10 +33,17 @@ static __always_inline __u32 macro_of(struct task_struct *task, __u32 number)
 	return task->thread_info.status & TS_COMPAT ? number | MACRO_COMPAT : number;
 }
 
-/* An argument, by a constant index, of the macro that the current task is in. All but exec leave them unchanged. */
-static __always_inline __u64 macro_argument(__u32 macro, int index)
+/* The number of the macro that is returning. A signal handler's return leaves none, as does a call numbered -1. */
+static __always_inline __u32 returning_number(struct task_struct *task, const struct pt_regs *regs, long result)
 {
-	const struct pt_regs *regs = user_registers();
+	if (regs->orig_ax != -1UL || result == -ENOSYS)
+		return regs->orig_ax;
+	return task->thread_info.status & TS_COMPAT ? RT_SIGRETURN_COMPAT : RT_SIGRETURN;
+}
+
+/* An argument, by a constant index, of the macro that a task is in. All but exec leave them unchanged. */
+static __always_inline __u64 macro_argument(const struct pt_regs *regs, __u32 macro, int index)
+{
 	__u64 wide[] = {regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9};
 	__u64 narrow[] = {regs->bx, regs->cx, regs->dx, regs->si, regs->di, regs->bp};
 

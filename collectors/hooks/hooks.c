@@ -6,6 +6,7 @@
 #include "formats/base/clock.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <string.h>
 #include <sys/epoll.h>
 
@@ -21,6 +22,7 @@ struct hooks {
 	struct hooks_bpf *object;
 	struct prefilter prefilter;
 	bool watches_moves; /* PR must hear of a process that becomes selected, which only its next macro shows */
+	bool watches_unix_sockets;
 	VEC(struct bpf_link *) links;
 	struct bpf_link *thread_sweep;
 	struct ring_buffer *ring;
@@ -65,17 +67,6 @@ int explain_bpf_failure(struct error *err, int result, const char *what)
 			    "'txprof doctor' checks the kernel; TXPROF_DEBUG=1 shows libbpf's messages");
 }
 
-const struct bpf_object_open_opts *object_options(void)
-{
-	/* For a type that the kernel lacks, libbpf searches the modules, which takes CAP_SYS_ADMIN, unless given a
-	 * path. */
-	static const struct bpf_object_open_opts kernel_only = {.sz = sizeof kernel_only,
-								.btf_custom_path = "/sys/kernel/btf/vmlinux"};
-	uint32_t id;
-
-	return bpf_btf_get_next_id(0, &id) == -EPERM ? &kernel_only : NULL;
-}
-
 /* The kernel wants a power of two. */
 static uint32_t ring_bytes(const struct run_options *options)
 {
@@ -99,7 +90,7 @@ int hooks_open(const struct run_options *options, uint32_t command_pid, struct h
 
 	libbpf_set_print(print_libbpf);
 	hooks->bell = epoll_create1(EPOLL_CLOEXEC);
-	hooks->object = hooks_bpf__open_opts(object_options());
+	hooks->object = hooks_bpf__open();
 	if (!hooks->object)
 		return explain_bpf_failure(err, -errno, "open the BPF programs");
 	bpf_object__for_each_program (program, hooks->object->obj)
@@ -136,6 +127,26 @@ static bool follows_work(const struct settings *settings)
 	return settings->kinds & ~KINDS_OF_LIFE;
 }
 
+/* The change that gave sched_process_exit a record of its own, in Linux 6.16, also put it before the memory goes. */
+static bool stacks_outlast_exec_and_exit(void)
+{
+	struct btf *kernel = btf__load_vmlinux_btf();
+	bool outlast = kernel &&
+		       btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit", BTF_KIND_STRUCT) > 0 &&
+		       btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec", BTF_KIND_TYPEDEF) > 0;
+
+	btf__free(kernel);
+	return outlast;
+}
+
+static bool returns_are_enough(const struct hooks *hooks)
+{
+	const struct settings *settings = hooks_settings(hooks);
+
+	return settings->ma && !settings->latency && !settings->ea && !settings->rc && !follows_work(settings) &&
+	       !hooks->object->rodata->probes_settings.on && stacks_outlast_exec_and_exit();
+}
+
 /* Whatever is not loaded costs nothing: EI alone puts no hook on system calls or on the scheduler. */
 static void choose_programs(struct hooks *hooks)
 {
@@ -152,8 +163,10 @@ static void choose_programs(struct hooks *hooks)
 		{object->progs.on_birth, true},
 		{object->progs.on_exec, true},
 		{object->progs.on_death, true},
-		{object->progs.on_enter, macros},
-		{object->progs.on_exit, macros},
+		{object->progs.on_enter, macros && !settings->returns_only},
+		{object->progs.on_exit, macros && !settings->returns_only},
+		{object->progs.on_return_only, settings->returns_only},
+		{object->progs.on_prepare_exec, settings->returns_only},
 		{object->progs.sweep_threads, macros},
 		{object->progs.sweep_entries, follows_work(settings)},
 		{object->progs.start_counting, settings->usage},
@@ -186,6 +199,7 @@ static int take_event(void *context, void *data, size_t size)
 
 int hooks_load(struct hooks *hooks, struct error *err)
 {
+	hooks_settings(hooks)->returns_only = returns_are_enough(hooks);
 	choose_programs(hooks);
 	int result = hooks_bpf__load(hooks->object);
 
@@ -255,9 +269,6 @@ int hooks_attach(struct hooks *hooks, struct error *err)
 		if (tracepoint && bpf_program__autoload(program) && !attach(hooks, program))
 			return explain_bpf_failure(err, -errno, "attach the BPF programs");
 	}
-	/* Without its tracepoint, arrivals on Unix sockets stay unknown. */
-	if (bpf_program__autoload(object->progs.on_unix_data))
-		attach(hooks, object->progs.on_unix_data);
 	if (bpf_program__autoload(object->progs.sweep_threads)) {
 		hooks->thread_sweep = attach(hooks, object->progs.sweep_threads);
 		if (!hooks->thread_sweep)
@@ -280,9 +291,21 @@ int hooks_ring_fd(const struct hooks *hooks)
 	return hooks->bell;
 }
 
+/* Where the kernel lacks the tracepoint this fails, and arrivals on Unix sockets stay unknown. */
+static void watch_unix_sockets(struct hooks *hooks)
+{
+	struct bpf_program *program = hooks->object->progs.on_unix_data;
+
+	if (hooks->watches_unix_sockets || !hooks->object->bss->serves_unix_sockets || !bpf_program__autoload(program))
+		return;
+	hooks->watches_unix_sockets = true;
+	attach(hooks, program);
+}
+
 bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context)
 {
 	epoll_wait(hooks->bell, &(struct epoll_event){0}, 1, 0);
+	watch_unix_sockets(hooks);
 	hooks->handle = handle;
 	hooks->context = context;
 	hooks->drain_deadline = monotonic_ns() + LONGEST_DRAIN_NS;
@@ -324,8 +347,9 @@ uint64_t times_skipped(const struct bpf_program *program)
 struct hook_counts hooks_counts(const struct hooks *hooks)
 {
 	const struct hooks_bpf *object = hooks->object;
-	const struct bpf_program *vital[] = {object->progs.on_enter, object->progs.on_exit, object->progs.on_birth,
-					     object->progs.on_exec, object->progs.on_death};
+	const struct bpf_program *vital[] = {object->progs.on_enter,	   object->progs.on_exit,
+					     object->progs.on_return_only, object->progs.on_birth,
+					     object->progs.on_exec,	   object->progs.on_death};
 	struct hook_counts counts = {0};
 
 	memcpy(counts.lost_events, object->bss->lost_events, sizeof counts.lost_events);

@@ -115,7 +115,7 @@ def bystanders():
 
 
 def redis_rate(server):
-    output = run("redis-benchmark", "-p", server.port, "--csv", "-c", 50, "-n", 300000, "-t", "get").stdout
+    output = run("redis-benchmark", "-p", server.port, "--csv", "-c", 50, "-n", 100000, "-t", "get").stdout
     return float(output.splitlines()[-1].split(",")[1].strip('"'))
 
 

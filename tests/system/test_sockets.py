@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import servers
-from harness import collect, connect, record, table
+from harness import TXPROF, collect, connect, record, run, table
 
 CONVERSATION = """
 import os, socket, sys
@@ -43,6 +43,9 @@ def test_only_the_server_has_requests(ends):
 def test_a_request_is_queued_from_its_arrival(family):
     with servers.redis() as server, connect(server.port if family == "tcp" else server.unix_socket) as client:
         with collect("rc", "--pid", server.pid, "--action", "PING"):
+            # Arrivals on Unix sockets are hooked only once the collector has heard of one.
+            client.sendall(b"ECHO 1\r\n"), client.recv(100)
+            run(TXPROF, "status"), run(TXPROF, "status")
             for pause in (0.2, 0):
                 with servers.paused(server):
                     client.sendall(b"PING\r\n")

@@ -1,0 +1,55 @@
+/*
+ * MA by itself needs only the returns of macros, and one hook costs every process less than two. The macros that never
+ * return are caught at the exec and at the exit, on kernels that still have the caller's stack there.
+ */
+#pragma once
+
+#include "bpf/macro.bpf.h"
+
+SEC("tp_btf/sys_exit")
+int on_return_only(__u64 *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = (struct pt_regs *)arguments[0];
+	struct thread *thread = thread_of(task);
+	long result = arguments[1];
+
+	if (!thread || !thread->program_matches || !controls.collecting || takes_free_return(thread))
+		return 0;
+	/* Others can change a thread's cgroup before its macro. Its owner changes by the macro, which stays the old
+	 * one's. */
+	if (has_changed_cgroup(thread, task))
+		relocate(thread);
+	if (is_selected(thread)) {
+		call_begin(thread, task, regs, returning_number(task, regs, result));
+		ma_site(thread);
+		call_count(thread, result, true);
+	}
+	if (has_moved(thread, task))
+		relocate(thread);
+	return 0;
+}
+
+/* Takes up the current thread's macro, if it has this role, while its stack is still there. */
+GLOBAL join_last_call(struct thread *thread, enum role role)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = user_registers();
+
+	if (!settings.returns_only || !thread || !controls.collecting || !is_selected(thread) ||
+	    role != settings.roles[at_most(macro_of(task, regs->orig_ax), MACRO_OTHER)])
+		return 0;
+	call_begin(thread, task, regs, regs->orig_ax);
+	ma_site(thread);
+	return 0;
+}
+
+SEC("tp_btf/sched_prepare_exec")
+int on_prepare_exec(__u64 *arguments)
+{
+	struct thread *thread = selected_thread(bpf_get_current_task_btf());
+
+	if (thread)
+		join_last_call(thread, ROLE_EXEC);
+	return 0;
+}
