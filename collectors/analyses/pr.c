@@ -149,8 +149,9 @@ static int check_symbols(const struct pr *pr, struct error *err)
 		if (!layouts->matched[i])
 			return error_remedy(
 				err,
-				error_usage(err, "--symbol: no data symbol of the selected processes matches '%s'",
-					    layouts->globs[i]),
+				error_set(err, ENOENT,
+					  "--symbol: no data symbol of the selected processes matches '%s'",
+					  layouts->globs[i]),
 				"'nm -S PROGRAM' lists them; a stripped program needs its debug file, and thread-local "
 				"data cannot be watched");
 	return 0;

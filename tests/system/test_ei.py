@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import build, folded_stacks, record, table
+from harness import SLOWNESS, build, folded_stacks, record, table
 
 
 def share(function):
@@ -22,7 +22,7 @@ def test_samples_follow_each_threads_cpu_time():
 
 
 def test_kernel_frames_stand_on_the_user_stack_that_called_them():
-    record("ei", "--", build("cpu_shares"), "kernel", 300)
+    record("ei", "--", build("cpu_shares"), "kernel", int(300 * SLOWNESS))
     stacks = folded_stacks()
     in_read = sum(samples for frames, samples in stacks
                   if "read_zeros" in frames and "vfs_read" in frames[frames.index("read_zeros"):])
@@ -30,7 +30,8 @@ def test_kernel_frames_stand_on_the_user_stack_that_called_them():
 
 
 def test_a_program_in_step_with_the_rate_is_sampled_at_every_phase():
-    record("ei", "--rate", 1000, "--", build("cpu_shares"), "metronome", 1000, 1500)
+    rate = int(1000 / SLOWNESS)
+    record("ei", "--rate", rate, "--", build("cpu_shares"), "metronome", 1000000 // rate, 1500000 // rate)
     assert share("downbeat") == pytest.approx(0.25, abs=0.06)
 
 

@@ -199,13 +199,13 @@ def test_who_takes_turns_and_calls_nothing_unused_that_it_watched_in_part():
     assert verdicts()["input_counter"][0] == "used"
 
 
-@pytest.mark.parametrize("arguments, word", [(["--symbol", "no_such_table"], "no_such_table"),
-                                             (["--symbol", "first_table", "--symbol", "main"], "'main'"),
-                                             (["--range", "0xffffffff81000000+4096"], "beyond"),
-                                             (["--who"], "--symbol")])
-def test_a_wrong_symbol_or_range_is_refused_before_the_run(arguments, word):
+@pytest.mark.parametrize("arguments, word, status", [(["--symbol", "no_such_table"], "no_such_table", 1),
+                                                     (["--symbol", "first_table", "--symbol", "main"], "'main'", 1),
+                                                     (["--range", "0xffffffff81000000+4096"], "beyond", 2),
+                                                     (["--who"], "--symbol", 2)])
+def test_a_wrong_symbol_or_range_is_refused_before_the_run(arguments, word, status):
     with target() as process:
-        assert word in record("pr", "--pid", process.pid, *arguments, status=2).stderr
+        assert word in record("pr", "--pid", process.pid, *arguments, status=status).stderr
     assert not Path(TAPE).exists()
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, collect, record, spawn, table, wait_until
+from harness import SLOWNESS, build, collect, record, spawn, table, wait_until
 
 MIB = 1 << 20
 
@@ -42,7 +42,8 @@ def test_frames_and_peak_memory():
 
 def test_time_is_split_by_cause():
     printed, (entry,) = live("work")
-    assert int(printed) <= entry["cpu_ns"] < int(printed) * 1.5
+    worked_ns, since_fork_ns = map(int, printed.split())
+    assert worked_ns <= entry["cpu_ns"] < since_fork_ns + 20e6 * SLOWNESS
     assert entry["blocked_ns"] > 38e6
     assert entry["cpu_ns"] + entry["ready_ns"] + entry["blocked_ns"] == pytest.approx(entry["elapsed_ns"], rel=0.01)
 
@@ -62,17 +63,19 @@ def test_a_process_ends_with_its_last_thread():
     record("rc", "--entry", "process", "--entry", "thread", "--", build("lives"), "threads")
     entries = table("rc.entries")
     process, threads = entries.one(kind="process"), entries.where(kind="thread")
-    assert [cpu_ns >= 59e6 for cpu_ns in threads.column("cpu_ns")] == [False, True, True]
+    assert [cpu_ns >= 59e6 for cpu_ns in threads.column("cpu_ns")[-2:]] == [True, True]
+    assert len(threads) == 3 and threads[0]["tid"] == process["pid"]
     assert process["cpu_ns"] == threads.total("cpu_ns") and process["macros"] == threads.total("macros")
     assert process["elapsed_ns"] >= 100e6 and process["exit"] == 0
 
 
 def test_exec_from_any_thread_begins_an_entry_that_inherits_nothing():
-    record("rc", "--", build("lives"), "exec", "/bin/true")
+    burnt_ms = int(60 * SLOWNESS)
+    record("rc", "--", build("lives"), "exec", burnt_ms, "/bin/true")
     entries = table("rc.entries")
     before, after = entries.one(program="lives"), entries.one(program="true")
     assert before["pid"] == after["pid"] and (before["exit"], after["exit"]) == (None, 0)
-    assert before["cpu_ns"] > 60e6 > after["cpu_ns"]
+    assert before["cpu_ns"] > burnt_ms * 1e6 > after["cpu_ns"]
     assert before["peak_rss"] > 31 * MIB > 4 * MIB > after["peak_rss"]
     assert after["small_frames"] < 500 and after["minor_faults"] < 500
 

@@ -100,7 +100,7 @@ def test_a_selection_that_matches_nothing_says_so():
 def test_pids_are_those_of_the_collectors_namespace_and_may_be_reused(collector_inside):
     container = ["unshare", "--pid", "--fork", "--mount-proc"]
     mix = public(build("macro_mix"))
-    script = f"for n in 1 10; do echo 499 >/proc/sys/kernel/ns_last_pid; {mix} $n; done; :"
+    script = f"for n in 1 10; do {build('with_pid')} 500 {mix} $n; done; :"
     collector = [TXPROF, "run", "ma,rc", "-o", TAPE, "--"]
     run(*(container + collector if collector_inside else collector + container), "sh", "-c", script)
     first, second = table("rc.entries").where(program="macro_mix")

@@ -67,13 +67,13 @@ static void *burn_and_sleep(void *unused)
 	return unused;
 }
 
-/* Prints its own CPU time. */
+/* Prints the CPU time of its work, and all that it has had since its fork. */
 static void work(void)
 {
 	uint64_t before = thread_cpu_ns();
 
 	burn_and_sleep(NULL);
-	printf("%" PRIu64 "\n", thread_cpu_ns() - before);
+	printf("%" PRIu64 " %" PRIu64 "\n", thread_cpu_ns() - before, thread_cpu_ns());
 }
 
 static void start_thread(void *(*function)(void *))
@@ -93,8 +93,8 @@ static void leave_threads(void)
 static void *exec_rest(void *unused)
 {
 	use_small_pages();
-	burn_cpu(60 * NS_PER_MS);
-	execv(rest[0], rest);
+	burn_cpu(strtol(rest[0], NULL, 10) * NS_PER_MS);
+	execv(rest[1], rest + 1);
 	return unused;
 }
 
