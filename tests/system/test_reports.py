@@ -16,7 +16,7 @@ REQUESTS = 600
 
 def record_as_host(host, tape, audit_us):
     """Runs the workload under a host name of its own, which only the collector and the workload see."""
-    run("unshare", "--uts", "sh", "-c", 'echo "$0" > /proc/sys/kernel/hostname && exec "$@"', host,
+    run("unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', host,
         TXPROF, "run", "ei,rc", "-o", tape, "--", build("fare_desk"), REQUESTS, audit_us)
     return tape
 
