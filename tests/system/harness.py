@@ -79,6 +79,17 @@ def run(*command, status=0, **options):
     return done
 
 
+def compile_workload(source, result, compiler, flags):
+    if source.suffix == ".go":
+        folders = {"GOCACHE": str(shared_folder() / "go-cache"), "GOPATH": str(shared_folder() / "go")}
+        run("/usr/bin/go", "build", *flags, "-o", result, source, env=os.environ | folders | {"CGO_ENABLED": "0"})
+    elif source.suffix == ".rs":
+        run("/usr/bin/rustc", "-O", "-g", *flags, "-o", result, source)
+    else:
+        run(compiler or ("gcc" if source.suffix in (".c", ".S") else "g++"), "-O2", "-g", "-pthread", "-D_GNU_SOURCE",
+            "-iquote", ROOT, "-I", ROOT / "include", source, "-o", result, *flags)
+
+
 @functools.cache
 def build(source, *flags, compiler=None, output=None):
     """Compiles workloads/SOURCE (.c if it has no suffix) once a run, and returns the path of the result.
@@ -86,7 +97,6 @@ def build(source, *flags, compiler=None, output=None):
     It is named after the source, or `output`. Tests share it, so one that changes or removes it must take a copy.
     """
     source = WORKLOADS / (source if Path(source).suffix else f"{source}.c")
-    compiler = compiler or ("gcc" if source.suffix in (".c", ".S") else "g++")
     flags = list(map(str, flags))
     inputs = [source, *sorted(WORKLOADS.glob("*.h")), *sorted(ROOT.glob("include/*.h"))]
     recipe = hashlib.sha256(repr([compiler, flags, [path.read_bytes() for path in inputs]]).encode()).hexdigest()
@@ -94,8 +104,7 @@ def build(source, *flags, compiler=None, output=None):
     result = cache / recipe[:16] / (output or source.stem)
     if not result.exists():
         result.parent.mkdir(parents=True, exist_ok=True)
-        run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-iquote", ROOT, "-I", ROOT / "include", source,
-            "-o", result, *flags)
+        compile_workload(source, result, compiler, flags)
     return result
 
 

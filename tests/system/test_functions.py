@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, build, collect, record, report, run, spawn, table, wait_until
+from harness import build, collect, record, report, run, spawn, table, wait_until
 
 ROUNDS = 10
 
@@ -127,9 +127,8 @@ def test_function_entries_are_found_by_mangled_name_and_on_fibers():
 
 
 def test_stripped_go_keeps_running_while_its_stacks_move():
-    run("go", "build", "-ldflags=-s -w", "-o", "goroutines", WORKLOADS / "goroutines.go",
-        env=os.environ | {"GOCACHE": str(Path("cache").absolute())})
-    traced("ma,rc", ["main.descend"], program="./goroutines", options=["--entry", "function:main.handle"])
+    traced("ma,rc", ["main.descend"], program=build("goroutines.go", "-ldflags=-s -w"),
+           options=["--entry", "function:main.handle"])
     assert len(entries()) == 20 and min(entries().column("elapsed_ns")) >= 2_000_000
     assert not entries().where(unfinished=True) and calls() == {"main.descend": (200, 200)}
 

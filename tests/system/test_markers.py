@@ -66,6 +66,12 @@ def test_selection_alone_finds_markers(selection):
     assert macro_counts() == {"getuid": 5, "getppid": 10}
 
 
+def test_ea_traces_a_marker_entry_across_its_threads():
+    record("ea", "--action", "odd", "--entries", 1, "--", build("marked"), "hand-over", 10)
+    trace = table("ea.trace")
+    assert sorted(trace.column("macro")) == ["getppid", "getppid", "getuid"] and len(set(trace.column("tid"))) > 1
+
+
 def test_texts_and_ids_are_taken_as_documented():
     Path("text").write_text("never paged in")
     record("rc", "--", build("marked"), "texts", 1, "text")

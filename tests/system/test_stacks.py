@@ -1,12 +1,11 @@
 """Stacks of every shape, in C and in other languages' runtimes."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from frames import callers_of, dumped, named_code, whole_share
-from harness import WORKLOADS, build, collect, folded_stacks, record, run, scratch_folder, table
+from harness import WORKLOADS, build, collect, folded_stacks, record, run, table
 
 SHAPES = {
     "deep": ["main", "deep", *["recurse"] * 1500],
@@ -70,12 +69,9 @@ def test_redis_has_whole_stacks(redis):
     assert whole_share(folded_stacks()) >= 0.95
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def go_program():
-    with scratch_folder() as folder:
-        environment = {**os.environ, "GOCACHE": str(folder / "cache"), "GOPATH": str(folder), "CGO_ENABLED": "0"}
-        run("/usr/bin/go", "build", "-ldflags=-s -w", "-o", folder / "fares", WORKLOADS / "fares.go", env=environment)
-        yield folder / "fares"
+    return build("fares.go", "-ldflags=-s -w")
 
 
 def source_line(name, text):
@@ -98,8 +94,7 @@ def test_a_go_call_site_is_outside_the_runtime(go_program):
 
 
 def test_rust_has_plain_names_whole_stacks_and_call_sites_outside_std():
-    run("/usr/bin/rustc", "-O", "-g", WORKLOADS / "fares.rs")
-    record("ei,ma", "--sample", 1, "--", "./fares")
+    record("ei,ma", "--sample", 1, "--", build("fares.rs"))
     stacks = [(frames, samples) for frames, samples in folded_stacks() if "fares::Table::price" in frames]
     assert whole_share(stacks) >= 0.99 and all("fares::quote" in frames for frames, _ in stacks if frames[0] != "[cut]")
     site = table("ma.sites").one(macro="write")
