@@ -33,8 +33,9 @@ def ei():
                 "size": os.path.getsize(path)}
 
     def perf():
-        recording = Cost("perf", "record", "-qz", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf", *PYTHON)
-        return measured(recording, Cost("perf", "report", "--stdio"), "perf.data")
+        recording = Cost("perf", "record", "-qz", "-o", "perf.data", "-e", "cpu-clock", "-F", 1000,
+                         "--call-graph", "dwarf", *PYTHON)
+        return measured(recording, Cost("perf", "report", "-i", "perf.data", "--stdio"), "perf.data")
 
     def ours():
         return measured(txprof("ei", "--", *PYTHON), Cost(TXREPORT, TAPE), TAPE)
