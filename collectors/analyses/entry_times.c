@@ -17,15 +17,16 @@ void entry_times(const struct entry_event *entry, struct record_entry *record)
 	const bool is_process = entry->kind == ENTRY_PROCESS;
 	const uint64_t held_ns = is_process ? entry->done_wall_ns : least(entry->done_wall_ns, served_ns);
 
-	/* CPU and run-queue time come from the scheduler's clock, which can differ from ours by a few microseconds. */
+	/* The scheduler's clock can differ from ours by microseconds, but no thread ran for longer than it was held. */
+	const uint64_t skew_ns = entry->done_cpu_ns - least(entry->done_cpu_ns, entry->done_wall_ns);
 	const uint64_t cpu_ns = least(entry->done_cpu_ns, held_ns);
 
 	record->time = taken - queued_ns;
 	record->elapsed_ns = queued_ns + served_ns;
 	record->queued_ns = entry->arrived ? queued_ns : TAPE_UNKNOWN;
 	record->queued_ready_ns = least(entry->queued_ready_ns, queued_ns);
-	record->cpu_ns = entry->used.cpu_ns;
-	record->after_ns = entry->used.cpu_ns - cpu_ns;
+	record->cpu_ns = entry->used.cpu_ns - skew_ns;
+	record->after_ns = record->cpu_ns - cpu_ns;
 	record->ready_ns = least(entry->done_ready_ns, held_ns - cpu_ns);
 	record->blocked_ns = held_ns - cpu_ns - record->ready_ns;
 	record->aside_ns = is_process ? 0 : served_ns - held_ns;

@@ -55,6 +55,20 @@ TEST(two_threads_in_one_request_do_not_pass_its_elapsed_time)
 	CU_ASSERT_EQUAL(record.cpu_ns - record.after_ns + record.ready_ns + record.blocked_ns + record.aside_ns, 100);
 }
 
+TEST(a_scheduler_clock_that_runs_ahead_is_not_cpu_after_the_end)
+{
+	struct record_entry record = split((struct entry_event){
+		.kind = ENTRY_MARKER,
+		.event.time = 100,
+		.done = 400,
+		.done_wall_ns = 180,
+		.done_cpu_ns = 183,
+		.used.cpu_ns = 183,
+	});
+
+	CU_ASSERT(record.cpu_ns == 180 && record.after_ns == 0 && record.aside_ns == 120);
+}
+
 TEST(a_process_sums_its_threads)
 {
 	struct record_entry record = split((struct entry_event){
