@@ -48,6 +48,9 @@ void *map_get(struct map *map, const void *key, size_t key_size, size_t value_si
 	struct map_item *item = xcalloc(1, sizeof *item + key_offset + key_size + 1);
 	char *kept = memcpy((char *)item->value + key_offset, key, key_size);
 	HASH_ADD_KEYPTR(hh, map->items, kept, key_size, item);
+	/* Left alone, uthash lets chains grow to ten items, and each is a cache miss. */
+	if (item->hh.tbl->num_items > item->hh.tbl->num_buckets / 2)
+		HASH_EXPAND_BUCKETS(hh, item->hh.tbl, unused);
 	return item->value;
 }
 
