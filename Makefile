@@ -18,7 +18,7 @@ COMPILE = $(CC) $(C_DIALECT) $(WARNINGS) -ffile-prefix-map=$(CURDIR)=. $(CPPFLAG
 BPF_DIALECT := -target bpf -mcpu=v3 -std=gnu11 -O2 -D__TARGET_ARCH_x86 -iquote . -idirafter /usr/include/x86_64-linux-gnu \
 	-Wall -Wextra -Wno-unused-parameter
 
-FORMATS_LIBS := -ldw -lelf -lzstd -lz -llzma -lZydis -liberty -lm
+FORMATS_LIBS := -ldw -lelf -lzstd -lz -ldeflate -llzma -lZydis -liberty -lm
 # Only libbpf calls what collectors/hooks/module_types.c defines, so the linker must be told to keep it.
 COLLECTORS_LIBS := -Wl,--undefined=bpf_btf_get_next_id -lbpf -ljansson $(FORMATS_LIBS)
 POSTPROC_LIBS := $(FORMATS_LIBS)
@@ -49,7 +49,7 @@ $(BUILD)/lib%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(call objects_of,collectors): | $(SKELETONS)
+$(call objects_of,collectors tests/unit): | $(SKELETONS)
 
 $(BUILD)/obj/%.o: %.c | build-packages-present
 	@mkdir -p $(@D)

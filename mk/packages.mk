@@ -1,7 +1,7 @@
 # The Debian packages that each job needs. Plain `make` only names the missing ones; the other jobs install them.
 
 BUILD_PACKAGES := gcc libc6-dev clang bpftool libbpf-dev libdw-dev libelf-dev libzstd-dev zlib1g-dev liblzma-dev \
-	libzydis-dev libiberty-dev libjansson-dev libxxhash-dev uthash-dev
+	libdeflate-dev libzydis-dev libiberty-dev libjansson-dev libxxhash-dev uthash-dev
 
 # Test packages add themselves from the files in mk/, one to a line.
 TEST_PACKAGES += libcunit1-dev

@@ -3,6 +3,7 @@
 
 #include "collectors/probes/marker_notes.h"
 #include "collectors/probes/plan.h"
+#include "formats/base/file.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

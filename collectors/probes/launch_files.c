@@ -3,6 +3,7 @@
 
 #include "collectors/probes/habits.h"
 #include "collectors/probes/loader_cache.h"
+#include "formats/base/file.h"
 #include "formats/base/map.h"
 #include "formats/elf/image.h"
 

@@ -1,6 +1,7 @@
 /* Reads /etc/ld.so.cache in the format that glibc has written since 2.32. */
 #include "collectors/probes/loader_cache.h"
 
+#include "formats/base/file.h"
 #include "formats/elf/image.h"
 
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 
 #include "collectors/stacks/proc.h"
 #include "formats/base/clock.h"
+#include "formats/base/file.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

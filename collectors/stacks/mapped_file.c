@@ -2,6 +2,7 @@
 #include "collectors/stacks/mapped_file.h"
 
 #include "formats/base/clock.h"
+#include "formats/base/file.h"
 #include "formats/elf/image.h"
 
 #include <fcntl.h>

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #define SWEEP_NS (100 * NS_PER_MS)
 #define UNUSED_NS (30 * NS_PER_SECOND) /* a program that runs often is not read anew each time */

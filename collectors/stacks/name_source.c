@@ -2,6 +2,7 @@
 #include "collectors/stacks/name_source.h"
 
 #include "collectors/stacks/kernel.h"
+#include "formats/base/file.h"
 #include "formats/elf/debug_file.h"
 #include "formats/elf/namer.h"
 #include "formats/tape/records.h"

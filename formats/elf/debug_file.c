@@ -1,6 +1,7 @@
 /* Looks for debug files where gdb does, and takes only those that match. */
 #include "formats/elf/debug_file.h"
 
+#include "formats/base/file.h"
 #include "formats/elf/debuginfod.h"
 
 #include <fcntl.h>

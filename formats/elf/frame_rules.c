@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_OPERATIONS 256
 #define MAX_UNSECTIONED_FILE_BYTES (256 << 20)
@@ -35,17 +36,9 @@ void frame_rule_free(struct frame_rule *rule)
 	free(rule);
 }
 
-/* libdw would read and unpack all the debug information. */
-static Dwarf *open_debug_frame(struct image *image)
+static bool is_debug_frame(const char *section)
 {
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image_elf(image), section));) {
-		const char *name = gelf_getshdr(section, &header) ? image_section_name(image, &header) : "";
-		if (strstr(name, "debug") && strcmp(name, ".debug_frame") != 0)
-			image_hide_section(section);
-	}
-	return dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL);
+	return strcmp(section, ".debug_frame") == 0;
 }
 
 static struct image *copy_of(struct frame_rules *rules, const struct image *image)
@@ -79,7 +72,7 @@ struct frame_rules *frame_rules_open(struct image *image)
 	rules->go = go_table_open(image);
 	rules->eh_frame = open_eh_frame(rules, image);
 	if (!rules->go && image_has_section(image, ".debug_frame") && copy_of(rules, image)) {
-		rules->dwarf = open_debug_frame(rules->copy);
+		rules->dwarf = image_open_dwarf(rules->copy, is_debug_frame);
 		rules->debug_frame = dwarf_getcfi(rules->dwarf);
 	}
 	return rules;

@@ -1,18 +1,18 @@
 /* Opens ELF files, and reads their segments and sections. */
 #include "formats/elf/image.h"
 
+#include "formats/base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
+#include <libdeflate.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #define MAX_SECTIONS 100000
 #define MAX_SEGMENTS 4096
 #define MAX_NOTE_BYTES 65536
-#define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 struct image {
 	int fd;
@@ -21,43 +21,9 @@ struct image {
 	size_t section_names;
 	struct image_segment *segments;
 	size_t segment_count;
+	VEC(void *) inflated; /* sections' contents, which libelf uses but does not own */
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1];
 };
-
-/* Opening a device can act on it, so the kind of file is checked on a handle that opens nothing. */
-static int reopen_regular(int handle)
-{
-	struct stat status;
-	char path[64];
-
-	if (handle < 0 || fstat(handle, &status))
-		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return S_ISDIR(status.st_mode) ? -EISDIR : -ENOEXEC;
-	snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
-	int fd = open(path, READ_FLAGS);
-	return fd < 0 ? -errno : fd;
-}
-
-int open_regular(int directory, const char *path)
-{
-	AUTO_CLOSE int handle = openat(directory, path, O_PATH | O_CLOEXEC);
-	int fd = reopen_regular(handle);
-
-	if (handle < 0 || fd != -ENOENT)
-		return fd;
-	/* /proc is not mounted. */
-	fd = openat(directory, path, READ_FLAGS);
-	return fd < 0 ? -errno : fd;
-}
-
-int open_regular_in_root(int root, const char *path)
-{
-	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-	AUTO_CLOSE int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-
-	return reopen_regular(handle);
-}
 
 static void start_libelf(void)
 {
@@ -221,14 +187,6 @@ uint64_t image_entry(const struct image *image)
 	return gelf_getehdr(image->elf, &header) ? header.e_entry : 0;
 }
 
-bool file_changed(int fd, const struct stat *then)
-{
-	struct stat now;
-
-	return fstat(fd, &now) || now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
-}
-
 bool image_changed(const struct image *image)
 {
 	return file_changed(image->fd, &image->status);
@@ -318,6 +276,56 @@ bool image_has_dwarf(const struct image *image)
 	return image_has_section(image, ".debug_info") || image_has_section(image, ".zdebug_info");
 }
 
+static bool inflate(const Elf_Data *packed, void *bytes, size_t size)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool done = inflater && libdeflate_zlib_decompress(inflater, (const char *)packed->d_buf + sizeof(Elf64_Chdr),
+							   packed->d_size - sizeof(Elf64_Chdr), bytes, size,
+							   NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(inflater);
+	return done;
+}
+
+/* libelf's zlib takes three times as long, and is left what this cannot do. */
+static void inflate_section(struct image *image, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	GElf_Chdr packing;
+
+	if (image_is_32bit(image) || !gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
+	    packing.ch_type != ELFCOMPRESS_ZLIB || packing.ch_size > IMAGE_MAX_SECTION_BYTES)
+		return;
+	/* Some versions of libdw ask for the one, and some for the other. */
+	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+	AUTO_FREE void *bytes = xrealloc(NULL, packing.ch_size, 1);
+
+	if (!data || !raw || !inflate(raw, bytes, packing.ch_size))
+		return;
+	*raw = *data = (Elf_Data){.d_buf = bytes, .d_size = packing.ch_size, .d_version = EV_CURRENT, .d_align = 1};
+	*vec_add(&image->inflated) = TAKE(bytes);
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	header.sh_size = packing.ch_size;
+	gelf_update_shdr(section, &header);
+}
+
+Dwarf *image_open_dwarf(struct image *image, bool (*is_wanted)(const char *section))
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		const char *name = gelf_getshdr(section, &header) ? image_section_name(image, &header) : "";
+
+		if (!strstr(name, "debug"))
+			continue;
+		if (is_wanted(name))
+			inflate_section(image, section);
+		else
+			image_hide_section(section);
+	}
+	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+}
+
 struct image_section image_section(struct image *image, const char *name)
 {
 	GElf_Shdr header;
@@ -348,6 +356,9 @@ void image_free(struct image *image)
 	elf_end(image->elf);
 	if (image->fd >= 0)
 		close(image->fd);
+	vec_for_each (bytes, &image->inflated)
+		free(*bytes);
+	free(image->inflated.items);
 	free(image->segments);
 	free(image);
 }

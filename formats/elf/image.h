@@ -7,10 +7,10 @@
 #include "formats/base/error.h"
 #include "formats/base/memory.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/stat.h>
 
 #define BUILD_ID_MAX_BYTES 64
 #define IMAGE_MAX_SECTION_BYTES (UINT64_C(1) << 30) /* a larger section reads as absent */
@@ -26,15 +26,6 @@ struct image_section {
 	uint64_t address, size;
 	const unsigned char *bytes; /* the image's; NULL if there is no such section, or it cannot be read */
 };
-
-/* Opens a regular file to read, without waiting on a FIFO or opening a device. Returns a negative errno otherwise. */
-int open_regular(int directory, const char *path);
-
-/* The same for an absolute `path` as a process sees it whose root is the directory `root`; links stay inside it. */
-int open_regular_in_root(int root, const char *path);
-
-/* Whether the file has been written to since fstat gave `then`. */
-bool file_changed(int fd, const struct stat *then);
 
 int image_open(const char *path, struct image **out, struct error *err);
 
@@ -74,6 +65,9 @@ struct image_section image_section(struct image *image, const char *name);
 
 /* The same section unread, with its header; NULL if there is none, or it has no contents. */
 Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *header);
+
+/* libdw reads and uncompresses every debug section that it sees, so this first hides for good those not wanted. */
+Dwarf *image_open_dwarf(struct image *image, bool (*is_wanted)(const char *section));
 
 /* Makes a section absent, for libdw as well. */
 void image_hide_section(Elf_Scn *section);

@@ -19,32 +19,27 @@ struct source {
 	struct map functions; /* struct extents, by the offset of their unit */
 };
 
-/* Besides saving time, this keeps libdw from opening a path that the file names, which could be a FIFO. */
-static Dwarf *open_dwarf(struct image *image)
+/* Besides saving time, leaving these out keeps libdw from opening a path that the file names, which could be a FIFO. */
+static bool is_wanted(const char *section)
 {
-	static const char *const unwanted[] = {".gnu_debugaltlink", ".debug_sup",   ".debug_loc",
-					       ".debug_loclists",   ".debug_macro", ".debug_macinfo",
-					       ".debug_frame",	    ".debug_types", ".debug_pubnames"};
-	GElf_Shdr header;
+	static const char *const unwanted[] = {"gnu_debugaltlink", "debug_sup",	  "debug_loc",	 "debug_macro",
+					       "debug_macinfo",	   "debug_frame", "debug_types", "debug_pubnames"};
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image_elf(image), section));) {
-		const char *name = gelf_getshdr(section, &header) ? image_section_name(image, &header) : "";
-		for (size_t i = 0; i < ARRAY_SIZE(unwanted); i++)
-			if (strstr(name, unwanted[i] + 1))
-				image_hide_section(section);
-	}
-	return dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(unwanted); i++)
+		if (strstr(section, unwanted[i]))
+			return false;
+	return true;
 }
 
 struct source *source_open(struct image *image, struct image *shared)
 {
-	Dwarf *dwarf = image_has_dwarf(image) ? open_dwarf(image) : NULL;
+	Dwarf *dwarf = image_has_dwarf(image) ? image_open_dwarf(image, is_wanted) : NULL;
 
 	if (!dwarf)
 		return NULL;
 	struct source *source = xcalloc(1, sizeof *source);
 	source->dwarf = dwarf;
-	source->shared = shared ? open_dwarf(shared) : NULL;
+	source->shared = shared ? image_open_dwarf(shared, is_wanted) : NULL;
 	if (source->shared)
 		dwarf_setalt(dwarf, source->shared);
 	return source;

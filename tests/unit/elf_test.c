@@ -12,6 +12,7 @@
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define SELF "/proc/self/exe"
 
