@@ -1,6 +1,7 @@
 /* Loads, attaches and drives the shared BPF object. */
 #include "collectors/hooks/hooks.h"
 
+#include "collectors/hooks/kernel_types.h"
 #include "collectors/hooks/prefilter.h"
 #include "collectors/hooks/roles.h"
 #include "formats/base/clock.h"
@@ -20,6 +21,7 @@
 
 struct hooks {
 	struct hooks_bpf *object;
+	struct kernel_types kernel_types;
 	struct prefilter prefilter;
 	bool watches_moves; /* PR must hear of a process that becomes selected, which only its next macro shows */
 	bool watches_unix_sockets;
@@ -83,14 +85,25 @@ static uint32_t ring_bytes(const struct run_options *options)
 	return bytes;
 }
 
+/* Such a run has no hook on system calls, and only those gain by casts. */
+static bool only_samples(const struct run_options *options)
+{
+	return options->analyses == 1U << ANALYSIS_EI && !options->selection.kinds &&
+	       !selection_needs_entries(&options->selection);
+}
+
 int hooks_open(const struct run_options *options, uint32_t command_pid, struct hooks **out, struct error *err)
 {
 	struct hooks *hooks = *out = xcalloc(1, sizeof *hooks);
 	struct bpf_program *program;
+	size_t size;
+	const void *elf = hooks_bpf__elf_bytes(&size);
 
 	libbpf_set_print(print_libbpf);
+	hooks->kernel_types = kernel_types_open(elf, size, !only_samples(options));
 	hooks->bell = epoll_create1(EPOLL_CLOEXEC);
-	hooks->object = hooks_bpf__open();
+	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = hooks->kernel_types.path);
+	hooks->object = hooks_bpf__open_opts(&opening);
 	if (!hooks->object)
 		return explain_bpf_failure(err, -errno, "open the BPF programs");
 	bpf_object__for_each_program (program, hooks->object->obj)
@@ -369,6 +382,7 @@ void hooks_free(struct hooks *hooks)
 	ring_buffer__free(hooks->ring);
 	cleanup_close(&hooks->bell);
 	hooks_bpf__destroy(hooks->object);
+	kernel_types_clear(&hooks->kernel_types);
 	prefilter_clear(&hooks->prefilter);
 	free(hooks);
 }
