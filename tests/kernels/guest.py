@@ -19,8 +19,10 @@ from typing import BinaryIO
 import images
 
 RIG_FAILED = 125
+# Without no_timer_check, a guest that the host holds up while it boots takes its timer for broken, and panics.
 KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 softlockup_panic=1 softlockup_all_cpu_backtrace=1 mitigations=off "
-                  "watchdog_thresh=30 tsc=reliable cryptomgr.notests sysctl.kernel.perf_event_paranoid=2")
+                  "watchdog_thresh=30 tsc=reliable no_timer_check cryptomgr.notests "
+                  "sysctl.kernel.perf_event_paranoid=2")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
