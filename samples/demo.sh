@@ -21,7 +21,8 @@ mkfifo "$folder/port"
 
 echo "== The reservation server starts, with a lock convoy planted in it"
 chown "$user:$group" "$folder"
-$as_user "$folder/reservations" --folder "$folder" --plant convoy >"$folder/port" &
+# Its files are in memory, since a slow disk would make a longer tail than the planted one.
+$as_user "$folder/reservations" --folder /dev/shm --plant convoy >"$folder/port" &
 server=$!
 read -r port <"$folder/port"
 $as_user "$folder/reservations-driver" --requests 1000000 "$port" &
