@@ -1,6 +1,7 @@
 """EI's samples stand for CPU time, without bias."""
 
 import json
+import math
 
 import pytest
 
@@ -12,6 +13,13 @@ RATE = int(1000 / SLOWNESS)  # an emulated machine cannot keep up with a fast ti
 def share(function):
     functions = table("ei.functions")
     return functions.total("total_samples", function=function) / functions.total("samples")
+
+
+def assert_the_metronomes_share(rate, samples):
+    """Samples a program whose period is the timer's. Independent samples would miss by more once in 100,000 runs."""
+    printed = record("ei", "--rate", rate, "--", build("cpu_shares"), "metronome", 1000000 // rate,
+                     samples * 1000 // rate).stdout
+    assert share("downbeat") == pytest.approx(float(printed), abs=4.7 * math.sqrt(0.25 * 0.75 / samples))
 
 
 def test_samples_follow_each_threads_cpu_time():
@@ -32,11 +40,9 @@ def test_kernel_frames_stand_on_the_user_stack_that_called_them():
 
 
 def test_a_program_in_step_with_the_rate_is_sampled_at_every_phase():
-    record("ei", "--rate", RATE, "--", build("cpu_shares"), "metronome", 1000000 // RATE, 1500000 // RATE)
-    assert share("downbeat") == pytest.approx(0.25, abs=0.06)
+    assert_the_metronomes_share(RATE, 1500)
 
 
 def test_a_low_rate_takes_one_sample_a_window_at_a_walking_offset():
-    record("ei", "--rate", 50, "--", build("cpu_shares"), "metronome", 20000, 2400)
+    assert_the_metronomes_share(50, 120)
     assert table("ei.functions").total("samples") == pytest.approx(120, rel=0.3)
-    assert share("downbeat") == pytest.approx(0.25, abs=0.15)

@@ -1,15 +1,15 @@
 /*
  * cpu_shares threads MS: two threads burn MS and 3 MS in `light` and `heavy`, and print what they used.
  * cpu_shares kernel MS: reads /dev/zero for MS of CPU time.
- * cpu_shares metronome US MS: for MS of CPU time, spends the first quarter of every US in `downbeat`.
+ * cpu_shares metronome US MS: for MS of CPU time, spends the first quarter of every US in `downbeat`, and prints
+ *   the share of its CPU time that this came to.
  */
 #include "workload.h"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <string.h>
-
-static uint64_t period_ns;
 
 NAMED static void *light(void *ns)
 {
@@ -38,20 +38,36 @@ NAMED static void read_zeros(uint64_t ns)
 	static char buffer[1 << 20];
 	int fd = open("/dev/zero", O_RDONLY);
 
-	while (thread_cpu_ns() < ns)
+	for (uint64_t used = 0, mark = thread_cpu_ns(); used < ns; used += cpu_step(&mark))
 		REQUIRE(read(fd, buffer, sizeof buffer) > 0);
 }
 
-NAMED static void downbeat(void)
+static inline __attribute__((always_inline)) uint64_t beat(bool first_quarter, uint64_t period_ns, uint64_t *mark)
 {
-	while (monotonic_ns() % period_ns < period_ns / 4)
-		spin(500);
+	uint64_t used = 0;
+
+	for (; (monotonic_ns() % period_ns < period_ns / 4) == first_quarter; used += cpu_step(mark))
+		spin(10000);
+	return used;
 }
 
-NAMED static void upbeat(void)
+NAMED static uint64_t downbeat(uint64_t period_ns, uint64_t *mark)
 {
-	while (monotonic_ns() % period_ns >= period_ns / 4)
-		spin(500);
+	return beat(true, period_ns, mark);
+}
+
+NAMED static uint64_t upbeat(uint64_t period_ns, uint64_t *mark)
+{
+	return beat(false, period_ns, mark);
+}
+
+static void metronome(uint64_t period_ns, uint64_t ns)
+{
+	uint64_t down_ns = 0, up_ns = 0;
+
+	for (uint64_t mark = thread_cpu_ns(); down_ns + up_ns < ns; up_ns += upbeat(period_ns, &mark))
+		down_ns += downbeat(period_ns, &mark);
+	printf("%f\n", (double)down_ns / (double)(down_ns + up_ns));
 }
 
 int main(int argc, char **argv)
@@ -59,13 +75,11 @@ int main(int argc, char **argv)
 	REQUIRE(argc > 2);
 	const uint64_t ns = number_argument(argc, argv, argc - 1, 0) * NS_PER_MS;
 
-	if (strcmp(argv[1], "threads") == 0) {
+	if (strcmp(argv[1], "threads") == 0)
 		threads(ns);
-	} else if (strcmp(argv[1], "kernel") == 0) {
+	else if (strcmp(argv[1], "kernel") == 0)
 		read_zeros(ns);
-	} else {
-		for (period_ns = number_argument(argc, argv, 2, 0) * NS_PER_US; thread_cpu_ns() < ns; upbeat())
-			downbeat();
-	}
+	else
+		metronome(number_argument(argc, argv, 2, 0) * NS_PER_US, ns);
 	return 0;
 }

@@ -39,12 +39,24 @@ static inline __attribute__((always_inline)) void spin(unsigned long rounds)
 		__asm__ volatile("");
 }
 
+/*
+ * The CPU time of a short step that began at `*mark`, which moves on to now. A virtual machine can stall with its CPU
+ * clocks running and no timer firing, so no step counts for more than 2 ms.
+ */
+static inline uint64_t cpu_step(uint64_t *mark)
+{
+	uint64_t step = thread_cpu_ns() - *mark;
+
+	*mark += step;
+	return step < 2 * NS_PER_MS ? step : 2 * NS_PER_MS;
+}
+
 /* Uses at least `ns` of CPU in the calling function, and returns how much. It makes a system call now and then. */
 static inline __attribute__((always_inline)) uint64_t burn_cpu(uint64_t ns)
 {
-	uint64_t start = thread_cpu_ns(), used = 0;
+	uint64_t used = 0;
 
-	for (; used < ns; used = thread_cpu_ns() - start)
+	for (uint64_t mark = thread_cpu_ns(); used < ns; used += cpu_step(&mark))
 		spin(100000);
 	return used;
 }
