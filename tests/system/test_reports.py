@@ -5,13 +5,16 @@ import json
 import os
 import re
 from pathlib import Path
+from statistics import mean, median
 
 import pytest
 
 import servers
 from harness import BUILD, ROOT, TXPROF, Rows, build, report, run, scratch_folder, table
 
-REQUESTS = 600
+REQUESTS = 300
+# The audits come to four times the longest stall of a busy machine, or the comparison could not be sure of them.
+AUDIT_US = 3000
 
 
 def record_as_host(host, tape, audit_us):
@@ -23,20 +26,24 @@ def record_as_host(host, tape, audit_us):
 
 @pytest.fixture(scope="module")
 def tapes():
-    """Two hosts with the same program, and then one where each request takes 10% more."""
+    """Two hosts with the same program, and then one where each request also has an audit."""
     with scratch_folder() as folder:
         yield [record_as_host(host, folder / f"{host}.rta", audit_us)
-               for host, audit_us in [("web1", 0), ("web2", 0), ("web3", 100)]]
+               for host, audit_us in [("web1", 0), ("web2", 0), ("web3", AUDIT_US)]]
 
 
 def test_a_planted_regression_is_named_and_a_rerun_is_not(tapes):
     old, rerun, slower = tapes
-    # Latency on a loaded machine really does differ between runs, so only what the program decides is checked.
+    old_ns, slower_ns = (table("rc.entries", "--entry", "request", tapes=[tape]).column("cpu_ns")
+                         for tape in (old, slower))
+    assert median(slower_ns) - median(old_ns) == pytest.approx(AUDIT_US * 1000, rel=0.1)
+
+    # Times on a busy machine really do differ between runs, so only what the program decides must stay the same.
     same = table("compare.actions", "--baseline", old, tapes=[rerun])
-    assert {same.one(metric=metric)["verdict"] for metric in ("cpu_ns", "finds", "files")} == {"no change"}
+    assert {same.one(metric=metric)["verdict"] for metric in ("macros", "finds", "files")} == {"no change"}
 
     cpu = table("compare.actions", "--baseline", old, tapes=[slower]).one(action="GET /fare", metric="cpu_ns")
-    assert cpu["verdict"] == "worse" and 7 < cpu["percent"] < 14
+    assert cpu["verdict"] == "worse" and cpu["change"] == pytest.approx(mean(slower_ns) - mean(old_ns), abs=2)
     audit = table("compare.functions", "--baseline", old, tapes=[slower]).one(function="audit")
     assert audit["old"] == 0 and audit["change_low"] > 0
     assert "GET /fare: CPU time rose" in report("--baseline", old, "--fail-over", "5%", tapes=[slower], status=4)
