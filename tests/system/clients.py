@@ -23,9 +23,12 @@ class Client(contextlib.AbstractContextManager):
             assert more, reply
             reply += more
 
-    def __exit__(self, *_):
+    def close(self):
         self.replies.close()
         self.socket.close()
+
+    def __exit__(self, *_):
+        self.close()
 
 
 class Http(Client):
@@ -44,10 +47,9 @@ class Http(Client):
         return body
 
 
-def https(port):
+def https(port, version=ssl.TLSVersion.TLSv1_3):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE
+    context.check_hostname, context.verify_mode, context.maximum_version = False, ssl.CERT_NONE, version
     return Http(context.wrap_socket(connect(port)))
 
 

@@ -3,7 +3,7 @@
 import collections
 import json
 
-from harness import build, collect, record, report, table
+from harness import await_idle, build, collect, record, report, table
 
 EVERY_SITE = ("ma", "--sample", 1)
 
@@ -25,6 +25,13 @@ def callers(*arguments, macro="getppid"):
 def callers_of(*command, macro="getppid", **options):
     record(*EVERY_SITE, "--", *command, **options)
     return callers(macro=macro)
+
+
+def record_to_a_line(*arguments):
+    """Ends the run at COMMAND's first line, while it waits. A 32-bit process's vDSO can be read only as it lives."""
+    with collect(*arguments) as collector:
+        collector.stdout.readline()
+        await_idle(collector.pid)
 
 
 def callers_after_a_line(target, first=lambda: None):

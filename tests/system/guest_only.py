@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import signal
 from pathlib import Path
 
 import pytest
 
-from harness import TAPE, TXPROF, collect, folded_stacks, record, report, run, table, wait_until
+from harness import TAPE, TXPROF, collect, folded_stacks, paused, record, report, run, table, wait_until
 from pages import HUGE, area, area_pages, target, verdicts
 
 SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
@@ -79,12 +78,11 @@ def test_hugetlb_pages_that_were_in_use_are_unsure():
 
 
 def test_an_access_that_reclaim_wipes_out_is_not_called_unused():
-    with target("map file", "read area") as process, collect("pr", "--pid", process.pid, *area(64)) as collector:
-        os.kill(collector.pid, signal.SIGSTOP)
+    with target("map file", "read area") as process, collect("pr", "--pid", process.pid, *area(64)) as collector, \
+            paused(collector):
         process.do("read area 5 1")
         with contextlib.suppress(BlockingIOError):  # it cannot find that much
             Path("/sys/fs/cgroup/memory.reclaim").write_text("2G")
-        os.kill(collector.pid, signal.SIGCONT)
     assert 5 not in area_pages(accessed=False)
 
 

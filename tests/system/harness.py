@@ -9,10 +9,12 @@ The environment can set:
 
 import contextlib
 import functools
+import glob
 import hashlib
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import socket
@@ -155,6 +157,28 @@ def wait_until(condition, what):
     return value
 
 
+def await_idle(pid):
+    """Waits until each thread of a process and of its descendants has been seen asleep, or is gone."""
+    def read(path):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return path.read_text(errors="replace")
+        return ""
+
+    for task in map(Path, glob.glob(f"/proc/{pid}/task/*")):
+        wait_until(lambda: not re.search(r"^State:\t[RD]", read(task / "status"), re.M), f"{task} to sleep")
+        for child in read(task / "children").split():
+            await_idle(child)
+
+
+@contextlib.contextmanager
+def paused(child):
+    """Stops a process during the block, so that it finds all that happened meanwhile at once."""
+    os.kill(child.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, child.pid, os.WSTOPPED)
+    yield
+    os.kill(child.pid, signal.SIGCONT)
+
+
 @contextlib.contextmanager
 def spawn(*command, stop=signal.SIGTERM, **options):
     """Runs a command during the block, with text pipes for stdin and stdout; then ends it and its process group."""
@@ -192,6 +216,14 @@ def collect(analyses, *arguments, tape=TAPE, status=0, **options):
         collector.terminate()
         collector.wait(PATIENCE)
         assert status in (None, collector.returncode), f"the collector exited with {collector.returncode}:\n{said()}"
+
+
+@contextlib.contextmanager
+def collect_from(server, analyses, *arguments, **options):
+    """`collect` on a server. A client can have its reply before the write returns, so this waits for that too."""
+    with collect(analyses, "--pid", server.pid, *arguments, **options) as collector:
+        yield collector
+        await_idle(server.pid)
 
 
 _ports_given = set()

@@ -59,15 +59,6 @@ def running(server, *command, ready=None, stop=signal.SIGKILL):
 
 
 @contextlib.contextmanager
-def paused(server):
-    """Stops the server during the block, so that it finds all that was sent meanwhile at once."""
-    os.kill(server.pid, signal.SIGSTOP)
-    os.waitid(os.P_PID, server.pid, os.WSTOPPED)
-    yield
-    os.kill(server.pid, signal.SIGCONT)
-
-
-@contextlib.contextmanager
 def redis(*options):
     with prepared() as server, \
             running(server, "redis-server", "--bind", "127.0.0.1", "::1", "--port", server.port, "--save", "",

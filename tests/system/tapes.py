@@ -3,7 +3,7 @@
 import functools
 
 import servers
-from harness import BUILD, ROOT, build, collect, run, shared_folder
+from harness import BUILD, ROOT, build, collect_from, run, shared_folder
 
 # Markup, the end of a script, a comment's start, a quote, a backslash, a newline and a byte that is not UTF-8.
 ODD_NAME = "</script><!--<b id=injected>\"\\\n\udcff"
@@ -34,6 +34,6 @@ def sample_tape():
     """The sample server under all five analyses, with a sleep planted in it."""
     path = shared_folder() / "sample.rta"
     with servers.reservations("--plant", "sleep") as server, \
-            collect("ei,ea,ma,rc,pr", "--pid", server.pid, "--entries", 20, "--functions", "route_of", tape=path):
+            collect_from(server, "ei,ea,ma,rc,pr", "--entries", 20, "--functions", "route_of", tape=path):
         servers.drive_reservations(server, "--requests", 1500, "--pause", 0)
     return path

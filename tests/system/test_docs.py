@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-import servers
-from harness import BUILD, ROOT, collect, free_port, run, scratch_folder
+from harness import BUILD, ROOT, free_port, run
+from tapes import sample_tape
 
 PAGES = [ROOT / "README.md", ROOT / "samples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 TAPES = ["txprof.rta", "old.rta", "new.rta", "web1.rta", "web2.rta"]
@@ -26,21 +26,13 @@ def script_of(page):
     return "".join(block for block in blocks if "clickhouse-client" not in block)
 
 
-@pytest.fixture(scope="module")
-def sample_tape():
-    with scratch_folder() as folder, servers.reservations() as server:
-        with collect("ei,ea,ma,rc", "--pid", server.pid, "--entries", 3, tape=folder / "sample.rta"):
-            servers.drive_reservations(server, "--requests", 3000)
-        yield folder / "sample.rta"
-
-
 @pytest.mark.parametrize("page", filter(script_of, PAGES), ids=lambda page: page.name)
-def test_the_commands_of_a_page_succeed(page, sample_tape):
+def test_the_commands_of_a_page_succeed(page):
     script = script_of(page)
     Path("build").symlink_to(BUILD)
     if "txprof run" not in script:
         for name in TAPES:
-            shutil.copy(sample_tape, name)
+            shutil.copy(sample_tape(), name)
     if "redis-server" in script:
         port = free_port()
         script = f"redis-server --bind 127.0.0.1 --port {port} --save '' >/dev/null &\n" \

@@ -2,10 +2,9 @@
 
 import contextlib
 import re
-import signal
-from pathlib import Path
 
-from harness import TXPROF, build, collect, connect, record, report, run, spawn, table, wait_until
+from clients import Redis
+from harness import TXPROF, await_idle, build, collect, connect, paused, record, report, run, spawn, table, wait_until
 
 SECRET = "swordfish"
 BURST = 10000
@@ -24,11 +23,6 @@ def calls(steps):
 def entries_of(steps):
     """Each entry's steps, in the order in which the entries were written."""
     return [steps.where(entry=entry) for entry in dict.fromkeys(steps.column("entry"))]
-
-
-def ask(connection, *words, size=100):
-    connection.sendall(f"*{len(words)}\r\n".encode() + "".join(f"${len(w)}\r\n{w}\r\n" for w in words).encode())
-    return connection.recv(size)
 
 
 def test_a_descriptor_is_named_as_it_was_at_each_call(folder):
@@ -96,9 +90,10 @@ def test_call_sites_are_found_through_stdio_and_qsort():
 
 def test_durations_and_cpu_time_are_the_workloads_own():
     steps, printed = trace("timed")
+    cpu_ns, slept_ns = map(int, printed.split())
     caught = table("ea.entries").one()
-    assert 50e6 <= steps.one(macro="clock_nanosleep")["elapsed_ns"] <= caught["elapsed_ns"] - 30e6
-    assert 30e6 <= caught["cpu_ns"] <= 1.5 * int(printed)
+    assert 50e6 <= steps.one(macro="clock_nanosleep")["elapsed_ns"] <= slept_ns
+    assert cpu_ns / 2 <= caught["cpu_ns"] <= caught["elapsed_ns"] - 45e6
     assert table("ea.trace")[-1]["macro"] == "exit_group" and table("ea.trace")[-1]["result"] is None
 
 
@@ -131,11 +126,10 @@ def burst(*options):
     with spawn(build("traced"), "burst") as target:
         target.stdout.readline()
         with collect("ea", "--pid", target.pid, *options) as collector:
-            collector.send_signal(signal.SIGSTOP)
-            target.stdin.write("go\n")
-            target.stdout.readline()
-            wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "), "its next read")
-            collector.send_signal(signal.SIGCONT)
+            with paused(collector):
+                target.stdin.write("go\n")
+                target.stdout.readline()
+                await_idle(target.pid)
             yield target, collector
 
 
@@ -161,8 +155,8 @@ def test_steps_that_find_the_ring_full_are_counted_where_they_were():
 
 
 def test_a_running_server_has_its_requests_caught_and_the_run_then_ends(redis):
-    with connect(redis.port) as client, collect("ea", "--pid", redis.pid, "--entries", 5) as collector:
-        wait_until(lambda: ask(client, "PING") and collector.poll() is not None, "the collector to have enough")
+    with Redis(redis.port) as client, collect("ea", "--pid", redis.pid, "--entries", 5) as collector:
+        wait_until(lambda: client.ask("PING") and collector.poll() is not None, "the collector to have enough")
     assert "catches requests" in collector.log.read_text()
     requests = entries_of(table("ea.trace"))
     assert len(requests) == 5
@@ -173,13 +167,13 @@ def test_a_running_server_has_its_requests_caught_and_the_run_then_ends(redis):
 
 def test_of_overlapping_requests_one_is_kept_unless_slow_ones_are_asked_for(redis):
     def overlap(*options):
-        with connect(redis.port) as first, connect(redis.port) as second, connect(redis.port) as pusher, \
+        with connect(redis.port) as first, connect(redis.port) as second, Redis(redis.port) as pusher, \
                 collect("ea", "--pid", redis.pid, "--action", "BLPOP", *options):
             for client in (first, second):
                 client.sendall(b"BLPOP queue 0\r\n")
-            wait_until(lambda: b"blocked_clients:2" in ask(pusher, "INFO", "clients", size=4096), "both to wait")
-            ask(pusher, "BLPOP", "nothing", "0.05")
-            ask(pusher, "RPUSH", "queue", "a", "b")
+            wait_until(lambda: b"blocked_clients:2" in pusher.ask("INFO", "clients"), "both to wait")
+            pusher.exchange(b"BLPOP nothing 0.05\r\n", b"*-1\r\n")
+            pusher.ask("RPUSH", "queue", "a", "b")
             assert first.recv(100) and second.recv(100)
         return len(table("ea.entries"))
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TAPE, TXPROF, TXREPORT, collect, connect, record, run, table, wait_until
+from clients import Redis
+from harness import TAPE, TXPROF, TXREPORT, collect, paused, record, run, table, wait_until
 from operating import all_runs, started, sudo_by, worker
 
 NOBODY = pwd.getpwnam("nobody")
@@ -61,7 +62,7 @@ def test_a_full_disk_stops_the_run_clearly_and_what_was_written_reports():
         tape = f"/proc/{target.pid}/cwd/disk/{TAPE}"
         with started("rc", "--pid", target.pid, tape=tape) as collector:
             target.do("forks 10")
-            wait_until(lambda: table("rc.entries", tapes=[tape], status=3), "the first entries")
+            wait_until(lambda: len(table("rc.entries", tapes=[tape], status=3)) == 10, "the first entries")
             with pytest.raises(OSError, match="No space"):
                 Path(tape).with_name("ballast").write_bytes(bytes(24 << 10))
             target.do("forks 500")
@@ -74,16 +75,8 @@ def test_a_full_disk_stops_the_run_clearly_and_what_was_written_reports():
         assert "No space left" in said.stderr and said.stdout == ""
 
 
-@contextlib.contextmanager
-def stalled(collector):
-    collector.send_signal(signal.SIGSTOP)
-    wait_until(lambda: "(stopped)" in Path(f"/proc/{collector.pid}/status").read_text(), "the collector to stop")
-    yield
-    collector.send_signal(signal.SIGCONT)
-
-
 def test_behind_a_stalled_collector_kept_and_lost_add_up():
-    with worker() as target, collect("rc", "--pid", target.pid, "--buffer", "64K") as collector, stalled(collector):
+    with worker() as target, collect("rc", "--pid", target.pid, "--buffer", "64K") as collector, paused(collector):
         target.do("forks 600")
     kept, losses = table("rc.entries"), table("run.losses")
     lost = sum(row["count"] for row in losses if row["cause"].startswith("entries"))
@@ -93,7 +86,7 @@ def test_behind_a_stalled_collector_kept_and_lost_add_up():
 
 def test_an_entry_that_lost_steps_is_marked():
     with worker() as target, collect("ea", "--pid", target.pid, "--entry", "process", "--buffer", "64K") as collector:
-        with stalled(collector):
+        with paused(collector):
             target.do("calls 2000")
     entry = table("ea.entries").one()
     assert entry["lost"] > 0 and entry["lost"] + table("ea.summary").total("count", macro="getppid") >= 2000
@@ -103,9 +96,7 @@ def test_requests_that_find_the_kernels_table_full_are_counted(redis):
     # The clients stay until the run is over, because every read of a connection that has no room counts as a loss.
     with contextlib.ExitStack() as clients, collect("rc", "--pid", redis.pid, "--entry", "request", "--buffer", "64K"):
         for _ in range(600):
-            client = clients.enter_context(connect(redis.port))
-            client.sendall(b"*1\r\n$4\r\nPING\r\n")
-            assert client.recv(100) == b"+PONG\r\n"
+            clients.enter_context(Redis(redis.port)).ask("PING")
     losses = [row for row in table("run.losses") if row["cause"].startswith("entries")]
     assert any("table" in row["cause"] for row in losses)
     assert len(table("rc.entries")) + sum(row["count"] for row in losses) == 600
@@ -117,7 +108,7 @@ def blocks(tape):
             for found in re.finditer(b"TXPB", tape)]
 
 
-def test_a_tape_that_is_cut_damaged_or_newer():
+def test_a_cut_or_damaged_tape_reports_what_survives_and_a_newer_one_is_refused():
     with worker() as target, collect("rc", "--pid", target.pid):
         target.do("forks 20")
     tape, whole = Path(TAPE).read_bytes(), table("rc.entries")

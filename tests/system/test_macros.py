@@ -1,8 +1,6 @@
 """The system calls that profilers get wrong, as MA counts them and as EA traces them."""
 
-from pathlib import Path
-
-from harness import build, collect, record, report, spawn, table, wait_until
+from harness import await_idle, build, collect, record, report, spawn, table
 
 ROUNDS = 5
 
@@ -72,7 +70,7 @@ def test_a_path_in_a_page_that_is_not_mapped_in_is_read_after_the_call():
 def test_a_call_that_began_before_the_run_counts_once_and_has_no_duration():
     with spawn(build("odd_macros"), "blocked") as target:
         target.stdout.readline()
-        wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "), "its read")
+        await_idle(target.pid)
         with collect("ma,ea", "--pid", target.pid):
             target.stdin.write("\n")
             target.stdin.close()

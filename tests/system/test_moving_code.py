@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from frames import EVERY_SITE, callers, callers_after_a_line, callers_of, dumped, named_code
-from harness import TAPE, TXPROF, build, collect, folded_stacks, record, report, run, spawn, table, wait_until
+from harness import TAPE, TXPROF, build, collect, folded_stacks, paused, record, report, run, spawn, table, wait_until
 
 LIBRARY = ("-shared", "-fPIC")
 STEPS = ("print", "wait", "work", "print", "wait")
@@ -46,11 +46,9 @@ def test_a_program_in_a_memfd_has_names():
 
 def run_while_stopped(collector, target):
     """Sends the target a line, and lets the collector go on only after the answer."""
-    collector.send_signal(signal.SIGSTOP)
-    wait_until(lambda: ") T " in Path(f"/proc/{collector.pid}/stat").read_text(), "the collector to stop")
-    target.stdin.write("\n")
-    target.stdout.readline()
-    collector.send_signal(signal.SIGCONT)
+    with paused(collector):
+        target.stdin.write("\n")
+        target.stdout.readline()
 
 
 def test_lost_mapping_events_are_counted_and_leave_code_unknown_only_for_that_time():

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from frames import EVERY_SITE, callers, callers_after_a_line, callers_of, dumped, named_code
-from harness import folded_stacks, record, run, spawn, table
+from frames import EVERY_SITE, callers, callers_after_a_line, callers_of, dumped, named_code, record_to_a_line
+from harness import build, folded_stacks, record, run, spawn, table
 
 NAMED, UNNAMED = {"first": 10}, {None: 10}
 
@@ -37,7 +37,7 @@ def build_id(program):
 ], ids=" ".join)
 def test_a_call_site_is_the_call_that_objdump_shows(flags):
     program = named_code("first", *flags)
-    record(*EVERY_SITE, "--", program, "work", "print")
+    record_to_a_line(*EVERY_SITE, "--", program, "work", "print", "wait")
     site = table("ma.sites").one(function="first")
     assert site["count"] == 10 and site["object"].endswith("named_code.c")
     listing = run("objdump", "-d", "--disassemble=first", program).stdout
@@ -53,10 +53,10 @@ def test_clang_output_has_lines_and_a_program_run_through_the_loader_has_names()
 
 
 def test_the_vdso_and_the_plt_have_names():
-    record("ei", "--rate", 5000, "--", named_code("first"), "burn")
+    record("ei", "--", build("clock_stub_x86_64", "-Wl,-z,lazy", output="clock_stub"))
     functions = table("ei.functions")
     assert functions.total("samples", module="[vdso]", function="time") > 0
-    assert functions.total("samples", module="named_code", function="time@plt") > 0
+    assert functions.total("samples", module="clock_stub", function="time@plt") > 0
     assert all("read_clock" in frames for frames, _ in folded_stacks() if frames[-1] in ("time", "time@plt"))
 
 

@@ -1,5 +1,7 @@
-"""PR against a workload that touches known pages. No test expects a file's page to be untouched: reclaim anywhere on
-the machine makes those unsure."""
+"""PR against a workload that touches known pages.
+
+No test expects a file's page to be untouched: reclaim anywhere on the machine makes those unsure.
+"""
 
 import os
 import shutil
@@ -8,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TAPE, TXPROF, TXREPORT, build, collect, connect, record, run, table, wait_until
+from clients import Redis
+from harness import TAPE, TXPROF, TXREPORT, build, collect, record, run, table, wait_until
 from pages import AREA, HUGE, PAGE, area, area_pages, target, verdicts
 
 TABLES = ["--symbol", "first_table", "--symbol", "second_table", "--symbol", "third_table"]
@@ -91,13 +94,14 @@ def test_pages_that_advice_passes_over_are_cleared_all_the_same(setup):
 
 
 def test_file_pages_are_sure_only_if_they_were_mapped_before():
-    with target("map file", "read area 0 16") as process, collect("pr", "--pid", process.pid, *area(64)):
-        mapped = os.path.realpath(build("pages"))
-        process.do("read area 5 1")
-    assert area_pages(accessed=True, mapping=mapped) == {5}
-    with target() as process, collect("pr", "--pid", process.pid, *area(64)):
-        process.do("map file", "read area 5 1")
-    assert not area_pages(accessed=True) and {5, 6} <= area_pages(accessed=None)
+    # The lock maps the pages, and keeps reclaim from them to the end of the test.
+    with target("map file", "lock area 0 16") as early:
+        with collect("pr", "--pid", early.pid, *area(64)):
+            early.do("read area 5 1")
+        assert area_pages(accessed=True, mapping=os.path.realpath(build("pages"))) == {5}
+        with target() as late, collect("pr", "--pid", late.pid, *area(64)):
+            late.do("map file", "read area 5 1")
+        assert not area_pages(accessed=True) and {5, 6} <= area_pages(accessed=None)
 
 
 def test_the_zero_page_cannot_be_cleared_so_it_is_unsure():
@@ -154,8 +158,8 @@ def test_heat_ranks_pages_and_leaves_untouched_ones_sure():
         wait_until(lambda: so_far("pr.working_set").total("pages_accessed") == 69, "an interval with both tables")
         process.do(TOUCH[0])
     assert verdicts() == TOUCHED
-    ranking = [(row["symbol"], row["heat"]) for row in table("pr.heat")]
-    assert ranking == [("first_table", 2)] + [("second_table", 1)] * 5
+    ranking = [(row["symbol"], row["heat"]) for row in table("pr.heat") for _ in range(row["pages"])]
+    assert ranking == [("first_table", 2)] * 64 + [("second_table", 1)] * 5
     assert table("pr.working_set").total("pages_accessed") == 69 + 64
 
 
@@ -194,6 +198,7 @@ def test_who_takes_turns_and_calls_nothing_unused_that_it_watched_in_part():
     with target() as process, collect("pr", "--pid", process.pid, "--who", "--symbol", "input_counter",
                                       "--symbol", "idle_counter", "--symbol", "[fst]*[td]_table"):
         wait_until(lambda: process.do("input") or so_far("pr.who").where(symbol="input_counter"), "a hit")
+        wait_until(lambda: so_far("pr.symbols").one(symbol="idle_counter")["watched_percent"], "the idle one's turn")
     idle = table("pr.symbols").one(symbol="idle_counter")
     assert idle["verdict"] == "unsure" and 0 < idle["watched_percent"] < 100
     assert verdicts()["input_counter"][0] == "used"
@@ -214,10 +219,9 @@ def test_what_a_command_never_had_is_named_at_the_end(arguments):
     assert f"{arguments[0]}: no " in record("pr", *arguments, "--", build("pages"), "exit", status=(1, 2)).stderr
 
 
-def test_redis_and_tar(redis):
-    with collect("pr", "--pid", redis.pid), connect(redis.port) as client:
-        client.sendall(b"SET key value\r\n")
-        assert client.recv(16) == b"+OK\r\n"
+def test_a_real_server_and_a_real_command_have_accessed_pages(redis):
+    with collect("pr", "--pid", redis.pid), Redis(redis.port) as client:
+        client.ask("SET", "key", "value")
     assert table("pr.symbols").one(symbol="server")["pages_accessed"]
     assert table("pr.symbols").where(verdict="unused")
     record("pr", "--", "tar", "-cf", "/dev/null", TAPE, tape="tar.rta")

@@ -4,7 +4,7 @@ import pytest
 
 import servers
 from clients import Redis
-from harness import collect, table
+from harness import SLOWNESS, collect_from, table
 
 # A script that computes for a while, so that EI has samples of it.
 WORK = ("for i = 1, 1000000 do end return ARGV[1]", "0")
@@ -33,13 +33,13 @@ def assert_only_the_wanted(*selection):
 @pytest.mark.parametrize("selection", [("--action", "EVA?"), ("--peer", "::1"), ("--contains", "needle"),
                                        ("--action", "EVAL*", "--peer", "::/120", "--owner", "root")], ids=" ".join)
 def test_while_collecting(redis, selection):
-    with collect("ei,ea,ma,rc", "--pid", redis.pid, *selection):
+    with collect_from(redis, "ei,ea,ma,rc", *selection):
         ask_redis(redis)
     assert_only_the_wanted()
 
 
 def test_while_reporting(redis):
-    with collect("ei,ea,ma,rc", "--pid", redis.pid, "--entries", 40):
+    with collect_from(redis, "ei,ea,ma,rc", "--entries", 40):
         ask_redis(redis)
     assert len(table("rc.entries", "--entry", "request")) == 40
     assert len(table("rc.entries", "--peer", "127.0.0.0/8")) == 30
@@ -49,13 +49,13 @@ def test_while_reporting(redis):
 
 @pytest.mark.parametrize("analysis, name", [("ei", "ei.modules"), ("ma", "ma.summary")])
 def test_a_selection_alone_makes_an_analysis_follow_requests(redis, analysis, name):
-    with collect(analysis, "--pid", redis.pid, "--contains", "needle"):
+    with collect_from(redis, analysis, "--contains", "needle"):
         ask_redis(redis)
     assert table(name, "--action", "EVAL") and not table(name, "--action", "EVAL_RO")
 
 
 def test_another_users_requests_are_left_out(redis):
-    with collect("ei,ea,ma,rc", "--pid", redis.pid, "--owner", "nobody"):
+    with collect_from(redis, "ei,ea,ma,rc", "--owner", "nobody"):
         ask_redis(redis)
     assert not any(table(name) for name in ("ei.modules", "ea.trace", "ma.summary", "rc.entries"))
 
@@ -63,8 +63,9 @@ def test_another_users_requests_are_left_out(redis):
 @pytest.mark.parametrize("collected, reported", [(("--owner", "sun*"), ()), ((), ("--owner", "sun*"))],
                          ids=["collecting", "reporting"])
 def test_the_owner_that_a_marker_sets(collected, reported):
+    rate = int(5000 / SLOWNESS)  # about a sample for each fare that is quoted
     with servers.reservations("--mode", "pool") as server, \
-            collect("ei,ea,ma,rc", "--pid", server.pid, "--entry", "marker", "--entries", 400, *collected):
+            collect_from(server, "ei,ea,ma,rc", "--entry", "marker", "--entries", 400, "--rate", rate, *collected):
         servers.drive_reservations(server, "--requests", 400, "--clients", 1, "--pause", 0)
     jobs = table("rc.entries", *reported)
     assert jobs.column("owner") == ["sunways"] * 200

@@ -4,10 +4,10 @@ import pytest
 
 import servers
 from clients import Redis
-from harness import SLOWNESS, collect, report, table
+from harness import SLOWNESS, Rows, collect_from, paused, report, table
 
-# Long enough to stand out from the stalls of a busy machine.
-DELAY_MS = int(80 * SLOWNESS)
+# Longer than the stalls of a busy machine, so that the slowest requests are the planted ones.
+DELAY_MS = int(250 * SLOWNESS)
 
 FAULTS = {
     "sleep": {"action": "GET /flights/:id", "state": "blocked", "macro": "clock_nanosleep",
@@ -18,12 +18,12 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_the_planted_fault_comes_first(fault):
+@pytest.mark.parametrize("fault, load", [("sleep", 800), ("convoy", 1800), ("cpu", 800), ("neighbour", 600)])
+def test_the_planted_fault_comes_first(fault, load):
     expected = FAULTS[fault]
     with servers.reservations("--plant", fault, "--delay", DELAY_MS, "--folder", "/dev/shm") as server, \
-            collect("ei,rc", "--pid", server.pid):
-        sent = servers.drive_reservations(server, "--requests", 2000, "--pause", 0, "--clients", 3)
+            collect_from(server, "ei,rc"):
+        sent = servers.drive_reservations(server, "--requests", load, "--pause", 0, "--clients", 3)
     requests = table("rc.entries").where(kind="request")
     assert {action: len(requests.where(action=action)) for action in sent} == sent
 
@@ -37,21 +37,22 @@ def test_the_planted_fault_comes_first(fault):
 
 
 def test_a_slow_script_holds_up_redis_other_clients(redis):
-    script = "for i = 1, 10000000 do end"
-    with collect("ei,rc", "--pid", redis.pid), Redis(redis.port) as slow, Redis(redis.port) as fast:
-        for _ in range(4):
+    script = "for i = 1, 50000000 do end"
+    with collect_from(redis, "ei,rc"), Redis(redis.port) as slow, Redis(redis.port) as fast:
+        for _ in range(3):
             for _ in range(100):
                 fast.ask("GET", "key")
-            with servers.paused(redis):
+            with paused(redis):
                 slow.send(("EVAL", script, "0"))
                 fast.send(("GET", "key"))
             slow.receive()
             fast.receive()
-    first = next(cause for cause in table("tail.causes").where(action="GET") if cause["state"] != "ready")
-    assert first["state"] in ("queued", "aside") and first["behind"] == "EVAL", "either may be read first"
+    causes = Rows(cause for cause in table("tail.causes").where(action="GET") if cause["state"] != "ready")
+    assert set(causes.where(behind="EVAL").column("state")) <= {"queued", "aside"}, "either may be read first"
+    assert causes.total("excess_ns", behind="EVAL") > causes.total("excess_ns") / 2
 
 
 def test_a_few_requests_are_too_few_to_tell():
-    with servers.reservations() as server, collect("ei,rc", "--pid", server.pid):
+    with servers.reservations() as server, collect_from(server, "ei,rc"):
         servers.drive_reservations(server, "--requests", 20)
     assert "too few" in report()

@@ -1,48 +1,35 @@
 """--tls: requests and their actions from OpenSSL's reads, on real servers."""
 
 import collections
-import http.client
 import ssl
 import time
 
 import pytest
 
-from harness import PATIENCE, WORKLOADS, collect, spawn, table
+from clients import Http, https
+from harness import WORKLOADS, await_idle, collect_from, spawn, table
 
 VERSIONS = [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3]
 
 
-def connected(port, version=ssl.TLSVersion.TLSv1_3):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode, context.maximum_version = False, ssl.CERT_NONE, version
-    connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=PATIENCE, context=context)
-    connection.connect()
-    return connection
-
-
-def get(connection, path, **headers):
-    connection.request("GET", path, headers=headers)
-    response = connection.getresponse()
-    response.read()
-    assert response.status == 200
-
-
-def drive(port, pid):
+def drive(port, server):
     """Returns how many requests of each action it made."""
-    older = connected(port)
-    get(older, "/before")
-    with collect("rc", "--tls", "--pid", pid):
-        for version in VERSIONS:
-            connected(port, version).close()
-            together = [connected(port, version) for _ in range(3)]
-            for number in range(5):
-                for connection in together:
-                    get(connection, f"/orders/{number}?secret=1")
-                get(older, "/older")
-            for connection in together:
-                # More than one SSL_read takes, so that some come from what the library has buffered.
-                get(connection, "/large", **{f"Padding-{index}": "x" * 3000 for index in range(4)})
-                connection.close()
+    # More than one SSL_read takes, so that some come from what the library has buffered.
+    padding = "".join(f"Padding-{index}: {'x' * 3000}\r\n" for index in range(4))
+    with https(port) as older:
+        older.get("/before")
+        await_idle(server.pid)
+        with collect_from(server, "rc", "--tls"):
+            for version in VERSIONS:
+                https(port, version).close()
+                clients = [https(port, version) for _ in range(3)]
+                for number in range(5):
+                    for client in clients:
+                        client.get(f"/orders/{number}?secret=1")
+                    older.get("/older")
+                for client in clients:
+                    client.get("/large", padding)
+                    client.close()
     return {"GET /orders/:id": 30, "GET /older": 10, "GET /large": 6}
 
 
@@ -51,7 +38,7 @@ def requests():
 
 
 def test_counts_equal_the_clients_on_nginx(nginx):
-    assert drive(nginx.tls_port, nginx.pid) == collections.Counter(requests().column("action"))
+    assert drive(nginx.tls_port, nginx) == collections.Counter(requests().column("action"))
 
 
 @pytest.mark.parametrize("style", ["threads", "asyncio"])
@@ -59,7 +46,7 @@ def test_counts_equal_the_clients_on_python(nginx, style):
     with spawn("/usr/bin/python3", WORKLOADS / "tls_server.py", style, nginx.folder / "certificate.pem",
                nginx.folder / "key.pem") as server:
         port = int(server.stdout.readline())
-        made = drive(port, server.pid)
+        made = drive(port, server)
     seen = collections.Counter(requests().column("action"))
     # A thread that was already waiting in SSL_read has its first request counted, but not read.
     seen["GET /older"] += seen.pop(f"port {port}", 0)
@@ -68,16 +55,14 @@ def test_counts_equal_the_clients_on_python(nginx, style):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_handshake_and_close_are_no_part_of_a_request(nginx, version):
-    pause = 0.2
-    with collect("rc", "--tls", "--pid", nginx.pid):
-        connection = connected(nginx.tls_port, version)
-        time.sleep(pause)
+    with collect_from(nginx, "rc", "--tls"), https(nginx.tls_port, version) as client, Http(nginx.port) as plain:
+        time.sleep(0.05)
         began = time.monotonic_ns()
-        get(connection, "/alone")
+        client.get("/alone")
+        await_idle(nginx.pid)
         took = time.monotonic_ns() - began
-        time.sleep(pause)
-        connection.sock.unwrap()
-        plain = http.client.HTTPConnection("127.0.0.1", nginx.port, timeout=PATIENCE)
-        get(plain, "/plain")
+        time.sleep(0.05)
+        client.socket.unwrap()
+        plain.get("/plain")
     assert sorted(requests().column("action")) == ["GET /alone", "GET /plain"]
-    assert 0 < requests().one(action="GET /alone")["elapsed_ns"] < took + pause * 1e9 / 2
+    assert 0 < requests().one(action="GET /alone")["elapsed_ns"] < took

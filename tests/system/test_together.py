@@ -1,6 +1,7 @@
 """Several analyses in one run, with exact answers. Being few, these are also the short pass on other kernels."""
 
-from harness import build, collect, connect, folded_stacks, table
+from clients import Redis
+from harness import build, collect, folded_stacks, table
 from pages import target, verdicts
 
 
@@ -19,8 +20,7 @@ def test_all_five_analyses_watch_one_process_to_its_end():
 
 
 def test_requests_are_counted_by_action(redis):
-    with connect(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid):
-        for request in [b"*1\r\n$4\r\nPING\r\n"] * 7 + [b"*2\r\n$3\r\nGET\r\n$1\r\nk\r\n"] * 3:
-            client.sendall(request)
-            assert client.recv(64)
+    with Redis(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid):
+        for command in [("PING",)] * 7 + [("GET", "key")] * 3:
+            client.ask(*command)
     assert table("rc.entries").where(kind="request").column("action") == ["PING"] * 7 + ["GET"] * 3

@@ -1,5 +1,7 @@
-/* fare_desk REQUESTS AUDIT_US: answers its own requests on loopback. Each takes 1 ms in price() and then AUDIT_US in
- * audit(), by the thread's CPU clock, so that the cost does not depend on the machine's speed. */
+/*
+ * fare_desk REQUESTS AUDIT_US: answers its own requests on loopback. Each takes 1 ms in price() and then AUDIT_US in
+ * audit(), by the thread's CPU clock, so that the cost does not depend on the machine's speed.
+ */
 #include "workload.h"
 
 #include <arpa/inet.h>

@@ -1,10 +1,8 @@
 /* lives WAY [ARGUMENT...]: lives and dies in one of the ways in `ways`. */
-#include "workload.h"
+#include "modes.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/uio.h>
@@ -27,7 +25,7 @@ static char *touch(long bytes, int advice)
 	return memory;
 }
 
-/* Beyond what any process does: 3 getfcs, 6 files of 450 bytes, and 4 finds. */
+/* Beyond what any process does: 3 getfcs, 6 files of 450 bytes in all, and 4 finds. */
 static void use_files(void)
 {
 	char bytes[100] = "";
@@ -62,8 +60,8 @@ static void use_huge_pages(void)
 
 static void *burn_and_sleep(void *unused)
 {
-	burn_cpu(60 * NS_PER_MS);
-	sleep_ns(40 * NS_PER_MS);
+	burn_cpu(30 * NS_PER_MS);
+	sleep_ns(20 * NS_PER_MS);
 	return unused;
 }
 
@@ -122,23 +120,23 @@ static void nothing(void)
 {
 }
 
-static const struct {
-	const char *name;
-	void (*live)(void);
-} ways[] = {
-	{"idle", nothing},     {"files", use_files},	   {"small", use_small_pages}, {"huge", use_huge_pages},
-	{"work", work},	       {"threads", leave_threads}, {"exec", exec_from_thread}, {"fork", fork_after_work},
+static const struct mode ways[] = {
+	{"idle", nothing},
+	{"files", use_files},
+	{"small", use_small_pages},
+	{"huge", use_huge_pages},
+	{"work", work},
+	{"threads", leave_threads},
+	{"exec", exec_from_thread},
+	{"fork", fork_after_work},
 	{"killed", be_killed},
+	{0},
 };
 
 int main(int argc, char **argv)
 {
+	REQUIRE(argc > 1);
 	rest = argv + 2;
-	for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof ways[0]; i++) {
-		if (strcmp(argv[1], ways[i].name) == 0) {
-			ways[i].live();
-			return 0;
-		}
-	}
-	return 2;
+	run_mode(ways, argv[1]);
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* For the workloads of system calls, whose first argument names the function to run. */
+/* For the workloads whose arguments name the functions to run. */
 #pragma once
 
 #include "workload.h"
@@ -12,22 +12,16 @@ struct mode {
 	void (*run)(void);
 };
 
-#define MODE(function)                                                                                                 \
-	{                                                                                                              \
-#function, function                                                                                    \
-	}
+/* clang-format off */
+#define MODE(function) {#function, function}
+/* clang-format on */
 
-/* Returns the exit status. */
-static inline int run_mode(const struct mode *modes, int argc, char **argv)
+static inline void run_mode(const struct mode *mode, const char *name)
 {
-	for (; modes->name; modes++) {
-		if (argc > 1 && strcmp(argv[1], modes->name) == 0) {
-			modes->run();
-			return 0;
-		}
-	}
-	fputs("no such mode\n", stderr);
-	return 2;
+	while (mode->name && strcmp(name, mode->name) != 0)
+		mode++;
+	REQUIRE(mode->name);
+	mode->run();
 }
 
 /* Waits until another thread is asleep in the system call of that number. */

@@ -1,7 +1,8 @@
 /*
  * A program, or a library, whose function WORKER (-DWORKER=name) makes 10 getppid calls. Builds that differ only in
- * that name have the same addresses. Arguments are steps: `work`, `wait` for a line, `burn` CPU in the vDSO and the
- * PLT, `print` a line, or `exec` the rest.
+ * that name have the same addresses.
+ *
+ * Arguments are steps: `work`, `wait` for a line, `print` a line, or `exec` the rest.
  */
 #include "workload.h"
 
@@ -30,13 +31,6 @@ void plugin_entry(void)
 	KEEP_FRAME();
 }
 
-static NAMED void read_clock(void)
-{
-	for (uint64_t end = thread_cpu_ns() + 150 * NS_PER_MS; thread_cpu_ns() < end;)
-		for (int i = 0; i < 10000; i++)
-			time(NULL);
-}
-
 static NAMED void print_line(const char *text)
 {
 	printf("%s %d\n", text, 1);
@@ -50,8 +44,6 @@ int main(int argc, char **argv)
 			plugin_entry();
 		else if (!strcmp(argv[i], "wait"))
 			await_line();
-		else if (!strcmp(argv[i], "burn"))
-			read_clock();
 		else if (!strcmp(argv[i], "print"))
 			print_line(argv[i]);
 		else

@@ -4,7 +4,6 @@
 #include <linux/io_uring.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -146,5 +145,7 @@ static const struct mode modes[] = {MODE(compat),  MODE(numbers),  MODE(restart)
 
 int main(int argc, char **argv)
 {
-	return run_mode(modes, argc, argv);
+	REQUIRE(argc > 1);
+	run_mode(modes, argv[1]);
+	return 0;
 }

@@ -60,7 +60,7 @@ static void map_area(const char *kind, long size)
 	int flags = (is(kind, "shared") ? MAP_SHARED : MAP_PRIVATE) | (file < 0 ? MAP_ANONYMOUS : 0) |
 		    (is(kind, "hugetlb") ? MAP_HUGETLB : MAP_NORESERVE);
 
-	REQUIRE(mmap(AREA, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, 0) == AREA);
+	REQUIRE(mmap(AREA, size, file < 0 ? PROT_READ | PROT_WRITE : PROT_READ, flags | MAP_FIXED, file, 0) == AREA);
 	madvise(AREA, size, is(kind, "huge") ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 

@@ -13,6 +13,7 @@
 #include <ucontext.h>
 
 #define BREAKPOINT 0xcc
+#define LEAF_BYTES 16
 #define WORKERS 3
 #define FIBER_STACK_BYTES (64 * 1024)
 
@@ -175,7 +176,16 @@ static void workers(long rounds)
 	}
 }
 
-/* For each line but "look", makes `rounds` calls. Then says whether a probe is on `leaf`. */
+/* Probes arrive and leave one by one. */
+static const char *state_of_leaf(void)
+{
+	static const char *const states[] = {"clean", "half", "probed"};
+	const unsigned char *code = (const unsigned char *)leaf;
+
+	return states[(code[0] == BREAKPOINT) + (memchr(code + 1, BREAKPOINT, LEAF_BYTES - 1) != NULL)];
+}
+
+/* For each line but "look", makes `rounds` calls. Then says whether probes are on the start and the end of `leaf`. */
 static void on_request(long rounds)
 {
 	char line[16];
@@ -184,7 +194,7 @@ static void on_request(long rounds)
 	while (fgets(line, sizeof line, stdin)) {
 		if (strcmp(line, "look\n") != 0)
 			leaves(rounds);
-		announce(*(const volatile unsigned char *)leaf == BREAKPOINT ? "probed" : "clean");
+		announce(state_of_leaf());
 	}
 }
 

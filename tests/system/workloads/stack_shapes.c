@@ -1,9 +1,8 @@
-/* stack_shapes SHAPE...: uses 40 ms of CPU in `leaf` under each shape of stack in turn. */
-#include "workload.h"
+/* stack_shapes SHAPE...: uses 40 ms of CPU in `leaf` under each shape of stack in turn; `linger` waits. */
+#include "modes.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -70,8 +69,9 @@ static NAMED void handler(int number)
 static NAMED void interrupted(int flags)
 {
 	handled = 0;
-	REQUIRE(!sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL));
-	REQUIRE(!setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL));
+	REQUIRE(!sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL));
+	/* This timer runs only in user mode, so it cannot fire before the call returns. */
+	REQUIRE(!setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL));
 	while (!handled)
 		continue;
 }
@@ -178,31 +178,23 @@ static NAMED void outlive_main(void)
 	pthread_exit(NULL);
 }
 
+static void linger(void)
+{
+	announce("done");
+	await_line();
+}
+
+static const struct mode shapes[] = {
+#ifdef __GLIBC__
+	MODE(fiber),
+#endif
+	MODE(deep),	    MODE(too_deep),	   MODE(large_frame), MODE(realigned),
+	MODE(signal_frame), MODE(alternate_stack), MODE(vforked),     MODE(generated),
+	MODE(ruleless),	    MODE(outlive_main),	   MODE(linger),      {0}};
+
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} shapes[] = {
-		{"deep", deep},
-		{"too_deep", too_deep},
-		{"large_frame", large_frame},
-		{"realigned", realigned},
-		{"signal_frame", signal_frame},
-		{"alternate_stack", alternate_stack},
-		{"vforked", vforked},
-		{"generated", generated},
-		{"ruleless", ruleless},
-
-#ifdef __GLIBC__
-		{"fiber", fiber},
-#endif
-		{"outlive_main", outlive_main},
-	};
-
 	for (int i = 1; i < argc; i++)
-		for (size_t shape = 0; shape < sizeof shapes / sizeof *shapes; shape++)
-			if (!strcmp(argv[i], shapes[shape].name))
-				shapes[shape].run();
+		run_mode(shapes, argv[i]);
 	return 0;
 }

@@ -2,7 +2,6 @@
 #include "modes.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -139,12 +138,13 @@ NAMED static void deserting(void)
 	await_macro((pid_t)tid, SYS_pause);
 }
 
-/* Prints the CPU time that it has used. */
+/* Prints the CPU time that it burnt, and how long it then slept. */
 NAMED static void timed(void)
 {
-	burn_cpu(30 * NS_PER_MS);
+	uint64_t burnt_ns = burn_cpu(100 * NS_PER_MS), began = monotonic_ns();
+
 	sleep_ns(50 * NS_PER_MS);
-	printf("%" PRIu64 "\n", thread_cpu_ns());
+	printf("%" PRIu64 " %" PRIu64 "\n", burnt_ns, monotonic_ns() - began);
 }
 
 static const struct mode modes[] = {
@@ -153,5 +153,7 @@ static const struct mode modes[] = {
 
 int main(int argc, char **argv)
 {
-	return run_mode(modes, argc, argv);
+	REQUIRE(argc > 1);
+	run_mode(modes, argv[1]);
+	return 0;
 }
