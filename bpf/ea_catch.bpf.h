@@ -41,8 +41,7 @@ static __always_inline bool catch_life(__u64 id, __u64 vacancy)
 	return READ_ONCE(caught_life) == vacancy && __sync_val_compare_and_swap(&caught_life, vacancy, id) == vacancy;
 }
 
-/* A selected thread begins an image: at its birth, its exec, the census, or on becoming selected. Not always current.
- */
+/* A selected thread, not always current, begins an image: at birth, exec or the census, or on becoming selected. */
 static __always_inline void ea_thread_begins(struct thread *thread, struct process *process)
 {
 	__u64 id = settings.ea ? life_of(thread) : 0;
@@ -69,8 +68,7 @@ static __always_inline struct quarry quarry_of(const struct thread *thread)
 {
 	__u64 life = life_of(thread);
 
-	/* Of those that were running before the run, the first to do anything is caught, and not one that only sleeps.
-	 */
+	/* Of those older than the run, the first to do anything is caught, and not one that only sleeps. */
 	if (life && (READ_ONCE(caught_life) == life || (!thread->left && catch_life(life, NONE_CAUGHT_YET))))
 		return (struct quarry){life, ea_catches(ENTRY_PROCESS) ? ENTRY_PROCESS : ENTRY_THREAD, NULL};
 

@@ -52,6 +52,7 @@ int on_timer(void *context)
 				.kernel_stack = sampler->kernel_stack};
 	long bytes = bpf_get_stack(context, sampler->kernel_stack, sizeof sampler->kernel_stack, 0);
 
+	sample.in_rest = follows_work() && is_behind(thread);
 	parcel.kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
 	send_with_stack(parcel, EVENT_SAMPLE, thread, now);
 	return 0;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/shift.bpf.h"
 #include "bpf/tally.bpf.h"
 #include "bpf/usage.bpf.h"
 
@@ -80,15 +81,11 @@ GLOBAL entry_switch(struct thread *thread, struct entry *next, __u64 key)
 	return 0;
 }
 
-/* A zeroed entry under `key`, or the one that is there. NULL, counted as a loss, if there is no room. */
+/* A zeroed entry under `key`, or the one that is there. NULL if there is no room. */
 static __always_inline struct entry *entry_create(__u64 key)
 {
 	bpf_map_update_elem(&entries, &key, blank, BPF_NOEXIST);
-	struct entry *entry = entry_at(key);
-
-	if (!entry)
-		count(COUNT_ENTRIES_LOST, 1);
-	return entry;
+	return entry_at(key);
 }
 
 /* The weight that RC gives an entry that is beginning: 0 for one that it passes over. */
@@ -118,7 +115,8 @@ GLOBAL entry_open(struct entry *entry, struct thread *thread, enum entry_kind ki
 	entry->record.event.entry = id;
 	entry->record.kind = kind;
 	entry->record.exit = EXIT_NONE;
-	entry->record.weight = draw_entry_weight();
+	entry->record.shift_weight = shift_weight_at(thread->charged.wall_ns);
+	entry->record.weight = draw_entry_weight() * entry->record.shift_weight;
 	entry->process_key = thread->key;
 	entry->touched = thread->charged.wall_ns;
 	entry->holders = 0;

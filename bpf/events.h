@@ -64,11 +64,12 @@ enum outcome {
 };
 
 #define TALLY_SLOTS 20
-#define TALLY_KEY(macro, outcome) ((macro) << 2 | (outcome))
-#define TALLY_MACRO(key) ((key) >> 2)
+#define TALLY_KEY(macro, outcome) ((macro) << 3 | (outcome))
+#define TALLY_ESTIMATED 4 /* in a key: the slot counts a shift's macros by their weight */
+#define TALLY_MACRO(key) ((key) >> 3)
 #define TALLY_OUTCOME(key) ((key)&3)
 
-/* Exact counts of macros. Only the `used` slots cross the ring. */
+/* Counts of macros. Only the `used` slots cross the ring. */
 struct tally {
 	__u32 lock;
 	__u32 used;
@@ -128,11 +129,13 @@ struct entry_event {
 	__u64 done;					/* the time of the last reply, or of the end */
 	__u64 done_wall_ns, done_cpu_ns, done_ready_ns; /* of `used`, until then */
 	struct usage used;
-	__u64 peak_pages; /* 0 if unknown */
-	__s32 exit;	  /* as wait() gives it, or EXIT_NONE */
-	__u32 weight;	  /* 0 if RC's sampling passed it over */
-	__u32 flags;
-	__u32 kind;
+	__u64 peak_pages;   /* 0 if unknown */
+	__s32 exit;	    /* as wait() gives it, or EXIT_NONE */
+	__u32 weight;	    /* 0 if RC's sampling passed it over */
+	__u32 shift_weight; /* the factor of that which is due to the hooks' rests */
+	__u16 flags;
+	__u8 kind;
+	__u8 missed_macros; /* it lived through a rest */
 	struct entry_turn {
 		__u64 from, to, tid;
 	} turns[ENTRY_TURNS];
@@ -142,7 +145,7 @@ struct sample_event {
 	struct event event;
 	__u64 weight_ns;
 	__u32 cpu;
-	__u32 unused;
+	__u32 in_rest; /* so its entry is not known */
 };
 
 struct site_event {
@@ -155,12 +158,13 @@ struct wait_event {
 	struct event event;
 	__u64 began, elapsed_ns, blocked_ns;
 	__u32 macro, weight;
-	__u64 shared;
-	__u64 life; /* the id of the process or thread entry that it belongs to, if it is part of no other */
+	__u32 shared;
+	__u32 entry_weight; /* see struct record_wait */
+	__u64 life;	    /* the id of the process or thread entry that it belongs to, if it is part of no other */
 };
 
 struct ledger {
-	__u64 kernel_ns, entries_ns, shared_ns, between_ns;
+	__u64 kernel_ns, entries_ns, shared_ns, between_ns, rested_ns;
 };
 
 struct ledger_event {

@@ -147,7 +147,7 @@ struct percpu_counter {
 };
 
 struct mm_struct {
-	unsigned long start_stack, env_end, hiwater_rss;
+	unsigned long start_stack, env_end, hiwater_rss, exec_vm;
 	unsigned long saved_auxv[1];
 	struct percpu_counter rss_stat[4];
 	struct file *exe_file;

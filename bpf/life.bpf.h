@@ -18,7 +18,7 @@ static __always_inline void image_begin(struct process *process, struct task_str
 	process->origin = origin;
 	process->partial = !controls.collecting;
 	process->inherited_peak = task->signal->maxrss;
-	process->peak_pages = 0;
+	process->peak_pages = process->code_pages = 0;
 	process->announced = process->serves = false;
 	__builtin_memset(&process->used, 0, sizeof process->used);
 }
@@ -30,7 +30,7 @@ static __always_inline void thread_count_from_here(struct thread *thread)
 	thread->cpu = (struct ledger){0};
 	thread->cpu_sent = (struct ledger){.kernel_ns = thread->used.cpu_ns};
 	thread->ready_at_idle = thread->used.ready_ns;
-	thread->off_since = thread->used.wall_ns;
+	thread->off_since = thread->followed_since = thread->used.wall_ns;
 }
 
 /* Makes a thread part of its process's image. Its `used` is up to date. */
@@ -82,6 +82,7 @@ GLOBAL send_life(struct thread *thread, struct process *process, struct parting 
 	entry->event.type = EVENT_ENTRY;
 	entry->event.who = thread->who;
 	entry->weight = weight;
+	entry->shift_weight = 1;
 	entry->done = thread->used.wall_ns;
 	entry->exit = parting->exit;
 	entry->flags = parting->flags | ((process ? process->partial : thread->partial) ? ENTRY_PARTIAL : 0);
@@ -100,6 +101,7 @@ GLOBAL send_life(struct thread *thread, struct process *process, struct parting 
 		for (__u32 i = 0; i < USAGE_FIGURES; i++)
 			((__u64 *)&entry->used)[i] = ((__u64 *)&thread->used)[i] - ((__u64 *)&thread->at_start)[i];
 	}
+	entry->missed_macros = works_in_shifts() || has_rested_since(entry->event.time);
 	entry->done_wall_ns = entry->used.wall_ns;
 	entry->done_cpu_ns = entry->used.cpu_ns;
 	entry->done_ready_ns = entry->used.ready_ns;
@@ -127,6 +129,9 @@ GLOBAL thread_leave(struct thread *thread, struct parting *parting)
 
 	if (!thread || !parting || !process || __sync_val_compare_and_swap(&thread->left, false, true))
 		return false;
+	if (is_behind(thread))
+		forget_before_rest(thread);
+
 	struct entry *entry = current_entry(thread);
 	/* The run has begun, and the fork was not just the first half of starting a program. */
 	bool counts = (controls.collecting || controls.closing) &&

@@ -1,6 +1,7 @@
 /* MA: counts every macro, and samples their call sites. */
 #pragma once
 
+#include "bpf/shift.bpf.h"
 #include "bpf/tally.bpf.h"
 
 #define SITE_STACK_BYTES (16 * 1024)
@@ -46,7 +47,7 @@ static __always_inline __u32 draw_site(__u32 macro)
 	return --stratum->left == stratum->drawn ? stratum->length : 0;
 }
 
-GLOBAL send_site(struct thread *thread, __u32 weight)
+GLOBAL send_site(struct thread *thread, __u64 weight)
 {
 	if (!settings.ma || !thread)
 		return 0;
@@ -65,18 +66,22 @@ static __always_inline bool ma_wants(const struct thread *thread)
 /* Call it once for each macro, while the caller's stack is still there. */
 static __always_inline void ma_site(struct thread *thread)
 {
-	__u32 weight = ma_wants(thread) ? draw_site(thread->call.macro) : 0;
+	__u64 weight = ma_wants(thread) ? shift_weight_now() : 0;
 
+	if (weight)
+		weight *= draw_site(thread->call.macro);
 	if (weight)
 		send_site(thread, weight);
 }
 
 static __always_inline void ma_count(struct thread *thread, enum outcome outcome)
 {
-	if (!ma_wants(thread))
+	__u32 weight = ma_wants(thread) ? shift_weight_now() : 0;
+
+	if (!weight)
 		return;
+	__u32 key = TALLY_KEY(thread->call.macro, outcome) | (weight > 1 ? TALLY_ESTIMATED : 0);
 	__u64 elapsed_ns = settings.latency && thread->call.began ? bpf_ktime_get_ns() - thread->call.began : 0;
 
-	tally_add(thread, follows_work() ? current_entry(thread) : NULL, TALLY_KEY(thread->call.macro, outcome),
-		  elapsed_ns);
+	tally_add(thread, follows_work() ? current_entry(thread) : NULL, key, weight, elapsed_ns);
 }

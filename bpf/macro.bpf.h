@@ -6,6 +6,7 @@
 #include "bpf/ma.bpf.h"
 #include "bpf/probes.bpf.h"
 #include "bpf/rc.bpf.h"
+#include "bpf/timing.bpf.h"
 
 static __always_inline bool looks_at_files(void)
 {
@@ -56,7 +57,7 @@ static __always_inline void call_count(struct thread *thread, long result, bool 
 /* Ends the macro of a current thread that will not come back from it to the same image. */
 GLOBAL call_cut_short(struct thread *thread, int returned)
 {
-	if (thread && thread->call.active && controls.collecting && is_selected(thread))
+	if (thread && thread->call.active && !is_behind(thread) && controls.collecting && is_selected(thread))
 		call_count(thread, 0, returned);
 	return 0;
 }
@@ -79,8 +80,10 @@ int on_enter(__u64 *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = selected_thread(task);
 
-	if (!thread)
+	if (!thread || !keeps_up(thread))
 		return 0;
+	const __u64 began = timing_draw(thread);
+
 	thread->returns_free = false;
 	probes_macro_enters(thread);
 	call_begin(thread, task, (struct pt_regs *)arguments[0], arguments[1]);
@@ -89,6 +92,7 @@ int on_enter(__u64 *arguments)
 	if (settings.latency || settings.ea)
 		thread->call.began = bpf_ktime_get_ns();
 	ea_macro_enters(thread);
+	timing_pause(thread, began);
 	return 0;
 }
 
@@ -106,7 +110,7 @@ GLOBAL join_call(struct thread *thread, long result)
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *regs = user_registers();
 
-	if (!thread || takes_free_return(thread) || !is_selected(thread))
+	if (!thread || takes_free_return(thread))
 		return false;
 	call_begin(thread, task, regs, returning_number(task, regs, result));
 	if (thread->off_since == thread->at_start.wall_ns) {
@@ -123,8 +127,10 @@ int on_exit(__u64 *arguments)
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 	long result = arguments[1];
 
-	if (!thread || !thread->program_matches || !controls.collecting)
+	if (!thread || !thread->program_matches || !controls.collecting || !keeps_up(thread))
 		return 0;
+	const __u64 began = timing_resume(thread);
+
 	probes_macro_returns(thread, (struct pt_regs *)arguments[0], result);
 	if (!thread->call.active && !(is_selected(thread) && join_call(thread, result)))
 		return 0;
@@ -137,5 +143,6 @@ int on_exit(__u64 *arguments)
 	call_count(thread, result, true);
 	if (follows(ENTRY_REQUEST))
 		io_leave(thread, result);
+	timing_end(thread, began);
 	return 0;
 }

@@ -1,5 +1,4 @@
-/* What marker and function entries share: their keys, their texts, and giving the thread back when they let go of it.
- */
+/* What marker and function entries share: their keys, their texts, and giving the thread back afterwards. */
 #pragma once
 
 #include "bpf/entry.bpf.h"
@@ -70,8 +69,10 @@ static __always_inline struct entry *named_begin(struct thread *thread, enum ent
 	named_end(thread, kind, key);
 
 	struct entry *entry = entry_create(key);
-	if (!entry)
+	if (!entry) {
+		count(COUNT_ENTRIES_LOST, 1);
 		return NULL;
+	}
 	named_take(thread, kind, NULL, 0);
 	entry_open(entry, thread, kind);
 	label_begin_names(&entry->label);

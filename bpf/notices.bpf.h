@@ -171,6 +171,17 @@ static __always_inline void probes_thread_moved(struct thread *thread)
 		notice_process(thread, NOTICE_BEGAN);
 }
 
+/* The hooks have rested, and so may have missed files that the current thread's process mapped. */
+static __always_inline void probes_thread_resumes(struct thread *thread, struct task_struct *task)
+{
+	struct process *process = probes_settings.on && thread->probes.reach ? process_of(thread) : NULL;
+
+	if (process && process->code_pages != task->mm->exec_vm) {
+		process->code_pages = task->mm->exec_vm;
+		notice_process(thread, NOTICE_FOUND);
+	}
+}
+
 /* A system call of the current thread, selected or not, returns. */
 static __always_inline void probes_macro_returns(struct thread *thread, const struct pt_regs *regs, long result)
 {

@@ -64,7 +64,7 @@ GLOBAL trace_call(struct thread *thread, __u32 function, enum step_kind kind)
 		return 0;
 	if (ma_wants(thread))
 		tally_add(thread, current_entry(thread),
-			  TALLY_KEY(CALL_MACRO(function, kind != STEP_ENTER), OUTCOME_DONE), 0);
+			  TALLY_KEY(CALL_MACRO(function, kind != STEP_ENTER), OUTCOME_DONE), 1, 0);
 	ea_function_step(thread, kind, bpf_ktime_get_ns(), user_registers()->ax);
 	return 0;
 }
@@ -113,7 +113,7 @@ int on_probe(void *context)
 		notice_stray(cookie);
 		return 0;
 	}
-	if (is_repeat(thread, cookie))
+	if (!keeps_up(thread) || is_repeat(thread, cookie))
 		return 0;
 	if (site->marker)
 		on_marker(thread, site->marker);

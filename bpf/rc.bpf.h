@@ -42,11 +42,13 @@ GLOBAL rc_waited(struct thread *thread)
 		.began = call->first_off,
 		.blocked_ns = blocked_ns,
 		.macro = call->macro,
-		.weight = (LONG_WAIT_NS + blocked_ns - 1) / blocked_ns * (life ? controls.entry_weight : 1),
+		.weight = (LONG_WAIT_NS + blocked_ns - 1) / blocked_ns,
+		.entry_weight = entry ? entry->record.weight : shift_weight_at(call->first_off),
 		.shared = call->shared,
 		.life = life,
 	};
-	if (!one_in(wait.weight))
+	wait.weight *= life ? controls.entry_weight : 1;
+	if (!wait.entry_weight || !one_in(wait.weight))
 		return 0;
 	__u64 now = bpf_ktime_get_ns();
 
@@ -69,7 +71,7 @@ GLOBAL rc_send_ledger(struct thread *thread, __u64 kernel_ns, int last)
 		return 0;
 	/* What a thread with no entry has used since its last charge can only be between entries. */
 	__u64 between_ns = thread->cpu.between_ns;
-	if (!thread->current_id && !thread->call.shared)
+	if (!thread->current_id && !thread->call.shared && !is_behind(thread))
 		between_ns += excess(kernel_ns, thread->charged.cpu_ns);
 	ledger.cpu = (struct ledger){
 		excess(kernel_ns, sent->kernel_ns),
@@ -77,12 +79,16 @@ GLOBAL rc_send_ledger(struct thread *thread, __u64 kernel_ns, int last)
 		thread->cpu.shared_ns - sent->shared_ns,
 		excess(between_ns, sent->between_ns),
 	};
+	if (thread->rested || is_behind(thread))
+		ledger.cpu.rested_ns = excess(ledger.cpu.kernel_ns,
+					      ledger.cpu.entries_ns + ledger.cpu.shared_ns + ledger.cpu.between_ns);
 	event_begin(&ledger.event, EVENT_LEDGER, thread, NULL, bpf_ktime_get_ns());
 	if (!try_send((struct parcel){.event = &ledger.event, .size = sizeof ledger})) {
 		if (last)
 			count_lost(EVENT_LEDGER);
 		return 0;
 	}
+	thread->rested = false;
 	sent->kernel_ns += ledger.cpu.kernel_ns;
 	sent->entries_ns += ledger.cpu.entries_ns;
 	sent->shared_ns += ledger.cpu.shared_ns;

@@ -1,5 +1,4 @@
-/* Finds requests in a server's system calls: each is one turn, from a read to the replies before the next, on an
- * accepted socket. */
+/* Finds requests in a server's macros. Each is one turn on an accepted socket: a read, and the replies to it. */
 #pragma once
 
 #include "bpf/socket.bpf.h"
@@ -349,8 +348,7 @@ GLOBAL request_after_close(struct thread *thread)
 	return 0;
 }
 
-/* Before accept, poll or the like. A thread that has nothing else to serve waits on behalf of its unanswered request.
- */
+/* Before accept, poll or the like. A thread with nothing else to serve waits on behalf of its unanswered request. */
 GLOBAL request_before_wait(struct thread *thread)
 {
 	if (!thread || is_in_named_entry(thread))

@@ -14,16 +14,19 @@ int on_return_only(__u64 *arguments)
 	struct thread *thread = thread_of(task);
 	long result = arguments[1];
 
-	if (!thread || !thread->program_matches || !controls.collecting || takes_free_return(thread))
+	if (!thread || !thread->program_matches || !controls.collecting || !keeps_up(thread) ||
+	    takes_free_return(thread))
 		return 0;
-	/* Others can change a thread's cgroup before its macro. Its owner changes by the macro, which stays the old
-	 * one's. */
+	/* A new cgroup came before the macro. A new owner came by the macro, which stays the old one's. */
 	if (has_changed_cgroup(thread, task))
 		relocate(thread);
 	if (is_selected(thread)) {
+		const __u64 began = timing_draw(thread);
+
 		call_begin(thread, task, regs, returning_number(task, regs, result));
 		ma_site(thread);
 		call_count(thread, result, true);
+		timing_end(thread, began);
 	}
 	if (has_moved(thread, task))
 		relocate(thread);

@@ -42,6 +42,7 @@ struct settings {
 	__u8 ea, ma, rc;
 	__u8 latency;	   /* MA times each macro */
 	__u8 returns_only; /* there is no hook on the entry to a macro */
+	__u8 may_rest;	   /* the hooks on macros may work in shifts */
 	__u8 usage;	   /* entries' time and resources are measured */
 	__u8 tls;	   /* turns of TLS connections come from the library's reads, not the socket's */
 	__u8 entries_only; /* nothing outside requests, functions and markers can be selected */
@@ -61,6 +62,8 @@ struct settings {
 	struct glob_automaton programs;
 };
 
+#define RESTING (~0ULL)
+
 /* What the collector changes during a run. */
 struct controls {
 	__u32 collecting;
@@ -71,14 +74,23 @@ struct controls {
 	__u32 entry_weight;		/* RC takes one entry in this many */
 	__u64 period_ns;		/* of EI's timers: their ticks say only the period that they were opened with */
 	__u64 window_ns, window_origin; /* EI takes one sample a window; 0 takes every one */
+	__u64 rested_until; /* when the hooks on macros were last attached again; RESTING while they are not */
+	struct {
+		__u64 begins, ends;
+		__u32 weight; /* 0 while the hooks work without rests */
+	} shift;
 };
 
-/* Whatever goes wrong or is left out, other than an event that the ring has no room for. */
+/* Whatever goes wrong or is left out, other than an event that the ring has no room for; and the hooks' own time. */
 enum counter {
 	COUNT_THREADS_LOST, /* no memory for a thread's or a process's state */
 	COUNT_ENTRIES_LOST, /* no room for a connection's or an entry's state */
 	COUNT_MACROS_LOST,  /* in tallies that the ring had no room for */
 	COUNT_LATE_REPLIES,
 	COUNT_URING,
+	COUNT_MACROS, /* of selected threads, estimated from those that were timed */
+	COUNT_MACROS_NS,
+	COUNT_TRACED, /* those of them that EA traced */
+	COUNT_TRACED_NS,
 	COUNTERS,
 };

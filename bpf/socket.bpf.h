@@ -45,8 +45,7 @@ static __always_inline enum socket_kind socket_kind(struct sock *sock)
 
 	if (!peer)
 		return SOCKET_OUTBOUND;
-	/* The ends of a socketpair have no address. An accepted socket shares its listener's; a client may bind its
-	 * own. */
+	/* A socketpair has no address. An accepted socket shares its listener's; a client may bind its own. */
 	if (!BPF_CORE_READ(peer, addr))
 		return own ? SOCKET_ACCEPTED : SOCKET_OTHER;
 	return own && BPF_CORE_READ(own, refcnt.refs.counter) > 1 ? SOCKET_ACCEPTED : SOCKET_OUTBOUND;
@@ -72,9 +71,7 @@ GLOBAL socket_adopt(__u64 address, __u64 key)
 {
 	struct file *file = (struct file *)address;
 	struct sock *sock = sock_of(file);
-
-	bpf_map_update_elem(&entries, &key, blank, BPF_NOEXIST);
-	struct entry *entry = entry_at(key);
+	struct entry *entry = entry_create(key);
 
 	if (!entry)
 		return 0;

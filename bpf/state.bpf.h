@@ -37,6 +37,13 @@ enum habit {
 	HABIT_RELIED_ON, /* for the latest wait: wrongly, if a read follows it and not a write */
 };
 
+/* The hooks' own time in a thread's macro. */
+struct timing {
+	__u64 ns;
+	__u8 on, traced;
+	__u8 to_skip; /* macros before the next one that is timed */
+};
+
 /* Every task within the selection's roots has one, from its birth or from the census. */
 struct thread {
 	struct who who;
@@ -50,6 +57,8 @@ struct thread {
 	__u8 current_kind;
 	__u8 has_served; /* it has opened an entry */
 	struct call call;
+	struct timing timing;
+	__u64 followed_since;	       /* with no rest of the hooks */
 	__u64 current_key, current_id; /* its request, function or marker, or 0 */
 	struct cgroup *cgroup;	       /* for BPF_CORE_READ */
 
@@ -67,6 +76,7 @@ struct thread {
 	__u32 unanswered;    /* requests that it has read since then, less those it has answered */
 	__u32 juggles;	     /* it serves several connections at once */
 	__u8 habit;
+	__u8 rested;	    /* the hooks have missed some of its CPU time since its last ledger */
 	__u8 found_nothing; /* its last read for a new request */
 
 	struct tally tally;
@@ -79,6 +89,7 @@ struct process {
 	__u64 started;
 	__u64 peak_pages;     /* when last seen */
 	__u64 inherited_peak; /* what signal->maxrss held when the image began */
+	__u64 code_pages;     /* when its files were last looked at after a rest */
 	__u32 threads;
 	__u32 origin;
 	__u8 program_matches, announced, partial;

@@ -6,6 +6,8 @@
 /* An answered request ends once its socket has been quiet this long, or ten times that if a thread still holds it. */
 #define IDLE_NS 1000000000ULL
 #define HELD_IDLE_NS (10 * IDLE_NS)
+/* The hooks stay on after a shift for its requests' sake, so those count as idle this many times sooner. */
+#define SHIFT_HASTE 20
 
 /* The address of a task as a plain number, which a global function can take. */
 static __always_inline __u64 address_of(struct task_struct *task)
@@ -78,7 +80,10 @@ int start_counting(struct bpf_iter__task *context)
 	return 0;
 }
 
-/* What a closing sweep has left open for want of room in the ring. The collector drains it, and sweeps again. */
+/*
+ * What a closing sweep has left open for want of room in the ring, or a sweep after a shift because it is still under
+ * way. The collector sweeps again until there is none.
+ */
 __u64 unswept;
 
 SEC("iter/task")
@@ -118,23 +123,28 @@ static __always_inline bool is_abandoned(const struct entry *entry, __u64 key)
 	return entry->id && (!process || process->serial != entry->record.event.who.process);
 }
 
+static __always_inline bool is_idle(const struct entry *entry, __u64 now, __u32 haste)
+{
+	return entry->replied && excess(now, entry->touched) > (entry->holders > 0 ? HELD_IDLE_NS : IDLE_NS) / haste;
+}
+
 GLOBAL sweep_entry(struct entry *entry, __u64 key, __u64 now)
 {
 	if (!entry)
 		return 0;
 	bool abandoned = is_abandoned(entry, key);
-	bool idle = entry->replied && excess(now, entry->touched) > (entry->holders > 0 ? HELD_IDLE_NS : IDLE_NS);
+	bool idle = is_idle(entry, now, 1), under_way = !is_idle(entry, now, SHIFT_HASTE);
 
-	if (entry->id && (abandoned || idle || controls.closing)) {
+	if (entry->id && (abandoned || idle || controls.closing || is_resting())) {
 		/* A marker that was never ended is unfinished; a request whose connection went is unanswered. */
-		if (!entry->replied && (!abandoned || !entry->sock))
+		if ((is_resting() ? under_way : !entry->replied) && (!abandoned || !entry->sock))
 			entry->record.flags |= ENTRY_UNFINISHED;
 		entry->swept = true;
 		request_end(entry, abandoned ? entry->touched : now, false);
 	}
-	if (entry->id && controls.closing)
+	if (entry->id && (controls.closing || (works_in_shifts() && entry->record.weight && under_way)))
 		unswept++;
-	if (abandoned && !entry->id)
+	if ((abandoned || is_resting()) && !entry->id)
 		bpf_map_delete_elem(&entries, &key);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /*
- * Counts macros exactly, in a small table that belongs to a thread or to its current entry. The table goes to the
+ * Counts macros, in a small table that belongs to a thread or to its current entry. The table goes to the
  * collector when it is full, when its owner ends or changes, and at the collector's sweep.
  */
 #pragma once
@@ -27,8 +27,7 @@ GLOBAL tally_count_lost(struct tally *tally)
 	return 0;
 }
 
-/* Sends and empties a locked tally of `thread` or of `entry`. With no room in the ring, it waits unless it `must` go.
- */
+/* Sends and empties a locked tally of `thread` or `entry`. With no room in the ring, it waits unless it `must` go. */
 GLOBAL tally_send(struct tally *tally, struct thread *thread, struct entry *entry, int must)
 {
 	struct event event;
@@ -56,12 +55,12 @@ static __always_inline void tally_flush(struct thread *thread, bool must)
 }
 
 /* For the rare macro that finds its tally locked: a tally of one. */
-GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u64 elapsed_ns)
+GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u32 weight, __u64 elapsed_ns)
 {
 	struct {
 		__u32 lock, used;
 		struct tally_slot slot;
-	} one = {.used = 1, .slot = {key, 1, elapsed_ns}};
+	} one = {.used = 1, .slot = {key, weight, elapsed_ns}};
 	struct event event;
 
 	if (!thread)
@@ -69,18 +68,18 @@ GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u
 	event_begin(&event, EVENT_TALLY, thread, entry, bpf_ktime_get_ns());
 	if (!try_send((struct parcel){&event, sizeof event, entry ? &entry->label : NULL, (struct tally *)&one,
 				      .tally_room = 1}))
-		count(COUNT_MACROS_LOST, 1);
+		count(COUNT_MACROS_LOST, weight);
 	return 0;
 }
 
 /* Adds to the slot for `key`. Returns false if there is none. */
-static __always_inline bool tally_raise(struct tally *tally, __u32 key, __u64 elapsed_ns)
+static __always_inline bool tally_raise(struct tally *tally, __u32 key, __u32 weight, __u64 elapsed_ns)
 {
 	for (__u32 i = 0; i < TALLY_SLOTS && i < tally->used; i++) {
 		struct tally_slot *slot = &tally->slots[i];
 
-		if (slot->key == key && slot->count != ~0U) {
-			slot->count++;
+		if (slot->key == key && slot->count <= ~0U - weight) {
+			slot->count += weight;
 			slot->elapsed_ns += elapsed_ns;
 			return true;
 		}
@@ -88,18 +87,19 @@ static __always_inline bool tally_raise(struct tally *tally, __u32 key, __u64 el
 	return false;
 }
 
-static __always_inline void tally_add(struct thread *thread, struct entry *entry, __u32 key, __u64 elapsed_ns)
+static __always_inline void tally_add(struct thread *thread, struct entry *entry, __u32 key, __u32 weight,
+				      __u64 elapsed_ns)
 {
 	struct tally *tally = entry ? &entry->tally : &thread->tally;
 
 	if (!tally_lock(tally)) {
-		tally_send_one(thread, entry, key, elapsed_ns);
+		tally_send_one(thread, entry, key, weight, elapsed_ns);
 		return;
 	}
-	if (!tally_raise(tally, key, elapsed_ns)) {
+	if (!tally_raise(tally, key, weight, elapsed_ns)) {
 		if (tally->used >= TALLY_SLOTS)
 			tally_send(tally, thread, entry, true);
-		tally->slots[at_most(tally->used++, TALLY_SLOTS - 1)] = (struct tally_slot){key, 1, elapsed_ns};
+		tally->slots[at_most(tally->used++, TALLY_SLOTS - 1)] = (struct tally_slot){key, weight, elapsed_ns};
 	}
 	tally_unlock(tally);
 }

@@ -29,8 +29,7 @@ static __always_inline void update_cpu_time(struct thread *thread, __u64 estimat
 	thread->cpu_surplus = thread->used.cpu_ns - estimate;
 }
 
-/* Brings the kernel's figures in `thread->used` up to date. Of a task that is not `running` here, CPU is as of its last
- * tick. */
+/* Updates the kernel's figures in `thread->used`. Of a task that is not `running` here, CPU is as of its last tick. */
 static __always_inline void usage_update(struct thread *thread, struct task_struct *task, __u64 now, bool running)
 {
 	if (settings.usage)

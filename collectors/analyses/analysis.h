@@ -5,8 +5,7 @@
 #include "collectors/stacks/stacks.h"
 #include "formats/base/map.h"
 
-/* What the analyses of a run share. Nothing may be written to the tape before `enable`; notes can be made at any time.
- */
+/* What the analyses of a run share. Nothing may be written to the tape before `enable`, but notes can be made. */
 struct collection {
 	const struct run_options *options;
 	uint32_t command_pid; /* of COMMAND, which is held before its exec until all is enabled; else 0 */
@@ -43,12 +42,10 @@ struct analysis {
 	/* Any other event, selected or not. It is valid only during the call. */
 	void (*event)(void *state, const struct event *event, const struct origin *origin);
 
-	/* After each pass over the ring, at least every 20 ms. Returns when it wants the next call at the latest, or 0.
-	 */
+	/* After each pass over the ring, at least every 20 ms. Returns when it wants the next call by, or 0. */
 	uint64_t (*poll)(void *state, uint64_t now);
 
-	/* About once a second, and before the writer's ids are forgotten or the volume changes: write what is held
-	 * back. */
+	/* About once a second, and before the writer's ids or the volume change: write what is held back. */
 	void (*tick)(void *state, uint64_t now);
 
 	/* From now on, sample `factor` times less than was asked for, and record that. */

@@ -41,6 +41,7 @@ static void add_tally(struct ma *ma, const struct event *event, const struct tal
 		}
 		sum->time = event->time;
 		sum->count += slot->count;
+		sum->estimated |= (slot->key & TALLY_ESTIMATED) != 0;
 		sum->errors += TALLY_OUTCOME(slot->key) == OUTCOME_ERROR ? slot->count : 0;
 		sum->interrupted += TALLY_OUTCOME(slot->key) == OUTCOME_INTERRUPTED ? slot->count : 0;
 		sum->elapsed_ns = ma->collection->options->latency ? sum->elapsed_ns + slot->elapsed_ns : TAPE_UNKNOWN;

@@ -57,6 +57,7 @@ static void write_entry(struct rc *rc, const struct entry_event *entry, const st
 		.flags = entry->flags | (origin->action.more_commands ? ENTRY_MORE_COMMANDS : 0) |
 			 (origin->action.handshake ? ENTRY_HANDSHAKE : 0),
 		.weight = entry->weight,
+		.shift_weight = entry->shift_weight,
 		.macros = used->macros,
 		.finds = used->finds,
 		.files = used->files,
@@ -73,6 +74,9 @@ static void write_entry(struct rc *rc, const struct entry_event *entry, const st
 		.commands = origin->action.commands ?: TAPE_UNKNOWN,
 	};
 
+	if (entry->missed_macros)
+		record.macros = record.finds = record.files = record.getfcs = record.bytes_read = record.bytes_written =
+			record.small_frames = record.huge_frames = TAPE_UNKNOWN;
 	entry_times(entry, &record);
 	record.turns = (struct tape_list){turns, list_turns(entry, record.time, turns)};
 	tape_write(rc->collection->tape, RECORD_ENTRY, &record);
@@ -90,6 +94,7 @@ static void write_wait(struct rc *rc, const struct wait_event *wait, uint32_t co
 		.blocked_ns = wait->blocked_ns,
 		.weight = wait->weight,
 		.shared = wait->shared,
+		.entry_weight = wait->entry_weight,
 	};
 
 	record.stack = collection_unwind(rc->collection, &wait->event, UNWIND_WHOLE);
@@ -102,7 +107,7 @@ static void write_ledger(struct rc *rc, const struct ledger_event *ledger, uint3
 
 	tape_write(rc->collection->tape, RECORD_LEDGER,
 		   &(struct record_ledger){ledger->event.time, context, cpu->kernel_ns, cpu->entries_ns, cpu->shared_ns,
-					   cpu->between_ns});
+					   cpu->between_ns, cpu->rested_ns});
 }
 
 /* Ledgers and the waits between entries explain the selected entries, so only their process need be selected. */

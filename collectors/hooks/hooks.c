@@ -18,6 +18,7 @@
 #define RING_BYTES_PER_ENTRY 256
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
 #define MOST_CENSUSES 8
+#define MACRO_HOOKS 3
 
 struct hooks {
 	struct hooks_bpf *object;
@@ -26,6 +27,8 @@ struct hooks {
 	bool watches_moves; /* PR must hear of a process that becomes selected, which only its next macro shows */
 	bool watches_unix_sockets;
 	VEC(struct bpf_link *) links;
+	struct bpf_link *macro_links[MACRO_HOOKS]; /* apart from the others, as they may rest */
+	uint64_t attached_at, attached_ns;	   /* of those: 0 while they rest, and the total before */
 	struct bpf_link *thread_sweep;
 	struct ring_buffer *ring;
 	int bell; /* the ring is readable whenever it holds anything, so only the edges of its wake-ups are of use */
@@ -271,15 +274,64 @@ static struct bpf_link *attach(struct hooks *hooks, struct bpf_program *program)
 	return *vec_add(&hooks->links) = bpf_program__attach(program);
 }
 
+static bool hooks_macros(const struct bpf_program *program)
+{
+	return strstr(bpf_program__section_name(program), "/sys_") != NULL;
+}
+
+static int attach_macro_hooks(struct hooks *hooks, struct error *err)
+{
+	struct bpf_link **link = hooks->macro_links;
+	struct bpf_program *program;
+
+	hooks->attached_at = monotonic_ns();
+	bpf_object__for_each_program (program, hooks->object->obj)
+		if (hooks_macros(program) && bpf_program__autoload(program) &&
+		    !(*link++ = bpf_program__attach(program)))
+			return explain_bpf_failure(err, -errno, "attach the BPF programs");
+	return 0;
+}
+
+static void detach_macro_hooks(struct hooks *hooks)
+{
+	for (size_t i = 0; i < MACRO_HOOKS; i++)
+		bpf_link__destroy(TAKE(hooks->macro_links[i]));
+}
+
+void hooks_rest(struct hooks *hooks)
+{
+	hooks_controls(hooks)->rested_until = RESTING;
+	detach_macro_hooks(hooks);
+	hooks->attached_ns = hooks_attached_ns(hooks, monotonic_ns());
+	hooks->attached_at = 0;
+}
+
+int hooks_resume(struct hooks *hooks, struct error *err)
+{
+	int result = attach_macro_hooks(hooks, err);
+
+	if (result == 0)
+		hooks_controls(hooks)->rested_until = monotonic_ns();
+	return result;
+}
+
+uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now)
+{
+	return hooks->attached_ns + (hooks->attached_at ? now - hooks->attached_at : 0);
+}
+
 int hooks_attach(struct hooks *hooks, struct error *err)
 {
 	struct hooks_bpf *object = hooks->object;
 	struct bpf_program *program;
+	int result = attach_macro_hooks(hooks, err);
 
+	if (result < 0)
+		return result;
 	bpf_object__for_each_program (program, object->obj) {
 		bool tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
 
-		if (tracepoint && bpf_program__autoload(program) && !attach(hooks, program))
+		if (tracepoint && !hooks_macros(program) && bpf_program__autoload(program) && !attach(hooks, program))
 			return explain_bpf_failure(err, -errno, "attach the BPF programs");
 	}
 	if (bpf_program__autoload(object->progs.sweep_threads)) {
@@ -287,8 +339,7 @@ int hooks_attach(struct hooks *hooks, struct error *err)
 		if (!hooks->thread_sweep)
 			return explain_bpf_failure(err, -errno, "attach the BPF programs");
 	}
-	int result = take_census(hooks);
-
+	result = take_census(hooks);
 	return result ? explain_bpf_failure(err, result, "list the running processes") : 0;
 }
 
@@ -372,10 +423,16 @@ struct hook_counts hooks_counts(const struct hooks *hooks)
 	return counts;
 }
 
+uint64_t hooks_counter(const struct hooks *hooks, enum counter counter)
+{
+	return hooks->object->bss->counters[counter];
+}
+
 void hooks_free(struct hooks *hooks)
 {
 	if (!hooks)
 		return;
+	detach_macro_hooks(hooks);
 	vec_for_each (link, &hooks->links)
 		bpf_link__destroy(*link);
 	free(hooks->links.items);

@@ -31,14 +31,20 @@ int hooks_attach(struct hooks *hooks, struct error *err);
 /* Events flow from now on, and entries that are already open are measured from now. */
 void hooks_enable(struct hooks *hooks);
 
+/* Detaches the hooks on macros, which needs settings.may_rest, and attaches them again. */
+void hooks_rest(struct hooks *hooks);
+int hooks_resume(struct hooks *hooks, struct error *err);
+
+/* For how long they have been attached, in all, at `now`. */
+uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now);
+
 /* Runs an iterator program once over all that it visits. Returns 0 or a negative errno. */
 int hooks_iterate(struct bpf_program *program);
 
 /* Becomes readable when the kernel side calls for the collector, until the next drain. */
 int hooks_ring_fd(const struct hooks *hooks);
 
-/* Hands over the ring's events in order. Returns true if it emptied the ring, and false if it stopped to let the caller
- * do other work. */
+/* Hands over the ring's events in order. Returns false if it left some, to let the caller do other work. */
 bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context);
 
 /* With controls.closing, both end whatever is open. */
@@ -47,7 +53,7 @@ enum sweep_step {
 	SWEEP_ENTRIES, /* ends idle requests, and those whose connection has gone */
 };
 
-/* Returns false if the ring filled up before the step was done: drain it, and repeat the step. */
+/* Returns false if the ring filled up before the step was done, or entries of a shift are still under way. */
 bool hooks_sweep(struct hooks *hooks, enum sweep_step step);
 
 /* Whether the kernel side still follows this image, for when word of its end was lost. */
@@ -61,6 +67,9 @@ struct hook_counts {
 };
 
 struct hook_counts hooks_counts(const struct hooks *hooks);
+
+/* One of its counters, far more cheaply. */
+uint64_t hooks_counter(const struct hooks *hooks, enum counter counter);
 
 /* How often the kernel did not run a program because it was already running on that CPU. */
 uint64_t times_skipped(const struct bpf_program *program);

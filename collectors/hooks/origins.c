@@ -8,6 +8,8 @@
 
 #define MOST_REMEMBERED 32768
 #define MOST_OWNERS 4096
+/* What a sample has for an action while the hooks that would know it are at rest. */
+#define ACTION_IN_REST "[hooks at rest]"
 
 struct origins {
 	struct selection unjudged; /* a view of the selection, less what the kernel has already decided */
@@ -161,7 +163,9 @@ struct origin origins_of_event(struct origins *origins, const struct event *even
 	key.known = processes_find(origins->processes, who->process) != NULL;
 	if (event->type == EVENT_ENTRY)
 		key.kind = ((const struct entry_event *)event)->kind;
-	if (label) {
+	if (event->type == EVENT_SAMPLE && ((const struct sample_event *)event)->in_rest) {
+		key.action = ACTION_IN_REST;
+	} else if (label) {
 		origin.action = label_action(origins, event, label);
 		key.kind = label->kind;
 		key.action = origin.action.name;

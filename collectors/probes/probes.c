@@ -1,6 +1,7 @@
 /* The uprobes' part in a run: markers, function entries, --functions and --tls. */
 #include "collectors/analyses/analysis.h"
 #include "collectors/probes/call_counts.h"
+#include "collectors/probes/trap_cost.h"
 #include "collectors/probes/watcher.h"
 
 #include <pwd.h>
@@ -22,6 +23,7 @@ struct probes {
 	struct watcher *watcher;
 	struct call_counts calls;
 	struct probes_counters counted; /* as of the last tick */
+	uint64_t trap_ns;		/* 0 unless functions are probed */
 	bool enabled;
 };
 
@@ -146,6 +148,8 @@ static int attach(void *state, struct error *err)
 		.open_ended = !options->command && !options->selection.pids.count,
 		.insists = probes->wishes.functions.count || options->selection.kinds & 1U << ENTRY_MARKER,
 	};
+	if (probes->wishes.functions.count)
+		probes->trap_ns = trap_cost_ns(probes->uprobes, setup.parts.program);
 	result = watcher_open(&setup, &probes->watcher, err);
 	result = result ?: check_wishes(probes, watcher_expects_files(probes->watcher), err);
 	if (result == 0)
@@ -182,7 +186,9 @@ static void tick(void *state, uint64_t time)
 	const struct probes_counters now = probes->counted =
 		hooks_object(probes->collection->hooks)->bss->probes_counters;
 
-	(void)time;
+	if (probes->trap_ns)
+		tape_write(probes->collection->tape, RECORD_CALIBRATION,
+			   &(struct record_calibration){time, PROBE_FUNCTION, 1, probes->trap_ns});
 	call_counts_write(&probes->calls, probes->collection, probes->catalog);
 	remark_on_growth(probes, before.notices_lost, now.notices_lost,
 			 "Some processes or libraries came too fast to be given probes.");

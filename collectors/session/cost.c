@@ -27,18 +27,17 @@ static uint64_t resident_memory(void)
 void cost_begin(struct cost *cost, struct collection *collection, uint64_t started)
 {
 	cost->meter = probe_meter_new();
-	cost->ticked = started;
-	cost->governor = (struct governor){.budget = collection->options->budget};
-	/* Loading the probes is paid for once, and no rate makes it cheaper. */
-	cost->governed.time = monotonic_ns();
-	cost->governed.collector_ns = cost->beginning_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	cost->governor =
+		(struct governor){collection->options->budget, hooks_settings(collection->hooks)->may_rest, .duty = 1};
 	cost->memory = resident_memory();
-	if (cost->meter)
-		return;
-	cost->probes_ns = cost->governed.probes_ns = TAPE_UNKNOWN;
-	if (cost->governor.budget > 0) {
+	cost->beginning_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	cost->governed = cost->ticked =
+		(struct spending){.time = started, .attached_ns = hooks_attached_ns(collection->hooks, started)};
+	/* Loading the probes is paid for once, and no rate makes it cheaper. */
+	cost->governed.collector_ns = cost->beginning_ns;
+	if (!cost->meter && cost->governor.budget > 0) {
 		const char *text =
-			"The budget holds only the collector's own cost: measuring the probes' takes CAP_SYS_ADMIN.";
+			"The budget leaves out some of the probes' cost: measuring it all takes CAP_SYS_ADMIN.";
 
 		collection->say(text);
 		collection_note(collection, "run", text, 0);
@@ -62,67 +61,87 @@ static enum analysis_id sampler_of(const struct event *event)
 	}
 }
 
-uint64_t cost_event_begins(const struct cost *cost, const struct event *event)
+uint64_t cost_event_begins(const struct cost *cost)
 {
-	return cost->governor.budget > 0 && sampler_of(event) != ANALYSES ? monotonic_ns() : 0;
+	return cost->governor.budget > 0 ? monotonic_ns() : 0;
 }
 
 void cost_event_ends(struct cost *cost, const struct event *event, uint64_t began)
 {
-	const enum analysis_id id = sampler_of(event);
-
-	if (!began || id == ANALYSES)
+	if (!began)
 		return;
+	const enum analysis_id id = sampler_of(event);
 	const uint64_t elapsed_ns = monotonic_ns() - began;
 
-	cost->sampled[id].count++;
-	cost->sampled[id].ns += elapsed_ns < LONGEST_EVENT_NS ? elapsed_ns : LONGEST_EVENT_NS;
+	/* A process's end is told whether the hooks on macros rest or not. */
+	if (event->type == EVENT_ENTRY && !event->label_at && cost->governor.duty < 1)
+		return;
+	cost->handled[id].count++;
+	cost->handled[id].ns += elapsed_ns < LONGEST_EVENT_NS ? elapsed_ns : LONGEST_EVENT_NS;
 }
 
-struct record_tick cost_tick(struct cost *cost, uint64_t now)
+/* What the hooks on macros have cost since the last tick, if the machine made at least so many macros meanwhile. */
+static uint64_t hooks_cost_ns(const struct cost *cost, const struct hooks *hooks, uint64_t macros)
 {
-	const struct record_tick tick = {
-		.time = now,
-		.span_ns = now - cost->ticked,
-		.collector_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cost->collector_ns,
-		.probes_cpu_ns = probe_meter_read(cost->meter, now - cost->ticked),
-		.collector_rss = resident_memory(),
-	};
+	const uint64_t selected = hooks_counter(hooks, COUNT_MACROS) - cost->timed_macros;
 
-	cost->ticked = now;
-	cost->memory = tick.collector_rss;
-	cost->collector_ns += tick.collector_cpu_ns;
-	cost->probes_ns += cost->meter ? tick.probes_cpu_ns : 0;
-	return tick;
+	return hooks_counter(hooks, COUNT_MACROS_NS) - cost->timed_ns +
+	       (macros > selected ? macros : selected) * cost->calibration.reach_ns;
+}
+
+struct record_tick cost_tick(struct cost *cost, const struct collection *collection, uint64_t now)
+{
+	const struct probe_reading reading = probe_meter_read(cost->meter);
+	const struct spending before = cost->ticked;
+	const uint64_t span_ns = now - before.time, attached_ns = hooks_attached_ns(collection->hooks, now);
+	const uint64_t hooks_ns = hooks_cost_ns(
+		cost, collection->hooks, (uint64_t)(reading.macro_rate * (double)(attached_ns - before.attached_ns)));
+	const uint64_t probes_ns = hooks_ns + (uint64_t)(reading.share * (double)span_ns);
+
+	cost->ticked = (struct spending){now, clock_ns(CLOCK_PROCESS_CPUTIME_ID), before.probes_ns + probes_ns,
+					 before.hooks_ns + hooks_ns, attached_ns};
+	cost->timed_macros = hooks_counter(collection->hooks, COUNT_MACROS);
+	cost->timed_ns = hooks_counter(collection->hooks, COUNT_MACROS_NS);
+	cost->memory = resident_memory();
+	return (struct record_tick){now, span_ns, cost->ticked.collector_ns - before.collector_ns,
+				    cost->meter ? probes_ns : TAPE_UNKNOWN, cost->memory};
+}
+
+static struct governor_reading read_costs(struct cost *cost, const struct run_options *options, double span_ns)
+{
+	const struct spending *to = &cost->ticked, *from = &cost->governed;
+
+	for (int id = 0; id < ANALYSES; id++) {
+		struct governed *analysis = &cost->governor.analyses[id];
+		const double share = runs(options, id) ? 1 / span_ns : 0;
+
+		analysis->rate = (double)cost->handled[id].count * NS_PER_SECOND * share;
+		analysis->cost = (double)cost->handled[id].ns * share;
+		analysis->hooked = id == ANALYSIS_MA || id == ANALYSIS_RC;
+	}
+	return (struct governor_reading){
+		.total = (double)(to->collector_ns - from->collector_ns + to->probes_ns - from->probes_ns) / span_ns,
+		.hooks = (double)(to->hooks_ns - from->hooks_ns + cost->handled[ANALYSES].ns) / span_ns,
+		.attached = (double)(to->attached_ns - from->attached_ns) / span_ns,
+	};
 }
 
 unsigned cost_govern(struct cost *cost, struct collection *collection)
 {
 	struct governor *governor = &cost->governor;
 	const struct governor before = *governor;
-	const double span_ns = (double)(cost->ticked - cost->governed.time);
-	const uint64_t spent_ns =
-		cost->collector_ns - cost->governed.collector_ns + cost->probes_ns - cost->governed.probes_ns;
+	const uint64_t span_ns = cost->ticked.time - cost->governed.time;
 	unsigned changed = 0;
 
 	if (governor->budget <= 0 || span_ns < SHORTEST_STEP_NS)
 		return 0;
-	for (int id = 0; id < ANALYSES; id++) {
-		const double share = runs(collection->options, id) ? 1 / span_ns : 0;
-
-		governor->analyses[id].rate = (double)cost->sampled[id].count * NS_PER_SECOND * share;
-		governor->analyses[id].cost = (double)cost->sampled[id].ns * share;
-	}
-	if (!governor_step(governor, (double)spent_ns / span_ns))
+	if (!governor_step(governor, read_costs(cost, collection->options, (double)span_ns)))
 		collection_note(
 			collection, "run",
 			"In some seconds collecting cost more than --budget, in work that no lower rate would save.",
 			1);
-
-	memset(cost->sampled, 0, sizeof cost->sampled);
-	cost->governed.time = cost->ticked;
-	cost->governed.collector_ns = cost->collector_ns;
-	cost->governed.probes_ns = cost->probes_ns;
+	memset(cost->handled, 0, sizeof cost->handled);
+	cost->governed = cost->ticked;
 	for (int id = 0; id < ANALYSES; id++)
 		changed |= (unsigned)(governor->analyses[id].halvings != before.analyses[id].halvings) << id;
 	return changed;

@@ -1,35 +1,44 @@
-/* What collecting costs: measures it for the tape, and holds it to --budget. */
+/* What collecting costs: measures it for the tape, and tells the governor. */
 #pragma once
 
 #include "collectors/analyses/analysis.h"
+#include "collectors/session/calibration.h"
 #include "collectors/session/governor.h"
 #include "collectors/session/probe_cost.h"
 
+/* Totals since the start, in nanoseconds. */
+struct spending {
+	uint64_t time;
+	uint64_t collector_ns, probes_ns;
+	uint64_t hooks_ns;    /* the part of the probes' that is the hooks on macros */
+	uint64_t attached_ns; /* how long those were attached */
+};
+
 /* Empty when zeroed. */
 struct cost {
-	struct probe_meter *meter;
-	uint64_t ticked, memory;
+	struct calibration calibration;
+	struct probe_meter *meter; /* without one, `probes_ns` is only what the hooks on macros cost the targets */
+	uint64_t memory;
 	uint64_t beginning_ns;		  /* the collector's CPU time when the probes went live */
-	uint64_t collector_ns, probes_ns; /* in all, at the last tick; the second may be TAPE_UNKNOWN */
+	struct spending ticked, governed; /* at the last tick, and at the governor's last step */
+	uint64_t timed_macros, timed_ns;  /* the hooks' own counts, at the last tick */
 
 	struct governor governor; /* its analyses are by enum analysis_id */
 	struct {
-		uint64_t time, collector_ns, probes_ns;
-	} governed; /* the same, at the governor's last step */
-	struct {
 		uint64_t count, ns;
-	} sampled[ANALYSES]; /* events since then, of the kinds that thinning makes fewer */
+	} handled[ANALYSES +
+		  1]; /* events since its last step: by the analysis that can thin them, and then the others */
 };
 
 /* Call it when every probe is live. */
 void cost_begin(struct cost *cost, struct collection *collection, uint64_t started);
 
 /* Around the handling of each event, to learn what thinning would save. The second takes what the first returned. */
-uint64_t cost_event_begins(const struct cost *cost, const struct event *event);
+uint64_t cost_event_begins(const struct cost *cost);
 void cost_event_ends(struct cost *cost, const struct event *event, uint64_t began);
 
 /* The tick that covers the time since the last. */
-struct record_tick cost_tick(struct cost *cost, uint64_t now);
+struct record_tick cost_tick(struct cost *cost, const struct collection *collection, uint64_t now);
 
 /* After a tick: returns the analyses whose cost_thinning has changed, as bits by enum analysis_id. */
 unsigned cost_govern(struct cost *cost, struct collection *collection);

@@ -42,7 +42,7 @@ void losses_record(struct collection *collection, const struct hook_counts *befo
 	for (int counter = 0; counter < COUNTERS; counter++) {
 		uint64_t count = counts->counters[counter] - before->counters[counter];
 
-		if (count)
+		if (count && counters[counter].text)
 			(counters[counter].is_loss ? collection_lose : collection_note)(
 				collection, counters[counter].analysis, counters[counter].text, count);
 	}

@@ -3,7 +3,6 @@
 
 #include "formats/base/clock.h"
 #include "formats/base/memory.h"
-#include "formats/tape/records.h"
 
 #include <bpf/bpf.h>
 #include <dirent.h>
@@ -15,11 +14,16 @@
 /* Windows begin at random within this part of each span, so that none keeps step with the target. */
 #define LATEST_START_NS (900 * NS_PER_MS)
 
+struct totals {
+	uint64_t run_ns, macros;
+};
+
 struct probe_meter {
 	VEC(int) programs;
 	int timing; /* the kernel times programs while this is open */
-	uint64_t due, opened, run_ns_at_opening;
-	double share; /* of one CPU, in the last window; negative before the first */
+	uint64_t due, opened, windows;
+	struct totals at_opening;
+	struct probe_reading reading;
 };
 
 /* From the descriptors, so that no analysis can forget to declare a program. */
@@ -40,24 +44,28 @@ static void find_programs(struct probe_meter *meter)
 	closedir(folder);
 }
 
-static uint64_t run_ns(const struct probe_meter *meter)
+static struct totals read_totals(const struct probe_meter *meter)
 {
-	uint64_t total = 0;
+	struct totals totals = {0};
 
 	vec_for_each (fd, &meter->programs) {
 		struct bpf_prog_info info = {0};
 		uint32_t size = sizeof info;
 
-		if (bpf_obj_get_info_by_fd(*fd, &info, &size) == 0)
-			total += info.run_time_ns;
+		if (bpf_obj_get_info_by_fd(*fd, &info, &size) != 0)
+			continue;
+		if (strcmp(info.name, "on_exit") == 0 || strcmp(info.name, "on_return_only") == 0)
+			totals.macros += info.run_cnt;
+		else if (strcmp(info.name, "on_enter") != 0)
+			totals.run_ns += info.run_time_ns;
 	}
-	return total;
+	return totals;
 }
 
 static void open_window(struct probe_meter *meter)
 {
 	meter->timing = bpf_enable_stats(BPF_STATS_RUN_TIME);
-	meter->run_ns_at_opening = run_ns(meter);
+	meter->at_opening = read_totals(meter);
 	meter->opened = monotonic_ns();
 	meter->due = meter->timing < 0 ? UINT64_MAX : meter->opened + WINDOW_NS;
 }
@@ -69,15 +77,16 @@ static void plan_window(struct probe_meter *meter)
 
 static void close_window(struct probe_meter *meter)
 {
-	const uint64_t length = monotonic_ns() - meter->opened;
-	const bool first = meter->share < 0;
+	const double length = (double)(monotonic_ns() - meter->opened);
+	const struct totals totals = read_totals(meter);
 
-	meter->share = (double)(run_ns(meter) - meter->run_ns_at_opening) / (double)length;
-	close(meter->timing);
+	meter->reading = (struct probe_reading){(double)(totals.run_ns - meter->at_opening.run_ns) / length,
+						(double)(totals.macros - meter->at_opening.macros) / length};
+	cleanup_close(&meter->timing);
 	meter->timing = -1;
 	meter->due = UINT64_MAX;
 	/* The first window opens at once, for the sake of the shortest runs. A command's exec makes it untypical. */
-	if (first)
+	if (meter->windows++ == 0)
 		plan_window(meter);
 }
 
@@ -85,7 +94,6 @@ struct probe_meter *probe_meter_new(void)
 {
 	struct probe_meter *meter = xcalloc(1, sizeof *meter);
 
-	meter->share = -1;
 	find_programs(meter);
 	open_window(meter);
 	if (meter->timing >= 0)
@@ -94,25 +102,28 @@ struct probe_meter *probe_meter_new(void)
 	return NULL;
 }
 
-void probe_meter_poll(struct probe_meter *meter, uint64_t now)
-{
-	if (!meter || now < meter->due)
-		return;
-	if (meter->timing >= 0)
-		close_window(meter);
-	else
-		open_window(meter);
-}
-
-uint64_t probe_meter_read(struct probe_meter *meter, uint64_t span_ns)
+void probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting)
 {
 	if (!meter)
-		return TAPE_UNKNOWN;
-	if (meter->share < 0)
+		return;
+	if (meter->timing >= 0 && resting) {
+		/* It has missed some macros, so the next shift has another. */
+		cleanup_close(&meter->timing);
+		meter->timing = -1;
+	} else if (now >= meter->due && !resting) {
+		(meter->timing >= 0 ? close_window : open_window)(meter);
+	}
+}
+
+struct probe_reading probe_meter_read(struct probe_meter *meter)
+{
+	if (!meter)
+		return (struct probe_reading){0};
+	if (!meter->windows && meter->timing >= 0)
 		close_window(meter);
 	if (meter->due == UINT64_MAX)
 		plan_window(meter);
-	return (uint64_t)(meter->share * (double)span_ns);
+	return meter->reading;
 }
 
 void probe_meter_free(struct probe_meter *meter)

@@ -1,21 +1,27 @@
 /*
  * Measures the CPU time of this process's BPF programs. The kernel times programs only on request, and then all of
- * them, at two clock readings a run. So the meter asks for that during one short window a second, and scales what it
- * sees.
+ * them, at two clock readings a run. So the meter asks for that during one short window a second.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct probe_meter;
 
+/* What the last window saw. */
+struct probe_reading {
+	double share;	   /* of one CPU, in all programs but the hooks on macros, which time themselves */
+	double macro_rate; /* the whole machine's macros, each nanosecond */
+};
+
 /* Call it once all programs are loaded. Returns NULL, which the others take, where the kernel will not time them. */
 struct probe_meter *probe_meter_new(void);
 
-/* Opens or closes the window when that is due. Call it every few tens of milliseconds. */
-void probe_meter_poll(struct probe_meter *meter, uint64_t now);
+/* Opens or closes the window when that is due, but not while the hooks rest. Call it every few tens of milliseconds. */
+void probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting);
 
-/* The estimate for the last `span_ns`, or TAPE_UNKNOWN. */
-uint64_t probe_meter_read(struct probe_meter *meter, uint64_t span_ns);
+/* Call it each second. */
+struct probe_reading probe_meter_read(struct probe_meter *meter);
 
 void probe_meter_free(struct probe_meter *meter);

@@ -53,6 +53,9 @@ static void describe_thinning(struct run_state *state, const struct session_stat
 		if (status->thinning[id] > 1)
 			length += snprintf(state->thinned + length, sizeof state->thinned - length, "%s%s 1/%u",
 					   length ? ", " : "", analyses[id]->name, status->thinning[id]);
+	if (status->shift_weight > 1 && length < sizeof state->thinned)
+		snprintf(state->thinned + length, sizeof state->thinned - length, "%sshifts 1/%u", length ? ", " : "",
+			 status->shift_weight);
 }
 
 void service_update(struct service *service, const struct session *session)

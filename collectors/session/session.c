@@ -5,6 +5,7 @@
 #include "collectors/session/cost.h"
 #include "collectors/session/losses.h"
 #include "collectors/session/opening.h"
+#include "collectors/session/shifts.h"
 #include "formats/base/clock.h"
 
 #include <sys/resource.h>
@@ -29,6 +30,7 @@ struct session {
 	VEC(struct member) members;
 	struct hook_counts counts; /* as of the last tick */
 	struct cost cost;
+	struct shifts shifts;
 	uint64_t started, deadline;
 	uint64_t drained; /* every event before this one has been handled */
 	uint64_t ticked_bytes;
@@ -63,7 +65,7 @@ static void take_event(void *context, const struct event *event)
 		take_news(session, event);
 		return;
 	}
-	const uint64_t began = cost_event_begins(&session->cost, event);
+	const uint64_t began = cost_event_begins(&session->cost);
 	const struct origin origin = origins_of_event(collection->origins, event);
 
 	session->matched_work |= origin.selected && event->label_at;
@@ -137,13 +139,14 @@ static void catch_up(struct session *session, uint64_t now)
 		find_ended(session, now);
 	TELL_MEMBERS(session, tick, now);
 	losses_record(collection, &session->counts, &counts);
+	calibration_record(&session->cost.calibration, collection->tape, &session->counts, &counts, now);
 	session->counts = counts;
 	processes_prune(collection->processes, session->drained);
 }
 
 static void write_tick(struct session *session, uint64_t now)
 {
-	const struct record_tick tick = cost_tick(&session->cost, now);
+	const struct record_tick tick = cost_tick(&session->cost, &session->collection, now);
 
 	collection_write_remarks(&session->collection, now);
 	tape_write(session->collection.tape, RECORD_TICK, &tick);
@@ -229,7 +232,7 @@ static int tend_tape(struct session *session, uint64_t now, struct error *err)
 		switch_full_volume(session, now);
 	} else if (tape_writer_status(session->collection.tape).definition_memory > MOST_DEFINITION_MEMORY) {
 		return session_define_anew(session, err);
-	} else if (now - session->cost.ticked >= TICK_NS) {
+	} else if (now - session->cost.ticked.time >= TICK_NS) {
 		tick(session);
 		return session_commit(session, err);
 	}
@@ -254,7 +257,10 @@ static int load(struct session *session, struct error *err)
 	for (int id = 0; id < ANALYSES && !result; id++)
 		if (runs(collection->options, id))
 			result = enlist(session, analyses[id], err);
-	return result ?: enlist(session, &probes_analysis, err) ?: hooks_load(collection->hooks, err);
+	if ((result = result ?: enlist(session, &probes_analysis, err)) < 0)
+		return result;
+	hooks_settings(collection->hooks)->may_rest = shifts_are_possible(collection);
+	return hooks_load(collection->hooks, err);
 }
 
 static int attach(struct session *session, struct error *err)
@@ -267,9 +273,11 @@ static int attach(struct session *session, struct error *err)
 
 	if (!result && collection->needs_stacks)
 		result = stacks_open(collection->tape, &collection->stacks, err);
+	calibration_begin(&session->cost.calibration);
 	result = result ?: hooks_attach(collection->hooks, err);
 	if (result)
 		return result;
+	calibration_end(&session->cost.calibration);
 	collection->origins = origins_new(&options->selection, collection->processes, collection->tape);
 	drain_all(session);
 	vec_for_each (member, &session->members)
@@ -321,20 +329,29 @@ uint64_t session_deadline(const struct session *session)
 	return session->deadline;
 }
 
+/* Brings the next step forward to `wanted`, unless that is 0. */
+static void heed(struct session *session, uint64_t wanted)
+{
+	if (wanted && wanted < session->deadline)
+		session->deadline = wanted;
+}
+
 int session_step(struct session *session, struct error *err)
 {
 	const bool emptied = drain(session);
 	const uint64_t now = monotonic_ns();
 
 	session->deadline = emptied ? now + POLL_NS : now;
-	vec_for_each (member, &session->members) {
-		uint64_t wanted = member->analysis->poll ? member->analysis->poll(member->state, now) : 0;
+	vec_for_each (member, &session->members)
+		if (member->analysis->poll)
+			heed(session, member->analysis->poll(member->state, now));
 
-		if (wanted && wanted < session->deadline)
-			session->deadline = wanted;
-	}
-	probe_meter_poll(session->cost.meter, now);
-	return tend_tape(session, now, err) ?: session->collection.satisfied;
+	int result = tend_tape(session, now, err)
+			     ?: shifts_poll(&session->shifts, &session->collection, session->cost.governor.duty, err);
+
+	heed(session, session->shifts.due);
+	probe_meter_poll(session->cost.meter, now, session->shifts.phase == SHIFTS_AT_REST);
+	return result ?: session->collection.satisfied;
 }
 
 int session_close(struct session *session, struct error *err)
@@ -367,16 +384,17 @@ struct session_status session_status(const struct session *session)
 	struct session_status status = {
 		.tape = tape_writer_status(session->collection.tape),
 		.ticked_bytes = session->ticked_bytes,
-		.elapsed_ns =
-			(hooks_controls(session->collection.hooks)->closing ? session->cost.ticked : monotonic_ns()) -
-			session->started,
+		.elapsed_ns = (hooks_controls(session->collection.hooks)->closing ? session->cost.ticked.time
+										  : monotonic_ns()) -
+			      session->started,
 		.lost = session->collection.lost,
 		.processes = processes_seen(session->collection.processes),
-		.collector_cpu_ns = session->cost.collector_ns ?: session->cost.beginning_ns,
+		.collector_cpu_ns = session->cost.ticked.collector_ns ?: session->cost.beginning_ns,
 		.beginning_cpu_ns = session->cost.beginning_ns,
-		.ticked_ns = session->cost.ticked - session->started,
+		.ticked_ns = session->cost.ticked.time - session->started,
 		.collector_rss = session->cost.memory,
-		.probes_cpu_ns = session->cost.probes_ns,
+		.probes_cpu_ns = session->cost.meter ? session->cost.ticked.probes_ns : TAPE_UNKNOWN,
+		.shift_weight = session->shifts.weight,
 	};
 
 	for (int id = 0; id < ANALYSES; id++)

@@ -22,8 +22,7 @@ int session_fd(const struct session *session);
 /* When session_step is due. */
 uint64_t session_deadline(const struct session *session);
 
-/* Drains the ring, and does what is due. Returns 1 if the analyses have all that they want, 0 to go on, or a negative
- * errno. */
+/* Drains the ring, and does what is due. Returns 0 to go on, 1 if the analyses want no more, or a negative errno. */
 int session_step(struct session *session, struct error *err);
 
 /* Closes the volume and begins the next. After a failure the run may go on: session_step tells. */
@@ -43,6 +42,7 @@ struct session_status {
 	uint64_t ticked_ns, ticked_bytes; /* the time into the run of the last tick, and the volume's length after it */
 	uint64_t collector_cpu_ns, collector_rss, probes_cpu_ns; /* as of then; the last may be TAPE_UNKNOWN */
 	unsigned thinning[ANALYSES]; /* how many times less than was asked for each samples */
+	unsigned shift_weight;	     /* the hooks on macros count in one part of the time in this many, or 0 */
 };
 
 struct session_status session_status(const struct session *session);

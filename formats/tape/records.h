@@ -45,6 +45,13 @@ enum stack_cut {
 	CUT_CALL_SITE, /* unwound only as far as the call site, on purpose */
 };
 
+enum probe_kind {
+	PROBE_MACRO,	    /* the hooks on any macro of a selected thread */
+	PROBE_TRACED_MACRO, /* on those that EA traces */
+	PROBE_FUNCTION,	    /* the kernel's way to the probe on an enter or a back */
+	PROBE_KINDS,
+};
+
 /* clang-format off */
 
 /*
@@ -104,9 +111,9 @@ enum stack_cut {
 #define RECORD_FIELDS_sample(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(NUMBER, cpu) \
 	F(ID, stack) F(NUMBER, weight_us)
 
-/* MA, exact. `count` includes `errors` and the calls that a signal `interrupted`. `macro` is a string. */
+/* MA, exact unless `estimated`. `count` includes `errors` and the calls that a signal `interrupted`. */
 #define RECORD_FIELDS_tally(F) F(TIME, time) F(ID, context) F(ID, macro) F(NUMBER, count) F(NUMBER, errors) \
-	F(NUMBER, interrupted) F(OPTIONAL, elapsed_ns)
+	F(NUMBER, interrupted) F(OPTIONAL, elapsed_ns) F(NUMBER, estimated)
 
 /* MA, sampled: it stands for `weight` calls. For the macros "enter" and "back" the weight is an exact count. */
 #define RECORD_FIELDS_site(F) F(TIME, time) F(ID, context) F(ID, macro) F(OPTIONAL, cpu) F(ID, stack) F(NUMBER, weight)
@@ -115,25 +122,28 @@ enum stack_cut {
  * RC: an entry that began at `time`, standing for `weight` of them.
  * elapsed_ns = queued_ns + (cpu_ns - after_ns) + ready_ns + blocked_ns + aside_ns, where after_ns is the CPU used after
  * the last reply. `queued_ready_ns` is the part of queued_ns that its thread waited for a CPU. `turns` holds a tid, an
- * offset from `time` and a length for each of the longest stretches that it held a thread.
+ * offset from `time` and a length for each of the longest stretches that it held a thread. `shift_weight` is the factor
+ * of `weight` that is due to the hooks' rests, in which its neighbours are missed together.
  */
 #define RECORD_FIELDS_entry(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(NUMBER, flags) \
 	F(NUMBER, weight) F(NUMBER, elapsed_ns) F(OPTIONAL, queued_ns) F(NUMBER, cpu_ns) F(NUMBER, after_ns) \
-	F(NUMBER, ready_ns) F(NUMBER, blocked_ns) F(NUMBER, aside_ns) F(NUMBER, queued_ready_ns) F(NUMBER, macros) \
-	F(NUMBER, finds) F(NUMBER, files) F(NUMBER, getfcs) F(NUMBER, bytes_read) F(NUMBER, bytes_written) \
-	F(NUMBER, minor_faults) F(NUMBER, major_faults) F(NUMBER, small_frames) F(NUMBER, huge_frames) \
-	F(OPTIONAL, peak_rss) F(OPTIONAL, exit) F(OPTIONAL, signal) F(OPTIONAL, commands) F(LIST, turns)
+	F(NUMBER, ready_ns) F(NUMBER, blocked_ns) F(NUMBER, aside_ns) F(NUMBER, queued_ready_ns) F(OPTIONAL, macros) \
+	F(OPTIONAL, finds) F(OPTIONAL, files) F(OPTIONAL, getfcs) F(OPTIONAL, bytes_read) F(OPTIONAL, bytes_written) \
+	F(NUMBER, minor_faults) F(NUMBER, major_faults) F(OPTIONAL, small_frames) F(OPTIONAL, huge_frames) \
+	F(OPTIONAL, peak_rss) F(OPTIONAL, exit) F(OPTIONAL, signal) F(OPTIONAL, commands) F(LIST, turns) \
+	F(NUMBER, shift_weight)
 
 /*
  * RC: a macro that began at `time` and blocked, standing for `weight` like it. `entry` is 0 for a wait between entries
- * or, with `shared`, one that served several. It precedes its entry's record.
+ * or, with `shared`, one that served several. It precedes its entry's record. In totals it counts `entry_weight` times
+ * that: the weight of its entry, or else of its shift.
  */
 #define RECORD_FIELDS_wait(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(ID, macro) F(ID, stack) \
-	F(NUMBER, elapsed_ns) F(NUMBER, blocked_ns) F(NUMBER, weight) F(NUMBER, shared)
+	F(NUMBER, elapsed_ns) F(NUMBER, blocked_ns) F(NUMBER, weight) F(NUMBER, shared) F(NUMBER, entry_weight)
 
 /* RC: where a thread's CPU went since its last ledger. `kernel_cpu_ns` is the kernel's own count of the same time. */
 #define RECORD_FIELDS_ledger(F) F(TIME, time) F(ID, context) F(NUMBER, kernel_cpu_ns) F(NUMBER, entries_cpu_ns) \
-	F(NUMBER, shared_cpu_ns) F(NUMBER, between_cpu_ns)
+	F(NUMBER, shared_cpu_ns) F(NUMBER, between_cpu_ns) F(NUMBER, rested_cpu_ns)
 
 /* EA: one macro, "enter" or "back" of a caught entry. `error` is a string such as ENOENT. One entry's are in order. */
 #define RECORD_FIELDS_step(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(NUMBER, nest) \
@@ -143,6 +153,9 @@ enum stack_cut {
 /* EA: follows the last step of a caught entry that began at `time`. `lost` of its steps are missing. */
 #define RECORD_FIELDS_caught(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, flags) F(NUMBER, elapsed_ns) \
 	F(NUMBER, cpu_ns) F(NUMBER, lost)
+
+/* Since the last like it, a `probe` (enum probe_kind) added about `added_ns` to the targets' time, in so many events. */
+#define RECORD_FIELDS_calibration(F) F(TIME, time) F(NUMBER, probe) F(NUMBER, events) F(NUMBER, added_ns)
 
 /* Types below RECORD_FIRST_EVENT go in definition blocks, which a reader takes first. */
 #define RECORD_FIRST_EVENT 16
@@ -167,6 +180,7 @@ enum stack_cut {
 	R(25, LEDGER, ledger) \
 	R(26, STEP, step) \
 	R(27, CAUGHT, caught) \
+	R(28, CALIBRATION, calibration) \
 	RECORD_TYPES_PR(R)
 
 /* clang-format on */

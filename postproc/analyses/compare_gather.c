@@ -33,8 +33,11 @@ static void add_to_last_batch(struct batches *batches, const struct record_entry
 	double weight = (double)entry_weight(entry);
 
 	batches->weights[batch] += weight;
-	for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
-		batches->sums[metric][batch] += weight * (double)metric_value(metric, entry);
+	for (unsigned metric = 0; metric < COMPARED_METRICS; metric++) {
+		const uint64_t value = metric_value(metric, entry);
+
+		batches->sums[metric][batch] += value == TAPE_UNKNOWN ? NAN : weight * (double)value;
+	}
 }
 
 static void add_entry(struct series *series, const struct run *run, const struct record_entry *entry)

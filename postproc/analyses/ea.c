@@ -1,4 +1,5 @@
 /* EA: the entries that were caught, each one's trace and summary, and their averages. */
+#include "postproc/analyses/calibration.h"
 #include "postproc/analyses/columns.h"
 #include "postproc/analyses/marks.h"
 #include "postproc/analyses/tally.h"
@@ -33,6 +34,7 @@ struct traces {
 	struct map caught; /* those that ended, and are selected */
 	const struct volume *volume;
 	struct trace_key last_stepped; /* in that volume */
+	struct calibration calibration;
 };
 
 static void open_traces(void *state, const struct scope *scope)
@@ -140,6 +142,8 @@ static void take_event(void *state, const struct event *event)
 {
 	struct traces *traces = state;
 
+	if (calibration_take(&traces->calibration, event))
+		return;
 	if (event->volume != traces->volume)
 		leave_volume(traces);
 	traces->volume = event->volume;
@@ -183,9 +187,21 @@ static const struct column entry_columns[] = {
 	{"macros", "MACROS", 0},
 	{"elapsed_ns", "ELAPSED", 0},
 	{"cpu_ns", "CPU", 0},
+	{"probes_ns", "PROBES", COLUMN_SPARSE},
 	{"lost", "LOST", COLUMN_SPARSE},
 	{"marks", "MARKS", COLUMN_SPARSE},
 };
+
+static struct cell cell_probes(const struct traces *traces, const struct trace *trace)
+{
+	double added_ns = 0;
+
+	vec_for_each (use, &trace->uses)
+		added_ns += (double)use->count *
+			    calibration_each_ns(&traces->calibration,
+						is_enter_or_back(use->macro) ? PROBE_FUNCTION : PROBE_TRACED_MACRO);
+	return cell_estimate(cell_signed_ns(added_ns), true);
+}
 
 static void entry_rows(void *state, struct rows *out)
 {
@@ -197,8 +213,11 @@ static void entry_rows(void *state, struct rows *out)
 		ROW(out, cell_id(trace->entry), TIME_CELLS(traces->scope, trace->run, trace->time),
 		    COHORT_CELLS(context->cohort), cell_nonzero_id(context->pid), cell_text(context->cohort->owner),
 		    cell_text(context->peer), cell_count(trace->steps), cell_ns(trace->elapsed_ns),
-		    cell_ns(trace->cpu_ns), cell_count(trace->lost), cell_text(MARKS(trace->flags)));
+		    cell_ns(trace->cpu_ns), cell_probes(traces, trace), cell_count(trace->lost),
+		    cell_text(MARKS(trace->flags)));
 	}
+	if (map_count(&traces->caught))
+		calibration_remark(&traces->calibration, PROBE_TRACED_MACRO, out);
 }
 
 /* clang-format off */
@@ -400,7 +419,7 @@ const struct analysis ea_report = {
 	.close = close_traces,
 	.listener =
 		{
-			.records = RECORD_BIT(RECORD_STEP) | RECORD_BIT(RECORD_CAUGHT),
+			.records = RECORD_BIT(RECORD_STEP) | RECORD_BIT(RECORD_CAUGHT) | RECORD_BIT(RECORD_CALIBRATION),
 			.unselected = true,
 			.event = take_event,
 			.end_pass = end_pass,

@@ -1,4 +1,4 @@
-/* MA: the mix of macros, counted exactly, and their call sites, estimated from samples. */
+/* MA: the mix of macros, counted, and their call sites, estimated from samples. */
 #include "postproc/analyses/columns.h"
 #include "postproc/analyses/tally.h"
 
@@ -14,6 +14,7 @@ struct macros {
 	struct map calls; /* by cohort and macro */
 	struct map sites; /* by macro, cgroup, frame and CPU: samples, weighing the calls that they stand for */
 	double total;
+	bool estimated; /* the hooks worked in shifts, and so may have missed any macro */
 };
 
 static void open_macros(void *state, const struct scope *scope)
@@ -45,6 +46,7 @@ static void take_tally(struct macros *macros, const struct event *event)
 
 	add_calls(&macros->calls, KEY(event->context->cohort, event->macro), &calls);
 	macros->total += calls.tally.weight;
+	macros->estimated |= record->estimated;
 }
 
 static void take_site(struct macros *macros, const struct event *event)
@@ -83,16 +85,18 @@ static void close_macros(void *state)
 	{"errors", "ERRORS", COLUMN_TOTAL}, \
 	{"interrupted", "INTERRUPTED", COLUMN_TOTAL | COLUMN_SPARSE}, \
 	{"elapsed_ns", "TIME", COLUMN_TOTAL | COLUMN_SPARSE}, \
-	{"avg_ns", "AVG", COLUMN_SPARSE}
-#define CALLS_CELLS(macro, calls, total, seconds) \
+	{"avg_ns", "AVG", COLUMN_SPARSE}, \
+	{"estimated", NULL, 0}
+#define CALLS_CELLS(macro, calls, total, seconds, estimated) \
 	cell_text(macro), \
-	cell_count((calls)->tally.count), \
+	cell_estimate(cell_count((calls)->tally.count), estimated), \
 	cell_percent((calls)->tally.weight, total), \
 	cell_ratio((calls)->tally.weight, seconds), \
-	cell_count((calls)->errors), \
+	cell_estimate(cell_count((calls)->errors), (estimated) && (calls)->errors), \
 	cell_count((calls)->interrupted), \
 	cell_ns((calls)->timed ? (calls)->elapsed_ns : TAPE_UNKNOWN), \
-	cell_ns((calls)->timed ? (calls)->elapsed_ns / (calls)->timed : TAPE_UNKNOWN)
+	cell_ns((calls)->timed ? (calls)->elapsed_ns / (calls)->timed : TAPE_UNKNOWN), \
+	cell_flag(estimated)
 /* clang-format on */
 
 static const struct column summary_columns[] = {CALLS_COLUMNS, {"cumulative", "CUM", 0}};
@@ -108,7 +112,7 @@ static void summary_rows(void *state, struct rows *out)
 
 	AUTO_FREE void **ranked = tally_ranked(&by_macro);
 	ranked_for_each (struct calls, calls, ranked)
-		ROW(out, CALLS_CELLS(tally_part(calls, 0), calls, macros->total, seconds),
+		ROW(out, CALLS_CELLS(tally_part(calls, 0), calls, macros->total, seconds, macros->estimated),
 		    cell_percent(so_far += calls->tally.weight, macros->total));
 }
 
@@ -135,7 +139,7 @@ static void grouped_rows(const struct macros *macros, bool by_action, struct row
 		const struct tally *group = tally_part(calls, 0);
 
 		ROW(out, cell_text(tally_part(group, 0)), cell_text(tally_part(group, 1)),
-		    CALLS_CELLS(tally_part(calls, 1), calls, group->weight, seconds));
+		    CALLS_CELLS(tally_part(calls, 1), calls, group->weight, seconds, macros->estimated));
 	}
 }
 
@@ -222,7 +226,7 @@ static const struct table tables[] = {
 	{
 		.name = "ma.summary",
 		.title = "MA: MACRO SUMMARY",
-		.legend = "A macro is a system call. These counts are exact, and RATE is calls a second.",
+		.legend = "A macro is a system call. Counts with no ~ are exact, and RATE is calls a second.",
 		TABLE_COLUMNS(summary_columns),
 		.brief_rows = 20,
 		.rows = summary_rows,

@@ -25,7 +25,9 @@ static inline struct tally sample_tally(const struct event *event)
 /* The like for RC's waits: how many it stands for, and the nanoseconds that they blocked. */
 static inline struct tally wait_tally(const struct record_wait *wait)
 {
-	return (struct tally){.count = wait->weight, .weight = (double)wait->blocked_ns * (double)wait->weight};
+	const uint64_t count = wait->weight * (wait->entry_weight ?: 1);
+
+	return (struct tally){.count = count, .weight = (double)wait->blocked_ns * (double)count};
 }
 
 static inline bool in_kernel(const struct stack *stack)

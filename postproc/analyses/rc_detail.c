@@ -1,4 +1,5 @@
 /* RC's statistics: each metric's spread over like entries, and their latency as a histogram and over time. */
+#include "postproc/analyses/calibration.h"
 #include "postproc/analyses/columns.h"
 #include "postproc/analyses/histogram.h"
 #include "postproc/analyses/marks.h"
@@ -31,6 +32,7 @@ struct detail {
 	const struct scope *scope;
 	struct map groups;
 	VEC(struct group *) by_cohort;
+	struct calibration calibration;
 };
 
 static void absorb_period(void *into, void *from)
@@ -68,9 +70,8 @@ static void add_figures(struct figures *figures, const struct record_entry *entr
 	}
 }
 
-static void take_entry(void *state, const struct event *event)
+static void take_entry(struct detail *detail, const struct event *event)
 {
-	struct detail *detail = state;
 	const struct record_entry *entry = &event->record->entry;
 	const struct cohort *cohort = event->context->cohort;
 	struct group **known = vec_at(&detail->by_cohort, cohort->index);
@@ -93,6 +94,14 @@ static void take_entry(void *state, const struct event *event)
 		histogram_add(&period->elapsed, entry->elapsed_ns, entry_weight(entry));
 		period->cpu_ns += cpu_ns;
 	}
+}
+
+static void take_event(void *state, const struct event *event)
+{
+	if (event->record->type == RECORD_ENTRY)
+		take_entry(state, event);
+	else
+		calibration_take(&((struct detail *)state)->calibration, event);
 }
 
 static bool end_pass(void *state)
@@ -176,6 +185,14 @@ static struct cell cell_mean(const struct figures *figures, unsigned metric)
 	return spread->total ? metric_mean_cell(metric, spread->sum / (double)spread->total) : cell_null();
 }
 
+static struct cell cell_probes(const struct detail *detail, const struct figures *figures)
+{
+	const struct histogram *macros = &figures->spreads[METRIC_macros];
+	const double each_ns = calibration_each_ns(&detail->calibration, PROBE_MACRO);
+
+	return cell_estimate(cell_signed_ns(macros->total ? each_ns * macros->sum / (double)macros->total : NAN), true);
+}
+
 static const struct column action_columns[] = {
 	COHORT_COLUMNS,
 	{"entries", "ENTRIES", 0},
@@ -186,6 +203,7 @@ static const struct column action_columns[] = {
 	{"elapsed_ns", "AVG", 0},
 	{"queued_ns", "QUEUED", COLUMN_SPARSE},
 	{"cpu_ns", "CPU", 0},
+	{"probes_ns", NULL, 0},
 	{"ready_ns", "READY", 0},
 	{"blocked_ns", "BLOCKED", 0},
 	{"aside_ns", "ASIDE", COLUMN_SPARSE},
@@ -209,9 +227,9 @@ static void cost_rows(const struct detail *detail, bool transactions, struct row
 		    cell_ratio(elapsed->total, seconds), cell_ns(histogram_percentile(elapsed, 50)),
 		    cell_ns(histogram_percentile(elapsed, 99)), cell_ns(elapsed->max),
 		    cell_mean(figures, METRIC_elapsed_ns), cell_mean(figures, METRIC_queued_ns),
-		    cell_mean(figures, METRIC_cpu_ns), cell_mean(figures, METRIC_ready_ns),
-		    cell_mean(figures, METRIC_blocked_ns), cell_mean(figures, METRIC_aside_ns),
-		    cell_mean(figures, METRIC_after_ns),
+		    cell_mean(figures, METRIC_cpu_ns), cell_probes(detail, figures),
+		    cell_mean(figures, METRIC_ready_ns), cell_mean(figures, METRIC_blocked_ns),
+		    cell_mean(figures, METRIC_aside_ns), cell_mean(figures, METRIC_after_ns),
 		    cell_estimate(cell_signed_ns(group->tally.weight), is_estimated(group)), MARK_CELLS(group));
 	}
 }
@@ -221,6 +239,7 @@ static void action_rows(void *state, struct rows *out)
 {
 	cost_rows(state, true, out);
 	cost_rows(state, false, out);
+	calibration_remark(&((const struct detail *)state)->calibration, PROBE_MACRO, out);
 	remark_on_marks(state, out);
 }
 
@@ -338,9 +357,8 @@ static const struct table tables[] = {
 		.name = "rc.actions",
 		.title = "RC: WHAT AN ENTRY COSTS",
 		.legend = "P50, P99 and AVG are of elapsed time. AVG splits into QUEUED before the read, on the CPU, "
-			  "READY "
-			  "for one, BLOCKED, and set ASIDE while its thread served others; CPU also counts work after "
-			  "the reply.",
+			  "READY for one, BLOCKED, and set ASIDE while its thread served others. CPU also counts work "
+			  "after the reply.",
 		TABLE_COLUMNS(action_columns),
 		.brief_rows = 15,
 		.rows = action_rows,
@@ -379,6 +397,8 @@ const struct analysis rc_detail_report = {
 	.state_size = sizeof(struct detail),
 	.open = open_detail,
 	.close = close_detail,
-	.listener = {.records = RECORD_BIT(RECORD_ENTRY), .event = take_entry, .end_pass = end_pass},
+	.listener = {.records = RECORD_BIT(RECORD_ENTRY) | RECORD_BIT(RECORD_CALIBRATION),
+		     .event = take_event,
+		     .end_pass = end_pass},
 	ANALYSIS_TABLES(tables),
 };

@@ -21,7 +21,7 @@ struct waits {
 /* Its tally weighs the kernel's count. */
 struct ledger {
 	struct tally tally;
-	uint64_t kernel_ns, entries_ns, shared_ns, between_ns;
+	uint64_t kernel_ns, entries_ns, shared_ns, between_ns, rested_ns;
 };
 
 struct accounts {
@@ -69,6 +69,7 @@ static void take_ledger(struct accounts *accounts, const struct event *event)
 	ledger->entries_ns += record->entries_cpu_ns;
 	ledger->shared_ns += record->shared_cpu_ns;
 	ledger->between_ns += record->between_cpu_ns;
+	ledger->rested_ns += record->rested_cpu_ns;
 }
 
 static void take_event(void *state, const struct event *event)
@@ -159,6 +160,7 @@ static const struct column ledger_columns[] = {
 	{"entries_cpu_ns", "IN ENTRIES", COLUMN_TOTAL},
 	{"shared_cpu_ns", "SHARED", COLUMN_TOTAL},
 	{"between_cpu_ns", "BETWEEN", COLUMN_TOTAL},
+	{"rested_cpu_ns", "HOOKS AT REST", COLUMN_TOTAL | COLUMN_SPARSE},
 	{"gap_ns", "GAP", COLUMN_TOTAL},
 	{"entries_percent", "ENTRIES%", 0},
 	{"gap_percent", "GAP%", 0},
@@ -170,14 +172,15 @@ static void ledger_rows(void *state, struct rows *out)
 
 	ranked_for_each (struct ledger, ledger, ranked) {
 		double gap = (double)(int64_t)(ledger->kernel_ns - ledger->entries_ns - ledger->shared_ns -
-					       ledger->between_ns);
+					       ledger->between_ns - ledger->rested_ns);
+		uint64_t followed_ns = ledger->kernel_ns - ledger->rested_ns;
 
 		ROW(out, cell_text(tally_part(ledger, 0)), cell_text(tally_part(ledger, 1)), cell_ns(ledger->kernel_ns),
 		    cell_ns(ledger->entries_ns), cell_ns(ledger->shared_ns), cell_ns(ledger->between_ns),
-		    cell_signed_ns(gap), cell_percent(ledger->entries_ns, ledger->kernel_ns),
+		    cell_ns(ledger->rested_ns), cell_signed_ns(gap), cell_percent(ledger->entries_ns, followed_ns),
 		    cell_percent(gap, ledger->kernel_ns));
 		if (ledger->entries_ns && ledger->between_ns > 100 * NS_PER_MS &&
-		    ledger->between_ns > ledger->kernel_ns / 3 * 2)
+		    ledger->between_ns > followed_ns / 3 * 2)
 			rows_remark(out,
 				    "Most of the CPU time of %s is between entries. Work that is handed to a pool, a "
 				    "timer or a later turn of an event loop needs markers from txprof.h.",
@@ -197,9 +200,8 @@ static const struct table tables[] = {
 	{
 		.name = "rc.ledger",
 		.title = "RC: CPU LEDGER",
-		.legend = "CPU time in entries, in work that several shared, and between them adds up to the kernel's "
-			  "own "
-			  "count, but for the GAP.",
+		.legend = "CPU time in entries, in work that several shared, and between them adds up to the "
+			  "kernel's own count, but for the GAP.",
 		TABLE_COLUMNS(ledger_columns),
 		.brief_rows = 6,
 		.rows = ledger_rows,

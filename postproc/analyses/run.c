@@ -1,5 +1,5 @@
 /* The runs themselves: what was selected, for how long, what was lost, and what collecting cost. */
-#include "postproc/analyses/analysis.h"
+#include "postproc/analyses/calibration.h"
 #include "postproc/analyses/tally.h"
 #include "postproc/replay/replay.h"
 
@@ -9,6 +9,7 @@
 struct costs {
 	uint64_t lost, collector_rss;
 	double collector_cpu_ns, probes_cpu_ns;
+	struct calibration calibration;
 	bool ticked, probes_measured;
 };
 
@@ -88,7 +89,7 @@ static void take_event(void *state, const struct event *event)
 	} else if (record->type == RECORD_NOTE) {
 		tally_add(&runs->notes, KEY(intern(runs, record->note.analysis), intern(runs, record->note.text)),
 			  sizeof(struct tally), (struct tally){.count = record->note.count});
-	} else if (scope_covers(runs->scope, event->time)) {
+	} else if (scope_covers(runs->scope, event->time) && !calibration_take(&costs->calibration, event)) {
 		costs->lost += record->loss.count;
 		tally_add(&runs->losses, KEY(intern(runs, record->loss.analysis), intern(runs, record->loss.cause)),
 			  sizeof(struct tally), (struct tally){.count = record->loss.count});
@@ -128,6 +129,9 @@ static const struct column run_columns[] = {
 	{"collector_cpu_ns", "COLLECTOR CPU", 0},
 	{"probes_cpu_ns", "PROBES' CPU", COLUMN_SPARSE},
 	{"cost_percent", "COST, % OF A CPU", 0},
+	{"macro_probe_ns", NULL, 0},
+	{"traced_probe_ns", NULL, 0},
+	{"function_probe_ns", NULL, 0},
 	{"collector_rss", "COLLECTOR MEMORY", COLUMN_SPARSE},
 };
 
@@ -160,6 +164,9 @@ static void add_run_row(const struct runs *runs, const struct run *run, struct r
 	    costs->ticked ? cell_signed_ns(costs->collector_cpu_ns) : cell_null(),
 	    costs->probes_measured ? cell_signed_ns(costs->probes_cpu_ns) : cell_null(),
 	    cell_percent(costs->collector_cpu_ns + costs->probes_cpu_ns, costs->ticked ? covered_ns : 0),
+	    cell_signed_ns(calibration_each_ns(&costs->calibration, PROBE_MACRO)),
+	    cell_signed_ns(calibration_each_ns(&costs->calibration, PROBE_TRACED_MACRO)),
+	    cell_signed_ns(calibration_each_ns(&costs->calibration, PROBE_FUNCTION)),
 	    cell_bytes(costs->ticked ? costs->collector_rss : TAPE_UNKNOWN));
 }
 
@@ -318,7 +325,7 @@ const struct analysis run_report = {
 	.listener =
 		{
 			.records = RECORD_BIT(RECORD_TICK) | RECORD_BIT(RECORD_LOSS) | RECORD_BIT(RECORD_NOTE) |
-				   RECORD_BIT(RECORD_SETTING),
+				   RECORD_BIT(RECORD_SETTING) | RECORD_BIT(RECORD_CALIBRATION),
 			.unselected = true,
 			.event = take_event,
 		},

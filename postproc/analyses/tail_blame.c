@@ -85,7 +85,9 @@ static void blame_neighbour(const struct span_query *query, const struct span *s
 static void take_turns(struct tail *tail, const struct event *event)
 {
 	const struct record_entry *entry = &event->record->entry;
-	struct holder holder = {{.found = blame_neighbour}, tail, event, (double)entry_weight(entry)};
+	/* The neighbours that the hooks' rests miss held up only entries that were missed with them. */
+	const double weight = (double)entry_weight(entry) / (double)(entry->shift_weight ?: 1);
+	struct holder holder = {{.found = blame_neighbour}, tail, event, weight};
 
 	for (size_t i = 0; i + 3 <= entry->turns.count; i += 3) {
 		const uint64_t *turn = &entry->turns.items[i];

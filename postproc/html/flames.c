@@ -74,7 +74,7 @@ void flames_take(struct flames *flames, const struct event *event)
 				   KEY_NUMBER(wait && wait->shared));
 	struct sum *sum = tally_add(&flames->sums, key, sizeof *sum, wait ? wait_tally(wait) : sample_tally(event));
 
-	sum->estimated |= !wait || wait->weight != 1;
+	sum->estimated |= !wait || wait_tally(wait).count != 1;
 }
 
 static struct node *add_node(struct forest *forest, struct tally_key key, struct node like)

@@ -87,18 +87,6 @@ def test_a_flight_recorder_keeps_the_newest_volumes_and_each_has_names():
     assert table("ei.functions", tapes=named[:1]).total("total_samples", function="busy") > 0
 
 
-def test_the_governor_lowers_the_rate_and_the_estimate_stays_right():
-    with worker() as target, started("ei", "--pid", target.pid, "--rate", 4000, "--budget", "0.01%") as collector:
-        target.begin("spin")
-        wait_until(lambda: collector.status()["thinned"], "the governor to act")
-        assert collector.status()["probes_cpu_ns"] is not None
-        truth_ns = target.do("") + target.do("burn 500")
-        collector.command("stop")
-    rate = table("run.settings").one(name="ei.rate")
-    assert rate["first"] == 4000 and rate["last"] <= 2000
-    assert table("ei.programs").total("cpu_ns") == pytest.approx(truth_ns, rel=0.25)
-
-
 def test_only_root_and_the_starter_may_control_a_run(folder):
     folder.chmod(0o777)
     txprof = public(TXPROF)

@@ -1,0 +1,93 @@
+/* Carries out the plan of each shift: attaches the hooks, waits for the shift's entries to end, and detaches them. */
+#include "collectors/session/shifts.h"
+
+#include "formats/base/clock.h"
+
+/* Most requests are over this soon after their shift. For the others, it asks again at the longer interval. */
+#define FIRST_CHECK_NS (2 * NS_PER_MS)
+#define CHECK_NS (20 * NS_PER_MS)
+#define LONGEST_OVERTIME_NS (2 * NS_PER_SECOND)
+
+/* A trace, a nest of calls or a TLS session cannot be taken up again, nor a long macro timed from its middle. */
+bool shifts_are_possible(const struct collection *collection)
+{
+	const struct run_options *options = collection->options;
+	const struct settings *settings = hooks_settings(collection->hooks);
+	const bool needs_every_macro = settings->ea || settings->latency || settings->tls || options->functions.count ||
+				       options->selection.entry_functions.count || runs(options, ANALYSIS_PR) ||
+				       (settings->entries_only && runs(options, ANALYSIS_EI));
+
+	return options->budget > 0 && (settings->ma || settings->rc) && !needs_every_macro;
+}
+
+static void announce_plan(struct shifts *shifts, struct collection *collection)
+{
+	struct controls *controls = hooks_controls(collection->hooks);
+
+	controls->shift.begins = shifts->plan.begins;
+	controls->shift.ends = shifts->plan.ends;
+	__atomic_store_n(&controls->shift.weight, shifts->plan.weight, __ATOMIC_RELEASE);
+	shifts->phase = SHIFTS_AT_WORK;
+	shifts->due = shift_is_endless(&shifts->plan) ? shifts->plan.begins : shifts->plan.ends + FIRST_CHECK_NS;
+}
+
+/* All the time so far was one shift, which ends now. */
+static void begin_shifts(struct shifts *shifts, struct collection *collection, uint64_t now)
+{
+	shifts->plan = (struct shift_plan){.ends = now, .stands_until = now, .first_stretch = now, .weight = 1};
+	announce_plan(shifts, collection);
+}
+
+static void end_shifts(struct shifts *shifts, struct collection *collection)
+{
+	hooks_controls(collection->hooks)->shift.weight = 0;
+	*shifts = (struct shifts){0};
+}
+
+static void begin_rest(struct shifts *shifts, struct collection *collection, double duty, uint64_t now)
+{
+	hooks_rest(collection->hooks);
+	hooks_sweep(collection->hooks, SWEEP_ENTRIES);
+	shifts->plan = shift_plan_next(&shifts->plan, duty, now, arc4random());
+	if (!shift_is_endless(&shifts->plan))
+		shifts->weight = shifts->plan.weight;
+	shifts->phase = SHIFTS_AT_REST;
+	shifts->due = shifts->plan.begins - SHIFT_LEAD_NS;
+	collection_note(collection, "run",
+			"To hold --budget, the hooks on macros worked in short shifts, and rested between them. Counts "
+			"of macros and requests are estimates from the shifts.",
+			0);
+}
+
+static int end_rest(struct shifts *shifts, struct collection *collection, struct error *err)
+{
+	int result = hooks_resume(collection->hooks, err);
+
+	if (result < 0)
+		return result;
+	shift_plan_delay(&shifts->plan, monotonic_ns());
+	announce_plan(shifts, collection);
+	collection_set(collection, "shifts.weight", shifts->plan.weight);
+	return 0;
+}
+
+int shifts_poll(struct shifts *shifts, struct collection *collection, double duty, struct error *err)
+{
+	const uint64_t now = monotonic_ns();
+
+	if (now < shifts->due)
+		return 0;
+	if (shifts->phase == SHIFTS_AT_REST)
+		return end_rest(shifts, collection, err);
+	if (shifts->phase == SHIFTS_NONE) {
+		if (duty < 1)
+			begin_shifts(shifts, collection, now);
+	} else if (shift_is_endless(&shifts->plan)) {
+		end_shifts(shifts, collection);
+	} else if (hooks_sweep(collection->hooks, SWEEP_ENTRIES) || now - shifts->plan.ends >= LONGEST_OVERTIME_NS) {
+		begin_rest(shifts, collection, duty, now);
+	} else {
+		shifts->due = now + CHECK_NS;
+	}
+	return 0;
+}

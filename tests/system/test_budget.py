@@ -1,0 +1,114 @@
+"""--budget: thinned sampling, and hooks that work in shifts. And what the probes say of their own cost."""
+
+import contextlib
+import time
+
+import pytest
+
+import servers
+from clients import Redis
+from harness import build, collect, record, report, spawn, table, wait_until
+from operating import started, volumes, worker
+
+SHIFTS = 3
+
+
+def in_shifts(collector):
+    return "shifts" in (collector.status()["thinned"] or "")
+
+
+def await_shifts(collector, count=SHIFTS):
+    """Returns once so many shifts have begun and reached the tape."""
+    def begun():
+        return report("--dump", status=(0, 3)).count('"shifts.weight"') >= count
+
+    wait_until(lambda: in_shifts(collector), "the hooks to rest")
+    wait_until(begun, "the shifts")
+
+
+@contextlib.contextmanager
+def load(server, *command):
+    with spawn("redis-benchmark", "-p", server.port, "-c", 4, "-n", 10 ** 9, "--csv", *command):
+        yield
+
+
+def test_the_governor_lowers_the_rate_and_the_estimate_stays_right():
+    with worker() as target, started("ei", "--pid", target.pid, "--rate", 4000, "--budget", "0.01%") as collector:
+        target.begin("spin")
+        wait_until(lambda: collector.status()["thinned"], "the governor to act")
+        assert collector.status()["probes_cpu_ns"] is not None
+        truth_ns = target.do("") + target.do("burn 500")
+        collector.command("stop")
+    rate = table("run.settings").one(name="ei.rate")
+    assert rate["first"] == 4000 and rate["last"] <= 2000
+    assert table("ei.programs").total("cpu_ns") == pytest.approx(truth_ns, rel=0.25)
+
+
+def test_hooks_that_fit_the_budget_never_rest():
+    with worker() as target, started("ma,rc", "--pid", target.pid, "--budget", "100%") as collector:
+        target.do("calls 1000")
+        wait_until(lambda: collector.status()["probes_cpu_ns"], "a tick")
+        target.do("calls 1000")
+        collector.command("stop")
+    row = table("ma.summary").one(macro="getppid")
+    assert (row["count"], row["estimated"]) == (2000, False)
+
+
+def test_shifts_give_whole_requests_and_say_what_is_estimated_or_unknown(redis):
+    with load(redis, "get", "key"), started("ei,ma,rc", "--pid", redis.pid, "--rate", 100, "--budget", "0.1%") as run:
+        await_shifts(run)
+        run.command("stop")
+    requests = table("rc.entries").where(action="GET", unfinished=False, unanswered=False)
+    assert {row["bytes_written"] for row in requests if row["weight"] > 1} == {len("$-1\r\n")}
+    writes = table("ma.summary").one(macro="write")
+    assert writes["estimated"] and writes["count"] == pytest.approx(requests.total("weight"), rel=0.1)
+    assert table("rc.actions").one(action="GET")["estimated"]
+
+    process = table("rc.entries").one(kind="process")
+    assert process["macros"] is None and process["cpu_ns"] > 0
+    ledger = table("rc.ledger").one()
+    assert ledger["rested_cpu_ns"] > 0 and abs(ledger["gap_percent"]) < 5
+    assert "[hooks at rest]" in table("ei.actions").column("action")
+    assert "worked in short shifts" in report() and table("run").one()["lost"] == 0
+
+
+def test_a_request_that_outlasts_its_shift_is_followed_to_its_end(redis):
+    with load(redis, "get", "key"), load(redis, "blpop", "nothing", "0.1"), \
+            started("rc", "--pid", redis.pid, "--budget", "0.1%") as run:
+        def waits():
+            rows = table("rc.entries", "--action", "BLPOP", status=(0, 3))
+            return [row for row in rows if row["weight"] > 1 and not row["marks"]]
+
+        await_shifts(run, 1)
+        assert min(row["elapsed_ns"] for row in wait_until(waits, "a shift to catch a slow request")) >= 99_000_000
+
+
+def test_counts_are_exact_again_once_the_load_goes():
+    with worker() as target, started("ma", "--pid", target.pid, "--budget", "2%") as collector:
+        wait_until(lambda: target.do("calls 200000") and in_shifts(collector), "the hooks to rest")
+        wait_until(lambda: not in_shifts(collector), "the rests to end")
+        collector.command("switch")
+        target.do("calls 1000")
+        collector.command("stop")
+    assert table("ma.summary", tapes=volumes()[1:]).one(macro="getppid")["count"] == 1000
+
+
+def test_sampled_entries_waits_stand_for_the_others_too():
+    with servers.redis("--enable-debug-command", "yes") as server, collect("rc", "--pid", server.pid, "--sample", 4), \
+            Redis(server.port) as client:
+        for _ in range(100):
+            client.ask("DEBUG", "SLEEP", "0.002")
+    sleeps = table("rc.waits").one(place="in entries", macro="clock_nanosleep")
+    assert sleeps["estimated"] and sleeps["count"] == table("rc.entries").total("weight", action="DEBUG")
+
+
+def test_the_probes_cost_is_printed_beside_the_times_that_include_it():
+    began = time.monotonic_ns()
+    record("ea,rc", "--functions", "busy", "--", build("on_demand"), input="calls 500\nburn 1\n")
+    run, process = table("run").one(), table("ea.entries").one()
+    assert min(run["macro_probe_ns"], run["traced_probe_ns"], run["function_probe_ns"]) > 0
+    assert 500 * run["traced_probe_ns"] < process["probes_ns"] < time.monotonic_ns() - began
+    macros = table("rc.entries").one()["macros"]
+    assert table("rc.actions").one()["probes_ns"] == pytest.approx(macros * run["macro_probe_ns"], rel=0.01)
+    for name in ("ea.entries", "rc.actions"):
+        assert "The probes added about" in report("--table", name)
