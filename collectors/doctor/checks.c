@@ -2,6 +2,7 @@
 #include "collectors/doctor/checks.h"
 
 #include "collectors/control/registry.h"
+#include "collectors/hooks/lockdown.h"
 
 #include <linux/capability.h>
 #include <linux/magic.h>
@@ -21,10 +22,6 @@
 #define DESCRIPTORS_PER_CPU 8
 #define OTHER_DESCRIPTORS 512
 
-struct line {
-	char text[256];
-};
-
 void finding_add(findings *found, const char *subject, enum verdict verdict, const char *remedy, const char *format,
 		 ...)
 {
@@ -39,15 +36,13 @@ void finding_add(findings *found, const char *subject, enum verdict verdict, con
 	va_end(arguments);
 }
 
-/* Empty if the file cannot be read. */
-static struct line first_line(const char *path)
+/* 0 if the file cannot be read. */
+static long read_number(const char *path)
 {
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	struct line line = {""};
+	char text[32];
 
-	if (file && fgets(line.text, sizeof line.text, file))
-		line.text[strcspn(line.text, "\n")] = 0;
-	return line;
+	return file && fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : 0;
 }
 
 static bool has_capability(unsigned capability)
@@ -118,18 +113,14 @@ static void check_capabilities(findings *found)
 
 static void check_restrictions(findings *found)
 {
-	struct line lockdown = first_line("/sys/kernel/security/lockdown");
-	const char *mode = strchr(lockdown.text, '[');
-	long paranoia = strtol(first_line("/proc/sys/kernel/perf_event_paranoid").text, NULL, 10);
+	struct lockdown lockdown = lockdown_read();
+	long paranoia = read_number("/proc/sys/kernel/perf_event_paranoid");
 	bool paranoid = paranoia > 2 && !has_capability(CAP_SYS_ADMIN);
-	bool hidden = strtol(first_line("/proc/sys/kernel/kptr_restrict").text, NULL, 10) >= 2;
+	bool hidden = read_number("/proc/sys/kernel/kptr_restrict") >= 2;
 
-	if (mode)
-		finding_add(found, "lockdown", strstr(mode, "[confidentiality]") ? VERDICT_BROKEN : VERDICT_OK,
-			    "boot with lockdown=integrity or none: confidentiality forbids probes to read the kernel",
-			    "%.*s", (int)strcspn(mode + 1, "]"), mode + 1);
-	else
-		finding_add(found, "lockdown", VERDICT_OK, NULL, "not shown in /sys/kernel/security");
+	finding_add(found, "lockdown", lockdown.forbids_probes ? VERDICT_BROKEN : VERDICT_OK,
+		    "boot with lockdown=integrity or none: confidentiality forbids probes to read the kernel", "%s",
+		    lockdown.mode[0] ? lockdown.mode : "not shown in /sys/kernel/security");
 	finding_add(found, "perf events", paranoid ? VERDICT_LIMITED : VERDICT_OK,
 		    "if an analysis fails below, run sysctl kernel.perf_event_paranoid=2",
 		    "kernel.perf_event_paranoid is %ld%s", paranoia,

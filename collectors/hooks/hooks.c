@@ -2,6 +2,7 @@
 #include "collectors/hooks/hooks.h"
 
 #include "collectors/hooks/kernel_types.h"
+#include "collectors/hooks/lockdown.h"
 #include "collectors/hooks/prefilter.h"
 #include "collectors/hooks/roles.h"
 #include "formats/base/clock.h"
@@ -45,17 +46,9 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return level != LIBBPF_DEBUG && getenv("TXPROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
 }
 
-static bool is_locked_down(void)
-{
-	AUTO_FCLOSE FILE *file = fopen("/sys/kernel/security/lockdown", "re");
-	char modes[64];
-
-	return file && fgets(modes, sizeof modes, file) && strstr(modes, "[confidentiality]");
-}
-
 int explain_bpf_failure(struct error *err, int result, const char *what)
 {
-	if (is_locked_down())
+	if (lockdown_read().forbids_probes)
 		return error_remedy(err,
 				    error_set(err, EPERM,
 					      "cannot %s: the kernel is in lockdown, which forbids probes to read it",
