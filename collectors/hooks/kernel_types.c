@@ -273,7 +273,8 @@ struct kernel_types kernel_types_open(const void *object, size_t size, bool cast
 	AUTO(image) image = NULL;
 	struct error ignored;
 
-	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 &&
+	/* Given a file, libbpf searches no module, and Unix sockets could be one before Linux 6.5. */
+	if (access("/sys/kernel/btf/unix", F_OK) != 0 && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 &&
 	    image_from_memory(object, size, "", &image, &ignored) == 0 && write_excerpt(image, casts, types.fd))
 		types.path = TAKE(path);
 	return types;

@@ -9,11 +9,11 @@
 
 struct kernel_types {
 	int fd;
-	char *path; /* for btf_custom_path; NULL if the file could not be made, which only makes loading slower */
+	char *path; /* for btf_custom_path; NULL if there is no such file, which only makes loading slower */
 };
 
 /*
- * `object` is the ELF file in a skeleton; keep the result until that is loaded. Modules' types are left out.
+ * `object` is the ELF file in a skeleton; keep the result until that is loaded.
  * A cast takes the kernel's own id for a type, and keeping those means padding, which libbpf searches too. So unless
  * `casts` is set, the programs are told that the kernel has none.
  */
