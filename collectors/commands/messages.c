@@ -14,13 +14,10 @@ struct progress progress_line;
 
 static void print_escaped(FILE *out, const char *prefix, const char *format, va_list arguments)
 {
-	AUTO_FREE char *text = NULL;
-
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
-
+	AUTO_FREE char *text = xvasprintf(format, arguments);
 	size_t size = ESCAPED_SIZE(strlen(text));
 	AUTO_FREE char *shown = xcalloc(size, 1);
+
 	escape_terminal(text, shown, size);
 	progress_clear(&progress_line);
 	fprintf(out, "%s%s\n", prefix, shown);

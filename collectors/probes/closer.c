@@ -2,8 +2,8 @@
 #include "collectors/probes/closer.h"
 
 #include "formats/base/memory.h"
+#include "formats/base/thread.h"
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -41,7 +41,7 @@ void closer_close(struct closer *closer, int descriptor)
 	struct slot *slot = &closer->slots[closer->next++ % SLOTS];
 
 	join(slot);
-	slot->running = pthread_create(&slot->thread, NULL, close_descriptor, (void *)(intptr_t)descriptor) == 0;
+	slot->running = thread_start(&slot->thread, close_descriptor, (void *)(intptr_t)descriptor) == 0;
 	if (!slot->running)
 		close(descriptor);
 }

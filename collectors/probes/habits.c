@@ -17,8 +17,7 @@ unsigned habits_of(const struct image *image)
 	GElf_Shdr header;
 	GElf_Sym symbol;
 	Elf_Scn *section = image_find_section(image, ".dynsym", &header);
-	Elf_Data *data =
-		section && image_find_section(image, ".interp", &(GElf_Shdr){0}) ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *data = section && image_has_section(image, ".interp") ? elf_getdata(section, NULL) : NULL;
 	unsigned habits = 0;
 
 	if (!data)

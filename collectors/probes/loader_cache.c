@@ -2,9 +2,10 @@
 #include "collectors/probes/loader_cache.h"
 
 #include "formats/base/file.h"
-#include "formats/elf/image.h"
+#include "formats/base/memory.h"
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 

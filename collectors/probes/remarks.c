@@ -8,12 +8,10 @@
 
 void remarks_add(struct remarks *remarks, uint64_t count, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
+	AUTO_FREE char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 	pthread_mutex_lock(&remarks->lock);
 	*(uint64_t *)map_get(&remarks->counts, text, strlen(text), sizeof count, NULL) += count;

@@ -5,17 +5,15 @@
 #include "collectors/probes/launch_files.h"
 #include "collectors/stacks/proc.h"
 #include "formats/base/clock.h"
+#include "formats/base/thread.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-
-#define DELETED_SUFFIX " (deleted)"
 
 struct watcher {
 	struct watcher_setup setup;
@@ -106,14 +104,12 @@ static int visit_mapping(struct watcher *watcher, struct visit *visit, struct ma
 	AUTO_FREE char *root = xasprintf("/proc/%u/root", visit->thread);
 	struct file_way way = {.path = mapping->path, .root = root};
 	AUTO_FREE char *link = find_mapped(mapping, visit->thread, &way.status);
-	char *deleted = strstr(mapping->path, DELETED_SUFFIX);
 	struct probed_file *file;
 	int result;
 
 	if (!link)
 		return 0;
-	if (deleted && !strcmp(deleted, DELETED_SUFFIX))
-		*deleted = '\0';
+	mapping->path[undeleted_length(mapping->path)] = '\0';
 	way.link = link;
 	result = catalog_find(watcher->setup.parts.catalog, &way, notice->reach, &file, err);
 	if (result == -ESRCH)
@@ -295,14 +291,9 @@ static void *watch(void *context)
 
 int watcher_run(struct watcher *watcher, struct error *err)
 {
-	sigset_t all, before;
-	int result;
-
 	watcher->running_since = monotonic_ns();
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	result = pthread_create(&watcher->thread, NULL, watch, watcher);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int result = thread_start(&watcher->thread, watch, watcher);
+
 	if (result == 0)
 		return 0;
 	watcher->running_since = 0;

@@ -99,8 +99,7 @@ void jit_free(struct jit *jit)
 {
 	if (!jit)
 		return;
-	if (jit->directory >= 0)
-		close(jit->directory);
+	cleanup_close(&jit->directory);
 	perf_map_clear(&jit->map);
 	free(jit);
 }

@@ -22,6 +22,15 @@ static inline bool same_inode(uint64_t a, uint64_t b)
 	return a << 16 == b << 16;
 }
 
+/* The length of a mapping's path, less what the kernel appends once the file has been deleted. */
+static inline size_t undeleted_length(const char *path)
+{
+	static const char suffix[] = " (deleted)";
+	size_t length = strlen(path), extra = sizeof suffix - 1;
+
+	return length > extra && strcmp(path + length - extra, suffix) == 0 ? length - extra : length;
+}
+
 static inline bool is_vdso(const char *path)
 {
 	return strcmp(path, "[vdso]") == 0;

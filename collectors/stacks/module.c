@@ -2,21 +2,17 @@
 #include "collectors/stacks/module.h"
 
 #include "collectors/stacks/conventions.h"
+#include "collectors/stacks/mapping.h"
 #include "formats/elf/runtime.h"
 
 #include <string.h>
 
-#define DELETED " (deleted)"
-
 struct module *module_new(enum module_kind kind, const char *path, struct image *image)
 {
 	struct module *module = xcalloc(1, sizeof *module);
-	size_t length = strlen(path), suffix = strlen(DELETED);
 
-	if (length > suffix && strcmp(path + length - suffix, DELETED) == 0)
-		length -= suffix;
 	module->kind = kind;
-	module->path = xstrndup(path, length);
+	module->path = xstrndup(path, undeleted_length(path));
 	module->name = kind == MODULE_JIT ? "[jit]" : basename(module->path);
 	module->runtime = kind == MODULE_VDSO || kind == MODULE_KERNEL || runtime_is_module(module->name);
 	module->image = image;

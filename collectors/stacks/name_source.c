@@ -148,8 +148,7 @@ void name_source_free(struct name_source *source)
 	namer_free(source->namer);
 	kernel_names_free(source->kernel);
 	jit_free(source->jit);
-	if (source->fd >= 0)
-		close(source->fd);
+	cleanup_close(&source->fd);
 	free(source->moved.items);
 	free(source->path);
 	free(source->root);

@@ -3,9 +3,7 @@
 
 #include "formats/base/clock.h"
 #include "formats/base/map.h"
-
-#include <pthread.h>
-#include <signal.h>
+#include "formats/base/thread.h"
 
 #define MAX_LOADED_SOURCES 48
 #define IDLE_SOURCE_NS (60 * NS_PER_SECOND)
@@ -157,16 +155,11 @@ static void *run(void *argument)
 int naming_start(struct naming **out, struct error *err)
 {
 	AUTO_FREE struct naming *naming = xcalloc(1, sizeof *naming);
-	sigset_t all, before;
 
 	pthread_mutex_init(&naming->lock, NULL);
 	pthread_cond_init(&naming->wake, NULL);
 	pthread_cond_init(&naming->finished, NULL);
-	/* Signals are the main thread's to take. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int code = pthread_create(&naming->thread, NULL, run, naming);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int code = thread_start(&naming->thread, run, naming);
 	if (code)
 		return error_system(err, code, "cannot start the thread that names frames");
 	*out = TAKE(naming);

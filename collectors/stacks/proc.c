@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <sys/sysmacros.h>
 
 #define START_TIME_FIELD 22
@@ -21,7 +21,7 @@ int proc_open(uint32_t thread, const char *name, int flags)
 	return open(path, flags | O_CLOEXEC);
 }
 
-static FILE *open_text(uint32_t thread, const char *name)
+FILE *proc_open_text(uint32_t thread, const char *name)
 {
 	int fd = proc_open(thread, name, O_RDONLY);
 
@@ -52,7 +52,7 @@ static uint32_t number_in_proc(uint32_t pid)
 	if (readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid())
 		return pid;
 
-	AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	AUTO_CLOSE int fd = pidfd_open((pid_t)pid, 0);
 	snprintf(text, sizeof text, "/proc/self/fdinfo/%d", fd);
 	AUTO_FCLOSE FILE *file = fopen(text, "re");
 	return read_field(file, "Pid:", &number) && number > 0 ? (uint32_t)number : 0;
@@ -100,7 +100,7 @@ static char *read_path(const char *text)
 struct mapping_reports proc_read_mappings(uint32_t pid)
 {
 	struct mapping_reports reports = {0};
-	AUTO_FCLOSE FILE *file = open_text(proc_live_thread(pid), "maps");
+	AUTO_FCLOSE FILE *file = proc_open_text(proc_live_thread(pid), "maps");
 	AUTO_FREE char *line = NULL;
 	size_t room = 0;
 
@@ -147,7 +147,7 @@ static bool read_start(uint32_t thread, uint64_t *wall_ns)
 
 bool proc_read_identity(uint32_t thread, struct proc_identity *identity)
 {
-	AUTO_FCLOSE FILE *status = open_text(thread, "status");
+	AUTO_FCLOSE FILE *status = proc_open_text(thread, "status");
 	long uid, pid;
 
 	if (!read_field(status, "Uid:", &uid) || !read_field(status, "NStgid:", &pid) ||

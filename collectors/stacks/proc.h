@@ -4,7 +4,7 @@
 #include "collectors/stacks/mapping.h"
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 /* The number in /proc of a thread of `pid` that still has its memory (the main one may have exited); 0 if none has. */
@@ -12,6 +12,9 @@ uint32_t proc_live_thread(uint32_t pid);
 
 /* Opens `name` in the directory of such a thread. Returns -1 on failure. */
 int proc_open(uint32_t thread, const char *name, int flags);
+
+/* The same as a stream to read, or NULL. */
+FILE *proc_open_text(uint32_t thread, const char *name);
 
 struct mapping_reports {
 	struct mapping_report *items;

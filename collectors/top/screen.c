@@ -187,12 +187,10 @@ char *screen_compose(const struct run_state *state, const struct live_summary *s
 {
 	char *text = NULL;
 	size_t length;
-	struct screen screen = {open_memstream(&text, &length),
+	struct screen screen = {xopen_memstream(&text, &length),
 				size.columns < MOST_COLUMNS ? size.columns : MOST_COLUMNS, size.lines,
 				summary ? (double)summary->span_ns / NS_PER_SECOND : 0};
 
-	if (!screen.out)
-		out_of_memory();
 	put_line(&screen, "run %u: %s %s", state->id, state->analyses, state->selection);
 	put_line(&screen, "up %s: %" PRIu64 " records, %" PRIu64 " lost, %s in %s",
 		 format_duration(state->elapsed_ns).text, state->records, state->lost,

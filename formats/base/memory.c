@@ -4,7 +4,6 @@
 #include "formats/base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 
 void out_of_memory(void)
@@ -40,16 +39,28 @@ char *xstrndup(const char *text, size_t length)
 	return checked(strndup(text, length));
 }
 
+char *xvasprintf(const char *format, va_list arguments)
+{
+	char *text;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	return text;
+}
+
 char *xasprintf(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
+	char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+FILE *xopen_memstream(char **text, size_t *length)
+{
+	return checked(open_memstream(text, length));
 }
 
 void *vec_grow(void *items, size_t *count, size_t *room, size_t size)

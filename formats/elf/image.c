@@ -354,8 +354,7 @@ void image_free(struct image *image)
 	if (!image)
 		return;
 	elf_end(image->elf);
-	if (image->fd >= 0)
-		close(image->fd);
+	cleanup_close(&image->fd);
 	vec_for_each (bytes, &image->inflated)
 		free(*bytes);
 	free(image->inflated.items);

@@ -290,10 +290,8 @@ char *selection_describe(const struct selection *selection)
 {
 	char *text;
 	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = xopen_memstream(&text, &length);
 
-	if (!out)
-		out_of_memory();
 	fputs(selection->all ? " --all" : "", out);
 	describe_texts(out, " --program ", &selection->programs);
 	vec_for_each (pid, &selection->pids)

@@ -85,7 +85,7 @@ static void read_layout(struct pr_layouts *layouts, struct pr_layout *layout, co
 
 	layout->number = map_count(&layouts->known);
 	layout->module = xstrdup(module->name);
-	layout->stripped = !debug && !image_find_section(module->image, ".symtab", &(GElf_Shdr){0});
+	layout->stripped = !debug && !image_has_section(module->image, ".symtab");
 	for (size_t i = 0; i < count; i++)
 		add_symbol(layouts, layout, module, &list[i]);
 

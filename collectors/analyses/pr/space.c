@@ -1,6 +1,7 @@
 /* The watch over one address space, from its first look to its last. */
 #include "collectors/analyses/pr/space.h"
 
+#include "collectors/stacks/proc.h"
 #include "formats/base/clock.h"
 
 #include <errno.h>
@@ -103,7 +104,7 @@ static bool place_modules(struct pr_space *space, uint64_t time)
 static void label_ranges(struct pr_space *space)
 {
 	struct pr_shared *shared = space->shared;
-	AUTO_FCLOSE FILE *maps = shared->ranges.count ? pr_target_maps(space->begin.who.pid) : NULL;
+	AUTO_FCLOSE FILE *maps = proc_open_text(proc_live_thread(space->begin.who.pid), "maps");
 
 	/* The file shows the space that the process had when it was opened. */
 	pr_walker_drain(shared->walker);

@@ -1,5 +1,7 @@
-/* A watched process as /proc shows it, and the two ways to clear its Accessed bits and flush its TLB. */
+/* Works through /proc and process_madvise. */
 #include "collectors/analyses/pr/target.h"
+
+#include "collectors/stacks/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -31,41 +33,9 @@ void pr_target_threads(uint32_t pid, pr_threads *threads)
 	closedir(folder);
 }
 
-static bool has_memory(uint32_t tid)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%u/exe", tid);
-	char first;
-
-	return readlink(path, &first, 1) > 0;
-}
-
-/* A thread whose /proc files show the process: once the main thread has exited, its own are empty. */
-static uint32_t living_thread(uint32_t pid)
-{
-	pr_threads threads = {0};
-	uint32_t living = pid;
-
-	if (!has_memory(pid))
-		pr_target_threads(pid, &threads);
-	for (size_t i = 0; i < threads.count && living == pid; i++)
-		if (has_memory(threads.items[i]))
-			living = threads.items[i];
-	free(threads.items);
-	return living;
-}
-
-FILE *pr_target_maps(uint32_t pid)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%u/maps", living_thread(pid));
-
-	return fopen(path, "re");
-}
-
 int pr_target_open_lock(uint32_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%u/maps", pid);
-
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return proc_open(pid, "maps", O_RDONLY);
 }
 
 void pr_drain_page_lists(void)
@@ -114,16 +84,14 @@ static bool uses_soft_dirty(uint32_t tid)
 
 int pr_target_clear_all(uint32_t pid)
 {
-	uint32_t tid = living_thread(pid);
+	uint32_t tid = proc_live_thread(pid);
 
 	if (uses_soft_dirty(tid))
 		return -EBUSY;
 
-	AUTO_FREE char *path = xasprintf("/proc/%u/clear_refs", tid);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = proc_open(tid, "clear_refs", O_WRONLY);
 
-	/* 1 clears the bits. 4 flushes the TLB, without which a CPU goes on using a page and never sets its bit again.
-	 */
+	/* 1 clears the bits. 4 flushes the TLB, or a CPU would go on using a page and never set its bit again. */
 	return fd < 0 || write(fd, "1", 1) < 0 || write(fd, "4", 1) < 0 ? -errno : 0;
 }
 

@@ -8,9 +8,6 @@ typedef VEC(uint32_t) pr_threads;
 /* Replaces `threads` with the process's; there are none once it is gone. */
 void pr_target_threads(uint32_t pid, pr_threads *threads);
 
-/* The text of its maps, or NULL. */
-FILE *pr_target_maps(uint32_t pid);
-
 /*
  * Runs keep out of each other's way with flock on this descriptor: shared to rely on the process's Accessed bits,
  * exclusive to clear them. It is negative if the process has gone.
