@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define MOST_PARTS 8
-#define MOST_BYTES (16 << 20)
 #define LONGEST_LEAD_IN 64
 
 static const char UNDECODABLE[] = "it holds bytes that do not decode as instructions";
@@ -21,12 +20,6 @@ enum mark {
 	STARTS_INSTRUCTION,
 	STARTS_LOCKED, /* the instruction also starts at the next byte, without its prefix */
 	INSIDE_INSTRUCTION,
-};
-
-enum frame {
-	FRAME_UNKNOWN,
-	FRAME_BARE, /* the return address is on top of the stack */
-	FRAME_BUILT,
 };
 
 struct part {
@@ -46,61 +39,6 @@ struct walk {
 	bool has_inferred_exit;
 };
 
-struct code code_open(struct image *image, const struct symbols *symbols)
-{
-	struct code code = {.image = image, .symbols = symbols};
-	GElf_Shdr header;
-
-	code.is_go = image_find_section(image, ".gopclntab", &header) != NULL;
-	code.has_landing_pads = code.is_go || image_find_section(image, ".gcc_except_table", &header);
-	extents_read_functions(&code.unwound, image);
-	code.rules = frame_rules_open(image);
-	return code;
-}
-
-void code_close(struct code *code)
-{
-	frame_rules_free(code->rules);
-	free(code->unwound.items);
-}
-
-bool is_cold_part(const char *name)
-{
-	const char *suffix = strstr(name, ".cold");
-
-	return suffix && suffix[strlen(".cold") + strspn(suffix + strlen(".cold"), ".0123456789")] == '\0';
-}
-
-static enum frame frame_at(const struct code *code, uint64_t address)
-{
-	struct frame_rule *rule = frame_rules_find(code->rules, address);
-	enum frame frame = FRAME_UNKNOWN;
-
-	if (rule && rule->count && rule->kind != FRAME_ASSUMED) {
-		const struct frame_value *top = &rule->values[0];
-		bool bare = !top->expression && !top->load && top->base == REGISTER_SP && top->offset == sizeof address;
-
-		frame = bare ? FRAME_BARE : FRAME_BUILT;
-	}
-	frame_rule_free(rule);
-	return frame;
-}
-
-/* The symbol around `address`, or else the entry of the unwind table. */
-static bool extent_at(const struct code *code, uint64_t address, struct part *extent)
-{
-	const struct symbol *symbol = symbols_at(code->symbols, SYMBOL_FUNCTION, address);
-	const struct extent *unwound = extents_find(&code->unwound, address);
-
-	if (symbol && symbol->size)
-		*extent = (struct part){.start = symbol->address, .size = symbol->size};
-	else if (unwound)
-		*extent = (struct part){.start = unwound->start, .size = unwound->end - unwound->start};
-	else
-		return false;
-	return extent->size <= MOST_BYTES;
-}
-
 static struct part *part_at(struct walk *walk, uint64_t address)
 {
 	for (struct part *part = walk->parts; part < walk->parts + walk->part_count; part++)
@@ -109,14 +47,23 @@ static struct part *part_at(struct walk *walk, uint64_t address)
 	return NULL;
 }
 
+/* With room for its bytes, which the caller frees. */
+static struct part part_for(struct extent extent)
+{
+	uint64_t size = extent.end - extent.start;
+
+	return (struct part){.start = extent.start, .size = size, .bytes = xcalloc(size, 1)};
+}
+
 static const char *add_part(struct walk *walk, uint64_t address)
 {
-	struct part *part = &walk->parts[walk->part_count];
+	struct extent extent;
 
-	if (walk->part_count == MOST_PARTS || !extent_at(walk->code, address, part))
+	if (walk->part_count == MOST_PARTS || !code_extent_at(walk->code, address, &extent))
 		return "the file does not say where its code ends";
-	walk->part_count++;
-	part->bytes = xcalloc(part->size, 1);
+	struct part *part = &walk->parts[walk->part_count++];
+
+	*part = part_for(extent);
 	part->marks = xcalloc(part->size, 1);
 	return image_read(walk->code->image, part->start, part->bytes, part->size) == part->size ? NULL : UNDECODABLE;
 }
@@ -132,13 +79,14 @@ static bool decode_at(const struct part *part, uint64_t address, struct flow *fl
 static bool rejoins(const struct walk *walk, uint64_t target)
 {
 	const struct part *body = &walk->parts[0];
-	AUTO_FREE uint8_t *bytes = NULL;
-	struct part other;
+	struct extent extent;
 	struct flow flow;
 
-	if (!extent_at(walk->code, target, &other))
+	if (!code_extent_at(walk->code, target, &extent))
 		return false;
-	other.bytes = bytes = xcalloc(other.size, 1);
+	const struct part other = part_for(extent);
+	AUTO_FREE uint8_t *bytes = other.bytes;
+
 	image_read(walk->code->image, other.start, bytes, other.size);
 	for (uint64_t address = target; decode_at(&other, address, &flow); address += flow.length)
 		if (flow.kind == FLOW_JUMP && flow.target > body->start && flow.target < body->start + body->size)
@@ -151,7 +99,7 @@ static const char *add_exit(struct walk *walk, uint64_t address, const struct fl
 	if (!flow->probeable)
 		return UNPROBEABLE;
 	if (walk->inferring && !walk->code->is_go && flow->exit.kind != LEAVE_AGAIN &&
-	    frame_at(walk->code, address) != FRAME_BARE)
+	    code_frame_at(walk->code, address) != FRAME_BARE)
 		return "no unwind information confirms an exit that only a switch or an exception reaches";
 	walk->has_inferred_exit |= walk->inferring;
 	*vec_add(&walk->found.exits) = (struct function_exit){address, flow->target, flow->exit};
@@ -170,10 +118,10 @@ static const char *follow_jump(struct walk *walk, uint64_t address, struct flow 
 		return add_exit(walk, address, flow);
 	}
 	symbol = symbols_at(walk->code->symbols, SYMBOL_FUNCTION, flow->target);
-	if (frame_at(walk->code, address) == FRAME_BUILT) {
+	if (code_frame_at(walk->code, address) == FRAME_BUILT) {
 		/* A case that cannot happen may be given the address where the function ends. */
 		if (flow->target == walk->parts[0].start + walk->parts[0].size &&
-		    frame_at(walk->code, flow->target) != FRAME_BUILT)
+		    code_frame_at(walk->code, flow->target) != FRAME_BUILT)
 			return NULL;
 		if (symbol && !is_cold_part(symbol->name))
 			return "it shares code with another function";
@@ -200,7 +148,7 @@ static const char *take_instruction(struct walk *walk, uint64_t address, struct 
 		return follow_jump(walk, address, flow);
 	case FLOW_INDIRECT:
 		walk->has_switch |= flow->exit.kind != LEAVE_JUMP;
-		return frame_at(walk->code, address) == FRAME_BUILT ? NULL : add_exit(walk, address, flow);
+		return code_frame_at(walk->code, address) == FRAME_BUILT ? NULL : add_exit(walk, address, flow);
 	case FLOW_SWITCH:
 		walk->has_switch = true;
 		return NULL;

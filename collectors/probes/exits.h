@@ -2,22 +2,7 @@
 #pragma once
 
 #include "bpf/probe_site.h"
-#include "formats/elf/extents.h"
-#include "formats/elf/frame_rules.h"
-#include "formats/elf/symbols.h"
-
-/* A file's code, and what describes it. */
-struct code {
-	struct image *image;
-	const struct symbols *symbols;
-	struct frame_rules *rules;
-	struct extents unwound; /* the functions that the unwind table covers */
-	bool has_landing_pads, is_go;
-};
-
-/* `image` and `symbols` must outlive the result. */
-struct code code_open(struct image *image, const struct symbols *symbols);
-void code_close(struct code *code);
+#include "collectors/probes/code.h"
 
 struct function_exit {
 	uint64_t address;
@@ -29,9 +14,6 @@ struct function_code {
 	uint64_t enter; /* its first instruction that can be probed; the stack is still as the call left it */
 	VEC(struct function_exit) exits;
 };
-
-/* Whether a symbol is the part of a function that the compiler moved out of the way. */
-bool is_cold_part(const char *name);
 
 /*
  * Fills `out` for the function at `address` and returns NULL; the caller frees `exits.items`. If any of it is in doubt,
