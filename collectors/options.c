@@ -1,7 +1,8 @@
-/* Parses and checks the options of a run. */
+/* Parses the options of a run. */
 #include "collectors/options.h"
 
 #include "collectors/analyses/analysis.h"
+#include "collectors/options_check.h"
 #include "formats/text/quantity.h"
 
 #include <string.h>
@@ -42,7 +43,6 @@ const char options_help[] =
 	"  --who                pr: name the instructions that touch the symbols\n";
 
 enum {
-	OPTION_WORD = 1, /* getopt's code for an argument that is no option */
 	OPTION_FORCE = 0x100,
 	OPTION_VOLUME_SIZE,
 	OPTION_KEEP,
@@ -207,91 +207,30 @@ static int take_value(struct run_options *options, int option, const char *value
 	}
 }
 
-/* The field that an option with no value sets; NULL for any other option. */
-static bool *flag_of(struct run_options *options, int option)
+/* Returns false if the option is not one of those with no value. */
+static bool set_flag(struct run_options *options, int option)
 {
-	switch (option) {
-	case 'h':
-		return &options->help;
-	case OPTION_FORCE:
-		return &options->force;
-	case OPTION_TLS:
-		return &options->tls;
-	case OPTION_LATENCY:
-		return &options->latency;
-	case OPTION_DATA:
-		return &options->data;
-	case OPTION_HEAT:
-		return &options->heat;
-	case OPTION_WHO:
-		return &options->who;
-	default:
-		return NULL;
-	}
-}
-
-/* Refuses an option that none of the run's analyses would heed. */
-static int check_heeded(const struct run_options *options, bool rate_given, struct error *err)
-{
-	const bool ea = runs(options, ANALYSIS_EA), ma = runs(options, ANALYSIS_MA), pr = runs(options, ANALYSIS_PR);
 	const struct {
-		const char *option;
-		bool given, heeded;
-		const char *analyses;
-	} uses[] = {
-		{"--rate", rate_given, runs(options, ANALYSIS_EI), "ei"},
-		{"--sample", options->sample, ma || runs(options, ANALYSIS_RC), "ma or rc"},
-		{"--latency", options->latency, ma, "ma"},
-		{"--functions", options->functions.count, ea || ma, "ea or ma"},
-		{"--entries", options->entries, ea, "ea"},
-		{"--slower-than", options->slower_than_ns, ea, "ea"},
-		{"--data", options->data, ea, "ea"},
-		{"--range", options->ranges.count, pr, "pr"},
-		{"--symbol", options->symbols.count, pr, "pr"},
-		{"--heat", options->heat, pr, "pr"},
-		{"--who", options->who, pr, "pr"},
+		int option;
+		bool *flag;
+	} flags[] = {
+		{'h', &options->help},	       {OPTION_FORCE, &options->force},
+		{OPTION_TLS, &options->tls},   {OPTION_LATENCY, &options->latency},
+		{OPTION_DATA, &options->data}, {OPTION_HEAT, &options->heat},
+		{OPTION_WHO, &options->who},
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
-		if (uses[i].given && !uses[i].heeded)
-			return error_remedy(err,
-					    error_usage(err, "%s is for %s, which this run does not have",
-							uses[i].option, uses[i].analyses),
-					    "add %s to the analyses, or leave %s out", uses[i].analyses,
-					    uses[i].option);
-	return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		if (flags[i].option == option)
+			return *flags[i].flag = true;
+	return false;
 }
 
-static int check_selection(const struct run_options *options, struct error *err)
-{
-	const struct selection *selection = &options->selection;
-
-	if (options->command && !options->command[0])
-		return error_remedy(err, error_usage(err, "there is no command after --"),
-				    "name one: txprof run ei -- COMMAND");
-	if (!options->command && !selection->all && !selection->pids.count && !selection->programs.count &&
-	    !selection->owners.count && !selection->cgroups.count)
-		return error_remedy(err, error_usage(err, "no process is selected"),
-				    "give --pid, --program, --owner, --cgroup or --all, or a command after --");
-	if (selection->any_function)
-		return error_remedy(err, error_usage(err, "--entry function needs the function's name"),
-				    "give it as --entry function:NAME");
-	if (selection_needs_entries(selection) && selection->kinds && !(selection->kinds & ~KINDS_OF_LIFE))
-		return error_remedy(err, error_usage(err, "processes and threads have no action, peer or contents"),
-				    "leave --entry out, or give --entry request");
-	if (options->analyses == 1U << ANALYSIS_PR &&
-	    (selection_needs_entries(selection) || selection->kinds & ~KINDS_OF_LIFE))
-		return error_remedy(
-			err, error_usage(err, "pr watches whole processes, so it cannot select entries within them"),
-			"select with --pid, --program, --owner or --cgroup");
-	return 0;
-}
-
-static int refuse_option(int problem, const char *word, struct error *err)
+int refuse_option(const char *command, int problem, const char *word, struct error *err)
 {
 	const char *format = problem == ':' ? "%s needs a value" : "'%s' is not an option";
 
-	return error_remedy(err, error_usage(err, format, word), "'txprof run --help' lists the options");
+	return error_remedy(err, error_usage(err, format, word), "'txprof %s --help' lists the options", command);
 }
 
 int run_options_parse(struct run_options *options, int argc, char **argv, struct error *err)
@@ -307,20 +246,17 @@ int run_options_parse(struct run_options *options, int argc, char **argv, struct
 			break;
 		}
 		if (option == '?' || option == ':')
-			return refuse_option(option, argv[at], err);
+			return refuse_option(argv[0], option, argv[at], err);
 		rate_given |= option == OPTION_RATE;
 
-		bool *flag = flag_of(options, option);
-		int result = flag ? 0 : take_value(options, option, optarg, err);
-		if (flag)
-			*flag = true;
+		int result = set_flag(options, option) ? 0 : take_value(options, option, optarg, err);
 		if (result || options->help)
 			return result;
 	}
 	if (!options->analyses)
 		return error_remedy(err, error_usage(err, "no analysis is named"),
 				    "choose from ei, ea, ma, rc and pr: txprof %s ei,rc --pid PID", argv[0]);
-	return check_heeded(options, rate_given, err) ?: check_selection(options, err);
+	return run_options_check(options, rate_given, err);
 }
 
 void run_options_clear(struct run_options *options)

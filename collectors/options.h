@@ -55,3 +55,7 @@ static inline bool runs(const struct run_options *options, enum analysis_id anal
 }
 
 void run_options_clear(struct run_options *options);
+
+/* For every command's use of getopt: its code for an argument that is no option, and the error for its ':' or '?'. */
+#define OPTION_WORD 1
+int refuse_option(const char *command, int problem, const char *word, struct error *err);

@@ -2,9 +2,8 @@
 #include "collectors/commands/arguments.h"
 
 #include "collectors/commands/commands.h"
+#include "collectors/options.h"
 #include "formats/text/quantity.h"
-
-#define OPTION_WORD 1 /* getopt's code for an argument that is no option */
 
 static int take_word(const struct command_syntax *syntax, const char *command, const char *word, uint32_t *id,
 		     struct error *err)
@@ -36,11 +35,7 @@ int parse_arguments(const struct command_syntax *syntax, int argc, char **argv, 
 			return 0;
 		}
 		if (option == '?' || option == ':')
-			result = error_remedy(err,
-					      error_usage(err,
-							  option == ':' ? "%s needs a value" : "'%s' is not an option",
-							  argv[at]),
-					      "'txprof %s --help' lists the options", argv[0]);
+			result = refuse_option(argv[0], option, argv[at], err);
 		else if (option == OPTION_WORD)
 			result = take_word(syntax, argv[0], optarg, id, err);
 		else if (syntax->take)
