@@ -9,7 +9,9 @@ struct code code_open(struct image *image, const struct symbols *symbols)
 {
 	struct code code = {.image = image, .symbols = symbols};
 
-	code.is_go = image_has_section(image, ".gopclntab");
+	/* Go's function table would not tell: its section has another name, or none, in a position-independent build.
+	 */
+	code.is_go = image_has_section(image, ".go.buildinfo");
 	code.has_landing_pads = code.is_go || image_has_section(image, ".gcc_except_table");
 	extents_read_functions(&code.unwound, image);
 	code.rules = frame_rules_open(image);
