@@ -70,6 +70,4 @@ struct probe_site {
 
 /* A probe's cookie, which less COOKIE_EVERYWHERE is its site's key: the file's number, and the offset in the file. */
 #define COOKIE_OFFSET_BITS 40
-#define COOKIE_OFFSET_MASK ((1ULL << COOKIE_OFFSET_BITS) - 1)
 #define COOKIE_EVERYWHERE (1ULL << 63) /* the probe is in every process that maps the file */
-#define COOKIE_FILES (1U << (63 - COOKIE_OFFSET_BITS))

@@ -29,17 +29,9 @@ static __always_inline __u64 bytes_above(struct task_struct *task, __u64 sp)
 	return MIN(task->mm->start_stack + sizeof(__u64) - sp, task->thread.fsbase - sp);
 }
 
-static __always_inline void choose_range(struct stack_span *span, struct stack_range *range, __u64 sp, __u64 above,
-					 __u64 limit)
+static __always_inline void choose_range(struct stack_range *range, __u64 sp, __u64 above, __u64 limit)
 {
-	if (above > LARGEST_STACK) {
-		above = FOREIGN_STACK_BYTES;
-		span->flags |= SNAPSHOT_CAPPED;
-	}
-	if (above > limit) {
-		above = limit;
-		span->flags |= SNAPSHOT_CAPPED;
-	}
+	above = MIN(above > LARGEST_STACK ? FOREIGN_STACK_BYTES : above, limit);
 	range->start = sp & -(__u64)SLICE;
 	range->bytes = (sp + above - range->start + SLICE - 1) & -(__u64)SLICE;
 }
@@ -53,11 +45,11 @@ static __always_inline bool choose_go_span(struct task_struct *task, struct stac
 		return false;
 	/* Beside C, a thread's own stack has its first frames above what Go takes for the top. */
 	__u64 above = user_word(routine.thread) == running ? bytes_above(task, sp) : routine.stack_high - sp;
-	choose_range(span, &span->first, sp, above > LARGEST_STACK ? routine.stack_high + SLICE - sp : above, limit);
+	choose_range(&span->first, sp, above > LARGEST_STACK ? routine.stack_high + SLICE - sp : above, limit);
 	if (go_parked(running, &routine)) {
 		span->parked_sp = routine.parked_sp;
 		span->parked_ip = routine.parked_ip;
-		choose_range(span, &span->second, routine.parked_sp, routine.stack_high - routine.parked_sp, limit);
+		choose_range(&span->second, routine.parked_sp, routine.stack_high - routine.parked_sp, limit);
 	}
 	return true;
 }
@@ -74,13 +66,13 @@ GLOBAL choose_span(struct stack_span *span, __u64 limit)
 	span->flags = SNAPSHOT_USER;
 	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
 		if (!choose_go_span(task, span, sp, limit))
-			choose_range(span, &span->first, sp, bytes_above(task, sp), limit);
+			choose_range(&span->first, sp, bytes_above(task, sp), limit);
 		return 0;
 	}
-	choose_range(span, &span->first, sp, alternate_top - sp, limit);
+	choose_range(&span->first, sp, alternate_top - sp, limit);
 	sp = interrupted_sp(alternate_top);
 	if (sp)
-		choose_range(span, &span->second, sp, bytes_above(task, sp), limit);
+		choose_range(&span->second, sp, bytes_above(task, sp), limit);
 	return 0;
 }
 

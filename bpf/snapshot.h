@@ -13,7 +13,6 @@ enum snapshot_flags {
 	SNAPSHOT_USER = 1 << 0, /* the registers are valid; a kernel thread, or one deep in exit, has none */
 	SNAPSHOT_32BIT = 1 << 1,
 	SNAPSHOT_IN_MACRO = 1 << 2, /* rip follows a system-call instruction */
-	SNAPSHOT_CAPPED = 1 << 3,   /* the stack goes on above the copy, or may */
 };
 
 /* Followed by `kernel_frames` addresses, innermost first, then `stack_bytes` of the stack from `stack_start` up. */

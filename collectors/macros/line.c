@@ -7,7 +7,7 @@
 
 #define LONGEST_CHARACTER 4
 
-void line_add_bytes(struct line *line, const char *bytes, size_t length)
+static void line_add_bytes(struct line *line, const char *bytes, size_t length)
 {
 	size_t room = LINE_BYTES - line->length;
 

@@ -28,7 +28,6 @@ struct symbol {
 /* NULL if `value` has no name. */
 const char *symbol_name(const struct symbol *symbols, uint64_t value);
 
-void line_add_bytes(struct line *line, const char *bytes, size_t length);
 void line_add(struct line *line, const char *text);
 void line_add_unsigned(struct line *line, uint64_t value);
 void line_add_signed(struct line *line, int64_t value);

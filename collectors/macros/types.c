@@ -95,7 +95,7 @@ void print_text(struct line *line, const struct argument *argument)
 }
 
 /* A buffer whose bytes were left out reads as text cut to nothing. */
-void print_buffer(struct line *line, const struct argument *argument)
+static void print_buffer(struct line *line, const struct argument *argument)
 {
 	if (argument->value && !argument_piece(argument, PART_BYTES, NULL))
 		line_add_quoted(line, "", 0, true);

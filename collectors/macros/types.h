@@ -53,7 +53,6 @@ void print_pointer(struct line *line, const struct argument *argument);
 void print_constant(struct line *line, const struct argument *argument);
 void print_flags(struct line *line, const struct argument *argument);
 void print_text(struct line *line, const struct argument *argument);
-void print_buffer(struct line *line, const struct argument *argument);
 void print_vector(struct line *line, const struct argument *argument);
 
 /* Adds a descriptor's number and what it names: 3</etc/passwd>. */

@@ -250,7 +250,7 @@ size_t image_read(const struct image *image, uint64_t address, void *bytes, size
 	return count < 0 ? 0 : (size_t)count;
 }
 
-const char *image_section_name(const struct image *image, const GElf_Shdr *header)
+static const char *section_name(const struct image *image, const GElf_Shdr *header)
 {
 	return elf_strptr(image->elf, image->section_names, header->sh_name) ?: "";
 }
@@ -259,7 +259,7 @@ Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Sh
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
 		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    !strcmp(image_section_name(image, header), name))
+		    !strcmp(section_name(image, header), name))
 			return section;
 	return NULL;
 }
@@ -276,7 +276,7 @@ bool image_has_dwarf(const struct image *image)
 	return image_has_section(image, ".debug_info") || image_has_section(image, ".zdebug_info");
 }
 
-static bool inflate(const Elf_Data *packed, void *bytes, size_t size)
+static bool unpack(const Elf_Data *packed, void *bytes, size_t size)
 {
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
 	bool done = inflater && libdeflate_zlib_decompress(inflater, (const char *)packed->d_buf + sizeof(Elf64_Chdr),
@@ -300,7 +300,7 @@ static void inflate_section(struct image *image, Elf_Scn *section)
 	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
 	AUTO_FREE void *bytes = xrealloc(NULL, packing.ch_size, 1);
 
-	if (!data || !raw || !inflate(raw, bytes, packing.ch_size))
+	if (!data || !raw || !unpack(raw, bytes, packing.ch_size))
 		return;
 	*raw = *data = (Elf_Data){.d_buf = bytes, .d_size = packing.ch_size, .d_version = EV_CURRENT, .d_align = 1};
 	*vec_add(&image->inflated) = TAKE(bytes);
@@ -314,7 +314,7 @@ Dwarf *image_open_dwarf(struct image *image, bool (*is_wanted)(const char *secti
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		const char *name = gelf_getshdr(section, &header) ? image_section_name(image, &header) : "";
+		const char *name = gelf_getshdr(section, &header) ? section_name(image, &header) : "";
 
 		if (!strstr(name, "debug"))
 			continue;

@@ -72,7 +72,6 @@ Dwarf *image_open_dwarf(struct image *image, bool (*is_wanted)(const char *secti
 /* Makes a section absent, for libdw as well. */
 void image_hide_section(Elf_Scn *section);
 
-const char *image_section_name(const struct image *image, const GElf_Shdr *header);
 bool image_has_section(const struct image *image, const char *name);
 bool image_has_dwarf(const struct image *image);
 
