@@ -242,8 +242,7 @@ int pr_on_lock(__u64 *arguments)
 		.walk = {.serial = space->serial, .mm = mm, .depth = PR_DEEP, .budget = HOOK_TABLES, .last = true},
 		.within = {0, PR_ADDRESS_END}};
 
-	/* A task that is exiting has no space. One that execs has its new one, which may have been announced already.
-	 */
+	/* An exiting task has no space. One that execs has its new one, which may have been announced already. */
 	end.mapped_at = mm_of(bpf_get_current_task_btf()) && space->exec_tried ? space->exec_tried : end.event.time;
 	bpf_map_delete_elem(&pr_spaces, &mm);
 	if (walk_plan(&planned, wants_modules && locked->pgtables_bytes.counter <= SMALL_SPACE_BYTES))

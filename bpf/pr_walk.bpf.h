@@ -65,8 +65,7 @@ static __always_inline struct page_notes read_notes(__u64 entry, __u32 shift)
 	struct page_words words = read_page_words((__u64)page);
 	__u64 young = young_flag();
 
-	/* A tail page holds its head's address or, in newer kernels, a mask. Folios are aligned, so both work as one.
-	 */
+	/* A tail page holds its head's address or, in newer kernels, a mask. Folios are aligned, so either works. */
 	bool tail = words.head & 1;
 	__u64 flags = tail ? read_word((__u64)page & (words.head - 1)) : words.flags;
 	struct page_notes notes = {.cached = !(flags & PAGE_FLAG(PG_swapbacked)), .listed = flags & PAGE_FLAG(PG_lru)};
@@ -141,9 +140,8 @@ static long read_slice(__u32 index, struct table_reading *reading)
 		accessed |= PTE_BIT(entry, PTE_ACCESSED) << page;
 		dirty |= PTE_BIT(entry, PTE_DIRTY) << page;
 		special |= PTE_BIT(entry, PTE_SPECIAL) << page;
-		asm volatile(""
-			     : "+r"(resident), "+r"(accessed), "+r"(dirty),
-			       "+r"(special)); /* keeps them off the stack */
+		/* This keeps them off the stack. */
+		asm volatile("" : "+r"(resident), "+r"(accessed), "+r"(dirty), "+r"(special));
 	}
 	table->resident.slices[slice] = resident;
 	table->accessed.slices[slice] = accessed & resident;

@@ -50,8 +50,7 @@ static __always_inline __u64 socket_of_session(const struct thread *thread)
 
 	if (known && (!tls->did_io || *known == key))
 		return *known;
-	/* A session that has read nothing itself has the bytes that its thread read last, in its handshake or for it.
-	 */
+	/* A session that has read nothing itself has what its thread read last, in its handshake or for it. */
 	bpf_map_update_elem(&tls_sockets, &session, &key, BPF_ANY);
 	return key;
 }

@@ -23,12 +23,12 @@ static const struct {
 
 static void print_help(void)
 {
-	puts("usage: txprof COMMAND [ARGUMENT...]\n\nLearns what a server's transactions cost, and why the slow ones "
-	     "are slow.\n");
+	puts("usage: txprof COMMAND [ARGUMENT...]\n\n"
+	     "Learns what a server's transactions cost, and why the slow ones are slow.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
-	puts("\n'txprof COMMAND --help' explains each. For example:\n  sudo txprof run ei,rc --program nginx -t 30s && "
-	     "txreport txprof.rta");
+	puts("\n'txprof COMMAND --help' explains each. For example:\n"
+	     "  sudo txprof run ei,rc --program nginx -t 30s && txreport txprof.rta");
 }
 
 static int dispatch(int argc, char **argv)

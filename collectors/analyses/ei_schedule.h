@@ -17,6 +17,5 @@
 uint64_t walk_stride_us(uint64_t window_us);
 uint64_t walk_offset_us(uint64_t window_us, uint64_t window);
 
-/* High rates: the period for the `turn`-th stretch, 2 to 10% off nominal, above and below by turns. `random` is any
- * number. */
+/* High rates: the period of the `turn`-th stretch, 2 to 10% off nominal as `random` says, above and below by turns. */
 uint64_t drawn_period_ns(uint64_t nominal_ns, uint64_t turn, uint32_t random);

@@ -12,10 +12,9 @@ struct command_syntax {
 	int (*take)(void *options, int option, const char *value, struct error *err);
 };
 
-#define HELP_OPTION                                                                                                    \
-	{                                                                                                              \
-		"help", no_argument, NULL, 'h'                                                                         \
-	}
+/* clang-format off */
+#define HELP_OPTION {"help", no_argument, NULL, 'h'}
+/* clang-format on */
 
 /* Returns 1 to go on, 0 if it has printed the help, or a negative errno. `*id` stays 0 if none is given. */
 int parse_arguments(const struct command_syntax *syntax, int argc, char **argv, uint32_t *id, void *options,

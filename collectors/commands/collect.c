@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 
 #define PROGRESS_NS (500 * NS_PER_MS)
@@ -88,8 +89,8 @@ static int loop(struct collector *collector, struct error *err)
 		if (result || service_attend(&collector->service, session))
 			return result < 0 ? result : 0;
 
-		uint64_t now = monotonic_ns(),
-			 until = session_deadline(session) < end ? session_deadline(session) : end;
+		const uint64_t now = monotonic_ns(), until = MIN(session_deadline(session), end);
+
 		if (now >= end)
 			return 0;
 		show_progress(collector, now);

@@ -8,9 +8,8 @@
 int run_connect(struct run_place place, unsigned seconds);
 
 /*
- * Fills `state` with the answer or, if there is none, with what is on file and the reason in its condition. The text in
- * it is terminated, and otherwise not to be trusted. Returns -EACCES for another user's run, and -ENOENT if it has
- * ended.
+ * Fills `state` with the answer or else with what is on file, and the reason in its condition. Its texts are
+ * terminated, and otherwise not to be trusted. Returns -EACCES for another user's run, and -ENOENT if it has ended.
  */
 int run_ask(struct run_place place, enum request request, struct run_state *state);
 
@@ -23,6 +22,5 @@ static inline bool run_is_over(const struct run_state *state)
 /* Finds the run with this id, or if that is 0 the only one. The caller closes the place's folder. */
 int run_find(uint32_t id, struct run_place *place, struct error *err);
 
-/* run_ask, for a command that needs the request carried out: anything else is an error. It clears a run that is over.
- */
+/* run_ask, for a command that needs the request carried out: all else is an error. It clears a run that is over. */
 int run_demand(struct run_place place, enum request request, struct run_state *state, struct error *err);

@@ -19,8 +19,7 @@ void control_answer(struct control *control, const struct run_state *state);
 /* Puts `state` on file, to be shown if the run dies. */
 void control_record(struct control *control, const struct run_state *state);
 
-/* Unregisters the run, and answers all who wait. With `remember`, the state stays on file until somebody has seen it.
- */
+/* Unregisters the run, and answers all who wait. With `remember`, the state stays on file until it has been seen. */
 void control_end(struct control *control, const struct run_state *state, bool remember);
 
 void control_free(struct control *control);

@@ -63,7 +63,7 @@ void print_descriptor(struct line *line, const struct argument *argument)
 	};
 
 	print_int(line, argument);
-	for (size_t i = 0; i < sizeof kinds / sizeof kinds[0]; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		const struct piece *piece = argument_piece(argument, kinds[i].part, NULL);
 
 		if (piece && piece->length >= kinds[i].least_length) {

@@ -19,10 +19,9 @@ struct symbol {
 	const char *name;
 };
 
-#define SYMBOL(name)                                                                                                   \
-	{                                                                                                              \
-		(name), #name                                                                                          \
-	}
+/* clang-format off */
+#define SYMBOL(name) {(name), #name}
+/* clang-format on */
 #define SYMBOLS(...) ((const struct symbol[]){__VA_ARGS__, {0, NULL}})
 
 /* NULL if `value` has no name. */

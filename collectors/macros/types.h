@@ -64,24 +64,16 @@ void line_add_socket_ends(struct line *line, const struct piece *piece);
 void line_add_signal(struct line *line, int number);
 void line_add_open_flags(struct line *line, uint64_t flags);
 
-#define CONSTANT_TYPE(...)                                                                                             \
-	{                                                                                                              \
-		.print = print_constant, .symbols = SYMBOLS(__VA_ARGS__)                                               \
-	}
-#define FLAGS_TYPE(...)                                                                                                \
-	{                                                                                                              \
-		.print = print_flags, .symbols = SYMBOLS(__VA_ARGS__)                                                  \
-	}
+/* clang-format off */
+#define CONSTANT_TYPE(...) {.print = print_constant, .symbols = SYMBOLS(__VA_ARGS__)}
+#define FLAGS_TYPE(...) {.print = print_flags, .symbols = SYMBOLS(__VA_ARGS__)}
 
 /* For a pointer to a struct that the call reads, and to one that it fills in. */
-#define STRUCT_TYPE(printer, layout)                                                                                   \
-	{                                                                                                              \
-		.print = (printer), .capture = {CAPTURE_STRUCT, sizeof(layout)}, .native_only = true                   \
-	}
-#define OUTPUT_TYPE(printer, layout)                                                                                   \
-	{                                                                                                              \
-		.print = (printer), .capture = {CAPTURE_STRUCT, sizeof(layout)}, .native_only = true, .output = true   \
-	}
+#define STRUCT_TYPE(printer, layout) \
+	{.print = (printer), .capture = {CAPTURE_STRUCT, sizeof(layout)}, .native_only = true}
+#define OUTPUT_TYPE(printer, layout) \
+	{.print = (printer), .capture = {CAPTURE_STRUCT, sizeof(layout)}, .native_only = true, .output = true}
+/* clang-format on */
 
 extern const struct type int_type, size_type, offset_type, hex_type, pointer_type, mode_type, path_type,
 	descriptor_type, new_descriptor_type, descriptor_pair_type, directory_type, descriptor_flags_type, sent_type,

@@ -12,8 +12,7 @@
 #define MOST_KNOWN_FILES 16384
 #define MOST_NAMED_SKIPS 20 /* in one file */
 
-/* Leaves out the device, since each overlay that shows a file gives it another, and the kernel probes the file below.
- */
+/* Leaves out the device: each overlay that shows a file gives it another, and the kernel probes the file below. */
 struct identity_key {
 	uint64_t inode, size;
 	struct timespec modified;

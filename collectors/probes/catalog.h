@@ -54,10 +54,7 @@ struct file_way {
 int catalog_find(struct catalog *catalog, const struct file_way *way, enum probe_reach reach, struct probed_file **out,
 		 struct error *err);
 
-/*
- * The same for a file that can no longer be reached, by its inode number alone. Returns false if no such file has been
- * searched.
- */
+/* The same for a file that is out of reach, by its inode number alone. False if no such file has been searched. */
 bool catalog_recall(const struct catalog *catalog, uint64_t inode, struct probed_file **out);
 
 /* By number, from 0; NULL past the last. */

@@ -17,8 +17,7 @@ enum probe_reach reach_of_process(int reaches, uint32_t pid)
 
 static void add_mapper(struct mappers *mappers, int reaches, uint32_t pid)
 {
-	/* In this order, a process that ends meanwhile has no mappings, and is not taken for one that is not selected.
-	 */
+	/* In this order, a process that ends meanwhile has no mappings, and is not taken for an unselected one. */
 	struct mapper mapper = {.pid = pid, .reach = reach_of_process(reaches, pid)};
 	struct mapping_reports reports = proc_read_mappings(pid);
 

@@ -11,8 +11,7 @@ struct marker_note {
 
 struct marker_notes {
 	VEC(struct marker_note) found;
-	size_t refused; /* notes that name txprof, but a call, arguments or an instruction that txprof.h does not make
-			 */
+	size_t refused; /* notes that name txprof, but are not as txprof.h makes them */
 };
 
 /* The caller frees `found.items`. */

@@ -1,5 +1,4 @@
-/* Defines uprobe events in tracefs, opens them through perf, and sees that the definitions go when the collector does.
- */
+/* Defines uprobe events in tracefs, opens them through perf, and sees that they go when the collector does. */
 #include "collectors/probes/trace_events.h"
 
 #include "formats/base/clock.h"
@@ -136,8 +135,7 @@ int trace_events_attach(struct trace_events *events, int program, struct uprobe_
 		return error_system(err, errno, "the kernel refused the probes");
 	if (places->anchor)
 		return event;
-	/* The program belongs to the definition, so one link, which keeps the first process's event open, serves all.
-	 */
+	/* The program belongs to the definition, so one link serves all. It keeps the first process's event open. */
 	result = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 	if (result < 0) {
 		close(event);

@@ -57,8 +57,7 @@ static bool is_headless(uint32_t thread)
 	return status >= 0 && read(status, text, sizeof text - 1) > 0 && !strstr(text, main_thread);
 }
 
-/* A failure ends the start if the user asked for probes. Otherwise the run is worth more, and the report tells of it.
- */
+/* A failure ends the start if the user asked for probes. Otherwise the run goes on, and the report tells of it. */
 static int tolerate(const struct watcher *watcher, int result, const struct error *err)
 {
 	if (result == 0 || result == -ESRCH)

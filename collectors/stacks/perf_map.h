@@ -1,5 +1,4 @@
-/* The names that a JIT compiler gives its code in a perf map: lines of "START SIZE NAME", the numbers in hexadecimal.
- */
+/* The names that a JIT compiler gives its code in a perf map: lines of "START SIZE NAME", in hexadecimal. */
 #pragma once
 
 #include "formats/elf/demangle.h"
@@ -22,8 +21,7 @@ struct perf_map {
 	char line[NAME_MAX_BYTES]; /* unfinished so far; the rest of a longer one is dropped */
 };
 
-/* Takes the next bytes of the file. A line replaces the earlier ones that it overlaps, and a malformed one is skipped.
- */
+/* Takes the file's next bytes. A line replaces earlier ones that it overlaps, and a malformed one is skipped. */
 void perf_map_feed(struct perf_map *map, const char *bytes, size_t size);
 
 /* The entry that covers `address`, which counts as used from now on; or NULL. Valid until the next feed. */

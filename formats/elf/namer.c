@@ -81,8 +81,7 @@ static const struct extent *find_extent(struct namer *namer, uint64_t address)
 	return extents_find(&namer->functions, address);
 }
 
-/* Assembly often leaves a symbol without a size, which its FDE supplies. A signal trampoline's FDE starts a byte early.
- */
+/* Assembly often gives a symbol no size, which its FDE supplies. A signal trampoline's FDE starts a byte early. */
 static const struct symbol *sizeless_symbol(const struct namer *namer, const struct extent *extent)
 {
 	for (uint64_t address = extent->start; address <= extent->start + 1; address++) {

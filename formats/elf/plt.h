@@ -3,6 +3,5 @@
 
 #include "formats/elf/symbols.h"
 
-/* The linker name of the function that the stub at `address` leads to, and the stub's `start`; NULL if it is no stub.
- */
+/* The linker name of the function that the stub at `address` leads to, and the stub's `start`; else NULL. */
 const char *plt_target(struct image *image, const struct symbols *symbols, uint64_t address, uint64_t *start);

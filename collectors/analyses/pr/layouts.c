@@ -1,4 +1,4 @@
-/* What PR watches in each module: the data symbols that were asked for, or else its writable segments. */
+/* Reads a module's segments and symbols once, for all the processes that load it. */
 #include "collectors/analyses/pr/layouts.h"
 
 #include "formats/elf/debug_file.h"

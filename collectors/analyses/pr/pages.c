@@ -1,4 +1,4 @@
-/* What the looks at one address space add up to. */
+/* Keeps a few bits a page, in a chunk for each page table. */
 #include "collectors/analyses/pr/pages.h"
 
 #include <string.h>
@@ -16,11 +16,11 @@ struct group {
 	uint64_t proven;  /* touched while already mapped, so not merely mapped along with a neighbour */
 	uint64_t written; /* touched and dirty */
 	uint64_t unsure;
-	uint64_t leaving;  /* looked at just before the process let them go */
-	uint64_t recycled; /* touched, and then let go */
-	uint64_t warm;	   /* touched in this interval of --heat */
-	uint64_t told_resident, told_accessed, told_unsure,
-		untold; /* what the tape says, and where else it is behind */
+	uint64_t leaving;				    /* looked at just before the process let them go */
+	uint64_t recycled;				    /* touched, and then let go */
+	uint64_t warm;					    /* touched in this interval of --heat */
+	uint64_t told_resident, told_accessed, told_unsure; /* what the tape says */
+	uint64_t untold;				    /* where else it is behind */
 };
 
 struct history {
@@ -33,9 +33,10 @@ struct chunk {
 	struct history *history; /* for each page, once any is touched */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
 #define for_each_bit(bit, word)                                                                                        \
-	for (uint64_t left_ = (word), bit; left_ && ((bit) = __builtin_ctzll(left_), true);                            \
-	     left_ &= left_ - 1) /* NOLINT */
+	for (uint64_t left_ = (word), bit; left_ && (bit = __builtin_ctzll(left_), true); left_ &= left_ - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Where a page went with no warning, an access just before is lost with its entry. */
 static void set_resident(struct pr_pages *pages, struct group *group, uint64_t resident)
@@ -87,8 +88,7 @@ void pr_pages_absorb(struct pr_pages *pages, const struct pr_table *table, uint3
 	for (size_t word = 0; word < WORDS; word++) {
 		struct group *group = &chunk->groups[word];
 
-		for_each_bit(bit, absorb_group(pages, group, table, word))
-		{
+		for_each_bit (bit, absorb_group(pages, group, table, word)) {
 			if (!chunk->history)
 				chunk->history = xcalloc(PR_TABLE_PAGES, sizeof *chunk->history);
 			chunk->history[word * 64 + bit].first_ms = ms;
@@ -146,7 +146,7 @@ bool pr_pages_to_clear(const struct pr_pages *pages, const pr_regions *regions, 
 			    !memcmp(&masks.watched, &(union pr_bits){0}, sizeof masks.watched))
 				marked &= masks.watched.words[word];
 			stubborn |= marked & group->stubborn;
-			for_each_bit(bit, marked)
+			for_each_bit (bit, marked)
 				pr_spans_append(runs, pr_pages_around(chunk->address + (word * 64 + bit) * PR_PAGE, 1));
 		}
 	}
@@ -203,7 +203,8 @@ uint64_t pr_pages_end_interval(struct pr_pages *pages, const pr_regions *regions
 			struct group *group = &chunk->groups[word];
 			uint64_t warm = group->warm & masks.watched.words[word];
 
-			for_each_bit(bit, warm) chunk->history[word * 64 + bit].heat++;
+			for_each_bit (bit, warm)
+				chunk->history[word * 64 + bit].heat++;
 			accessed += __builtin_popcountll(warm);
 			group->untold |= warm;
 			group->warm = 0;
@@ -230,8 +231,7 @@ uint64_t pr_pages_resident(const struct pr_pages *pages, const pr_regions *regio
 /* Brings the group's `told` bits up to date, and returns the pages for which the tape needs them. */
 static uint64_t settle(struct group *group, const struct pr_masks *masks, size_t word, bool everything)
 {
-	/* A read of one page of a file maps its neighbours too, with their bits set. A private write copies just one.
-	 */
+	/* Reading a file's page maps its neighbours too, with their bits set. A private write copies just one. */
 	uint64_t certain = ~masks->file.words[word] | group->proven | (group->written & ~masks->shared.words[word]);
 	uint64_t watched = masks->watched.words[word];
 	uint64_t resident = group->resident & watched;
@@ -300,7 +300,7 @@ void pr_pages_tell(struct pr_pages *pages, const pr_regions *regions, bool every
 		struct pr_masks masks = pr_regions_masks(regions, chunk->address);
 
 		for (size_t word = 0; word < WORDS; word++)
-			for_each_bit(bit, settle(&chunk->groups[word], &masks, word, everything))
+			for_each_bit (bit, settle(&chunk->groups[word], &masks, word, everything))
 				add_page(&telling, chunk, word * 64 + bit);
 		send_runs(&telling, chunk);
 	}

@@ -1,4 +1,4 @@
-/* The watched parts of one address space, each with the mapping that was last seen there. */
+/* Keeps the regions in order, splitting those that a new one overlaps. */
 #include "collectors/analyses/pr/regions.h"
 
 #include <string.h>

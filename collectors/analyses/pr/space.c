@@ -1,4 +1,4 @@
-/* The watch over one address space, from its first look to its last. */
+/* Places modules, clears and reads the bits, and keeps count of what casts doubt on them. */
 #include "collectors/analyses/pr/space.h"
 
 #include "collectors/stacks/proc.h"
@@ -57,7 +57,6 @@ static void place_module(void *context, const struct loaded_module *module)
 {
 	struct pr_space *space = context;
 	struct pr_shared *shared = space->shared;
-
 	bool executable = pr_module_holds(module, space->begin.code);
 
 	space->has_executable |= executable;
@@ -274,15 +273,13 @@ void pr_space_conclude(struct pr_space *space)
 	}
 	pr_regions_tables(&space->regions, &space->tables);
 	pr_pages_end_pass(&space->pages, &space->tables);
-	/* The out-of-memory killer takes a victim's pages before it ends, and with them any that it had just touched.
-	 */
+	/* The out-of-memory killer takes a victim's pages before it ends, even those that it had just touched. */
 	space->doubts |= space->pages.robbed ? PR_DOUBT_UNMAP : 0;
 	space->looked = MAX(space->end.event.time, space->since);
 }
 
 void pr_space_clear(struct pr_space *space)
 {
-
 	pr_walker_plan(space->shared->walker, space->begin.event.serial, NULL);
 	pr_watchpoints_clear(&space->watchpoints);
 	pr_pages_clear(&space->pages);

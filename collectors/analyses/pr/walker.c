@@ -1,4 +1,4 @@
-/* PR's kernel side, as the collector drives it. */
+/* Loads PR's BPF object beside the hooks', and runs its programs. */
 #include "collectors/analyses/pr/walker.h"
 
 #include "collectors/analyses/pr/x86_64.h"
@@ -47,8 +47,7 @@ static int share_maps(struct bpf_object *object, const struct bpf_object *hooks)
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object)
-	{
+	bpf_object__for_each_map (map, object) {
 		const struct bpf_map *theirs = bpf_object__find_map_by_name(hooks, bpf_map__name(map));
 
 		if (!theirs || bpf_map__is_internal(map))

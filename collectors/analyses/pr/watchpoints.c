@@ -1,4 +1,4 @@
-/* --who: takes the processor's few watchpoints in turns over one process's symbols. */
+/* Opens a perf breakpoint for each watchpoint and thread, and accounts for the time that each byte is covered. */
 #include "collectors/analyses/pr/watchpoints.h"
 
 #include "collectors/analyses/pr/target.h"
