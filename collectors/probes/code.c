@@ -1,6 +1,8 @@
 /* Answers from the symbols where they can, and from the unwind table in a stripped file. */
 #include "collectors/probes/code.h"
 
+#include "formats/elf/go_table.h"
+
 #include <string.h>
 
 #define LARGEST_FUNCTION_BYTES (16 << 20)
@@ -9,9 +11,7 @@ struct code code_open(struct image *image, const struct symbols *symbols)
 {
 	struct code code = {.image = image, .symbols = symbols};
 
-	/* Go's function table would not tell: its section has another name, or none, in a position-independent build.
-	 */
-	code.is_go = image_has_section(image, ".go.buildinfo");
+	code.is_go = image_is_go(image);
 	code.has_landing_pads = code.is_go || image_has_section(image, ".gcc_except_table");
 	extents_read_functions(&code.unwound, image);
 	code.rules = frame_rules_open(image);

@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
+/* The first word: the format, and the sizes of x86-64's shortest instruction and of its pointers. */
+#define MAGIC_1_18 UINT64_C(0x08010000fffffff0)
+#define MAGIC_1_20 UINT64_C(0x08010000fffffff1)
 
 enum header_word { /* 8 bytes each, after the magic and sizes */
 	HEADER_FUNCTION_COUNT = 1,
@@ -83,14 +84,12 @@ static void read_module_record(struct go_table *table, const char *section_name)
 	}
 }
 
-struct go_table *go_table_open(struct image *image)
+/* Reads a table that begins `section`, if one does. */
+static struct go_table *read_table(struct image *image, struct image_section section)
 {
-	struct image_section section = image_section(image, ".gopclntab");
+	uint64_t magic = number_at(&section, 0, 8);
 
-	if (!section.bytes)
-		section = image_section(image, ".data.rel.ro.gopclntab");
-	uint64_t magic = number_at(&section, 0, 4);
-	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || image_is_32bit(image))
+	if (magic != MAGIC_1_18 && magic != MAGIC_1_20)
 		return NULL;
 
 	AUTO(go_table) table = xcalloc(1, sizeof *table);
@@ -109,6 +108,29 @@ struct go_table *go_table_open(struct image *image)
 	read_module_record(table, ".go.module");
 	read_module_record(table, ".noptrdata");
 	return table->text && table->count <= section.size / 8 ? TAKE(table) : NULL;
+}
+
+bool image_is_go(const struct image *image)
+{
+	return image_has_section(image, ".go.buildinfo");
+}
+
+/* In a position-independent program, the system's linker merges the table's section into a larger one. */
+static struct go_table *search_for_table(struct image *image)
+{
+	struct image_section data = image_section(image, ".data.rel.ro");
+	struct go_table *table = NULL;
+
+	for (uint64_t at = 0; !table && at < data.size; at += 8)
+		table = read_table(image, (struct image_section){data.address + at, data.size - at, data.bytes + at});
+	return table;
+}
+
+struct go_table *go_table_open(struct image *image)
+{
+	return read_table(image, image_section(image, ".gopclntab"))
+		?: read_table(image, image_section(image, ".data.rel.ro.gopclntab"))
+		?: image_is_go(image) ? search_for_table(image) : NULL;
 }
 
 size_t go_table_count(const struct go_table *table)

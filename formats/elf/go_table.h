@@ -18,6 +18,8 @@ struct go_place {
 	unsigned line;
 };
 
+bool image_is_go(const struct image *image);
+
 /* NULL if `image` has no table. The image must outlive it. */
 struct go_table *go_table_open(struct image *image);
 

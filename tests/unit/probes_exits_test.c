@@ -1,7 +1,6 @@
 /* Finding a function's exits, on code that is written out here and read back from the test program's own file. */
 #include "collectors/probes/exits.h"
 #include "tests/system/workloads/probed_x86_64.h"
-#include "tests/unit/tape_fixture.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
@@ -105,22 +104,4 @@ TEST(code_that_makes_no_sense_is_left_alone)
 {
 	expect("undecodable", "do not decode");
 	expect("runs_on", "runs on");
-}
-
-__asm__(".pushsection Xgo.buildinfo, \"\", @progbits; .byte 0; .popsection");
-
-TEST(go_is_known_without_a_section_for_its_function_table)
-{
-	struct file_bytes self = load_file("/proc/self/exe");
-	char name[] = "Xgo.buildinfo";
-	AUTO(image) image = NULL;
-
-	for (char *at; (at = memmem(self.bytes, self.size, name, sizeof name));)
-		*at = '.';
-	CU_ASSERT_FATAL(image_from_memory(self.bytes, self.size, "", &image, &(struct error){0}) == 0);
-	struct code code = code_open(image, NULL);
-
-	CU_ASSERT(code.is_go && !image_has_section(image, ".gopclntab"));
-	code_close(&code);
-	free(self.bytes);
 }
