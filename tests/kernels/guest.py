@@ -34,6 +34,7 @@ def make_initramfs(options: argparse.Namespace, scratch: Path) -> Path:
     environment = [f"PATH={PATH}", "HOME=/root", "TMPDIR=/var/tmp", "LANG=C.UTF-8", f"TXPROF_GUEST={options.kernel}"]
     command = shlex.join(["/usr/bin/env", "-i", *environment, *options.command])
     (root / "job").write_text(f"cd {shlex.quote(os.getcwd())} && exec {command}\n", errors="surrogateescape")
+    (root / "folder").write_bytes(os.getcwdb())
     names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
     with open(scratch / "initramfs", "wb") as archive:
         subprocess.run([images.busybox(), "cpio", "-o", "-H", "newc", "-R", "0:0"], input=names.encode(), cwd=root,

@@ -29,8 +29,10 @@ fi
 for module in /modules/*; do
 	insmod "$module"
 done
-mkdir /host /scratch
+mkdir /host /scratch /here
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /host
+here=/host$(cat /folder)
+mount --bind "$here" /here
 mount -t proc proc /host/proc
 mount -t sysfs sysfs /host/sys
 mount -t securityfs securityfs /host/sys/kernel/security
@@ -50,6 +52,8 @@ mount -t tmpfs -o mode=755 tmpfs /host/run
 # A checkout may lie under /tmp, so the host's files stay visible there.
 mkdir -m 1777 /scratch/upper /scratch/work
 mount -t overlay -o lowerdir=/host/tmp,upperdir=/scratch/upper,workdir=/scratch/work overlay /host/tmp
+# So does the current folder, if one of the mounts above has hidden it.
+[ -d "$here" ] || { mkdir -p "$here" && mount --move /here "$here"; }
 
 ip link set lo up
 hostname guest
