@@ -5,10 +5,6 @@ INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 DEB_ROOT := $(abspath $(BUILD))/deb
 DEB := $(BUILD)/txprof_$(VERSION)_amd64.deb
 
-TEST_PACKAGES += dpkg-dev
-TEST_PACKAGES += man-db
-TEST_PACKAGES += systemd
-
 # Each is SOURCE:MODE:PLACE.
 INSTALLED := \
 	$(BUILD)/txprof:755:bin/txprof \

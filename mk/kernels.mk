@@ -4,7 +4,7 @@
 KERNEL_PACKAGES := qemu-system-x86
 KERNELS ?= 6.1 6.12
 # These test txreport, the demo, the manual and the packaging, to which the kernel makes no difference.
-HOST_ONLY := $(patsubst %,tests/system/test_%.py,demo docs exports html install kept_tapes layout reports tape)
+HOST_ONLY := $(patsubst %,tests/system/test_%.py,demo docs html install kept_tapes layout pprof reports tape trace)
 TESTS ?= $(filter-out $(HOST_ONLY),$(sort $(wildcard tests/system/test_*.py))) tests/system/guest_only.py
 
 .PHONY: test-kernels test-kernels-short kernel-packages

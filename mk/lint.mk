@@ -1,7 +1,5 @@
 # `make lint`: layout, static analysis and both compilers' warnings as errors, on all code. `make format` lays it out.
 
-LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck libcunit1-dev
-
 CODE := bpf collectors formats include postproc samples tests
 C_FILES := $(call files_under,$(CODE),*.[ch])
 BPF_SOURCES := $(filter %.bpf.c,$(C_FILES))
@@ -16,9 +14,11 @@ lint: lint-packages
 lint-layout:
 	@clang-format --dry-run --Werror $(C_FILES)
 
+# Debian's eslint keeps its modules where only Debian's own node looks.
 lint-scripts:
 	@/usr/bin/python3 -m flake8 $(wildcard $(CODE))
 	@shellcheck .ci/run $(call files_under,mk packaging $(CODE),*sh)
+	@NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix --max-warnings 0 --report-unused-disable-directives $(PAGE)
 
 lint-c: $(LINTED)
 
