@@ -3,7 +3,7 @@
 import collections
 import json
 
-from harness import await_idle, build, collect, record, report, table
+from harness import ask, await_idle, build, collect, record, report, table
 
 EVERY_SITE = ("ma", "--sample", 1)
 
@@ -39,8 +39,7 @@ def callers_after_a_line(target, first=lambda: None):
     target.stdout.readline()
     first()
     with collect(*EVERY_SITE, "--pid", target.pid):
-        target.stdin.write("\n")
-        target.stdout.readline()
+        ask(target)
     return callers()
 
 

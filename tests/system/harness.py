@@ -30,6 +30,7 @@ TXREPORT = BUILD / "txreport"
 WORKLOADS = ROOT / "tests/system/workloads"
 SLOWNESS = float(os.environ.get("TXPROF_TEST_SLOWNESS", "1"))
 PATIENCE = 60 * SLOWNESS  # seconds; only a test that fails waits that long
+RATE = int(1000 / SLOWNESS)  # for EI: an emulated machine cannot keep up with a fast timer
 TAPE = "test.rta"
 
 until_the_end = contextlib.ExitStack()  # closed when the last test has run
@@ -195,6 +196,12 @@ def spawn(*command, stop=signal.SIGTERM, **options):
             process.kill()
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def ask(process, line=""):
+    """Sends a line to what `spawn` started, and returns the next one that it prints."""
+    process.stdin.write(f"{line}\n")
+    return process.stdout.readline().strip()
 
 
 @contextlib.contextmanager

@@ -4,7 +4,8 @@ import contextlib
 import re
 
 from clients import Redis
-from harness import TXPROF, await_idle, build, collect, connect, paused, record, report, run, spawn, table, wait_until
+from harness import (TXPROF, ask, await_idle, build, collect, connect, paused, record, report, run, spawn, table,
+                     wait_until)
 
 SECRET = "swordfish"
 BURST = 10000
@@ -127,8 +128,7 @@ def burst(*options):
         target.stdout.readline()
         with collect("ea", "--pid", target.pid, *options) as collector:
             with paused(collector):
-                target.stdin.write("go\n")
-                target.stdout.readline()
+                ask(target)
                 await_idle(target.pid)
             yield target, collector
 

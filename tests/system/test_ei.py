@@ -5,9 +5,7 @@ import math
 
 import pytest
 
-from harness import SLOWNESS, build, folded_stacks, record, table
-
-RATE = int(1000 / SLOWNESS)  # an emulated machine cannot keep up with a fast timer
+from harness import RATE, build, folded_stacks, record, table
 
 
 def share(function):

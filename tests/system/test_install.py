@@ -66,7 +66,7 @@ def test_version_names_the_tape_format(program):
     ("txreport x.rta --table tail.c", "tail.causes"),
     ("txreport x.rta --format cs", "csv"),
 ])
-def test_completion(words, offered):
+def test_completion_offers_what_the_programs_take(words, offered):
     *_, before, word = words.split()
     name = words.split()[0]
     script = f"""source {ROOT}/packaging/completion.bash; COMP_WORDS=({words}); COMP_CWORD={len(words.split()) - 1}

@@ -16,10 +16,10 @@ MAY_INCLUDE = {
 
 
 def includes(folder):
-    found = [(path.relative_to(ROOT), name) for path in (ROOT / folder).rglob("*.[ch]")
-             for name in re.findall(r'^#include "(.*/.*)"', path.read_text(), re.MULTILINE)]
-    assert list((ROOT / folder).rglob("*.[ch]"))
-    return found
+    sources = list((ROOT / folder).rglob("*.[ch]"))
+    assert sources
+    return [(path.relative_to(ROOT), name) for path in sources
+            for name in re.findall(r'^#include "(.*/.*)"', path.read_text(), re.MULTILINE)]
 
 
 @pytest.mark.parametrize("folder", MAY_INCLUDE)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, collect, record, run, spawn, table
+from harness import ask, build, collect, record, run, spawn, table
 
 
 def test_counts_and_errors_are_exact_across_threads():
@@ -59,6 +59,5 @@ def test_a_thread_that_is_still_running_gives_up_its_counts():
     with spawn("/usr/bin/python3", "-c", script) as target:
         target.stdout.readline()
         with collect("ma", "--pid", target.pid):
-            target.stdin.write("go\n")
-            target.stdout.readline()
+            ask(target)
     assert table("ma.summary").one(macro="getppid")["count"] == 777

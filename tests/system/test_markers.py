@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, WORKLOADS, build, collect, record, run, spawn, table, wait_until
+from harness import ROOT, WORKLOADS, ask, build, collect, record, run, spawn, table, wait_until
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Werror"]
 EVERY_CALL = """#include <txprof.h>
@@ -26,11 +26,6 @@ def markers(*selection):
 
 def macro_counts(*selection):
     return {row["macro"]: row["count"] for row in table("ma.summary", *selection)}
-
-
-def ask(process):
-    process.stdin.write("\n")
-    return process.stdout.readline().strip()
 
 
 @pytest.mark.parametrize("compiler", ["gcc -std=c99", "clang -std=c99 -masm=intel", "g++ -xc++ -std=c++98"])

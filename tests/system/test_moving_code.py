@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from frames import EVERY_SITE, callers, callers_after_a_line, callers_of, dumped, named_code
-from harness import TAPE, TXPROF, build, collect, folded_stacks, paused, record, report, run, spawn, table, wait_until
+from harness import (TAPE, TXPROF, ask, build, collect, folded_stacks, paused, record, report, run, spawn, table,
+                     wait_until)
 
 LIBRARY = ("-shared", "-fPIC")
 STEPS = ("print", "wait", "work", "print", "wait")
@@ -44,13 +45,6 @@ def test_a_program_in_a_memfd_has_names():
         assert callers_after_a_line(target) == {"first": 10}
 
 
-def run_while_stopped(collector, target):
-    """Sends the target a line, and lets the collector go on only after the answer."""
-    with paused(collector):
-        target.stdin.write("\n")
-        target.stdout.readline()
-
-
 def test_lost_mapping_events_are_counted_and_leave_code_unknown_only_for_that_time():
     deep = Path(*["d" * 250] * 14)  # an event holds the path, so few of these fill a buffer
     deep.mkdir(parents=True)
@@ -60,10 +54,10 @@ def test_lost_mapping_events_are_counted_and_leave_code_unknown_only_for_that_ti
               f"read go; {named_code('first')} work; echo; read end")
     with spawn("taskset", "-c", cpu, "sh", "-c", script) as target, \
             collect(*EVERY_SITE, "--buffer", "128M", "--pid", target.pid) as collector:
-        run_while_stopped(collector, target)
+        with paused(collector):
+            ask(target)
         wait_until(lambda: "[unmapped]" in report("--dump", status=(0, 1, 3)), "the collector to catch up")
-        target.stdin.write("\n")
-        target.stdout.readline()
+        ask(target)
     counts = callers()
     assert counts["first"] == 10 and 0 < counts["other"] < 4000 and sum(counts.values()) == 4010
     assert any("mapping" in row["cause"] for row in dumped("loss"))
@@ -74,7 +68,8 @@ def test_a_file_replaced_before_it_could_be_opened_gives_no_name_and_says_so(rep
     shutil.copy(named_code("first"), "app")
     script = f"read go; ./app work; sleep 0.03; {replace.format(named_code('other'))}; ./app work; echo done"
     with spawn("sh", "-c", f"{script}; read end") as target, collect(*EVERY_SITE, "--pid", target.pid) as collector:
-        run_while_stopped(collector, target)
+        with paused(collector):
+            ask(target)
     counts = callers()
     assert counts["other"] == 10 and sum(counts.values()) == 20 and "first" not in counts
     assert "modules without names" in report()

@@ -1,18 +1,14 @@
-"""start, status, switch, stop, top and doctor; volumes, the governor, and who may do what."""
+"""start, status, switch, stop and doctor; volumes, and who may do what."""
 
 import os
-import pty
 import pwd
 import re
-import select
-import signal
 import socket
-import termios
 from pathlib import Path
 
 import pytest
 
-from harness import (PATIENCE, TAPE, TXPROF, as_user, collect, connect, public, record, run, spawn, table, wait_until)
+from harness import TAPE, TXPROF, as_user, public, record, run, table, wait_until
 from operating import all_runs, started, sudo_by, volumes, worker
 
 NOBODY = pwd.getpwnam("nobody")
@@ -141,58 +137,3 @@ def test_doctor_names_what_an_ordinary_user_lacks():
     said = run(*as_user("nobody"), public(TXPROF), "doctor", status=1).stdout
     assert re.search(r"FAILED +capabilities +without CAP_BPF", said) and "remedy: run txprof with sudo" in said
     assert re.findall(r"FAILED +(\w\w) ", said) == ["ei", "ea", "ma", "rc", "pr"]
-
-
-class Terminal:
-    def __init__(self):
-        self.master, self.slave = pty.openpty()
-        self.shown = ""
-        termios.tcsetwinsize(self.slave, (30, 100))
-
-    def has_shown(self, *patterns):
-        while select.select([self.master], [], [], 0)[0]:
-            self.shown += os.read(self.master, 65536).decode(errors="replace")
-        return all(re.search(pattern, self.shown) for pattern in patterns)
-
-
-@pytest.fixture
-def terminal(monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
-    made = Terminal()
-    yield made
-    os.close(made.master)
-    os.close(made.slave)
-
-
-def test_top_shows_actions_functions_and_macros_and_restores_the_terminal(redis, terminal):
-    modes = termios.tcgetattr(terminal.slave)
-    with connect(redis.port) as client, started("ei,ma,rc", "--pid", redis.pid, "--rate", 5000) as collector, \
-            spawn(TXPROF, "top", "--interval", 1, stdin=terminal.slave, stdout=terminal.slave) as top:
-        def serve_and_look():
-            for _ in range(100):
-                client.sendall(b"*1\r\n$4\r\nPING\r\n")
-                assert client.recv(100) == b"+PONG\r\n"
-            return terminal.has_shown(r"s +[\d.]+ +redis-server +PING", r"\d +\[kernel\]", r"\d +write", r"test\.002")
-
-        wait_until(lambda: terminal.has_shown("waiting for"), "top to begin")
-        collector.command("switch")
-        wait_until(serve_and_look, "top's tables")
-        os.write(terminal.master, b"q")
-        assert top.wait(PATIENCE) == 0 and collector.status()["state"] == "collecting"
-    assert terminal.has_shown(r"\x1b\[\?1049l$") and termios.tcgetattr(terminal.slave) == modes
-
-
-def test_top_prints_one_plain_screen_to_a_pipe_and_progress_stays_off_it():
-    with worker() as target, collect("ei", "--pid", target.pid) as collector:
-        target.begin("spin")
-        screen = run(TXPROF, "top", "--interval", 1).stdout
-    assert re.search(r"on_demand +busy", screen) and "\x1b" not in screen
-    assert not re.search(r"[\x1b\r]", collector.log.read_bytes().decode())
-
-
-def test_a_foreground_run_shows_progress_on_a_terminal(terminal):
-    with worker() as target, spawn(TXPROF, "run", "ei", "--pid", target.pid, stderr=terminal.slave) as collector:
-        wait_until(lambda: terminal.has_shown(r"\r\[txprof \d+ s: \d+ records, 0 lost"), "the progress line")
-        collector.send_signal(signal.SIGINT)
-        assert collector.wait(PATIENCE) == 0
-    assert terminal.has_shown(r"\r\x1b\[Ktxprof: \d+ records.*txreport txprof.rta")

@@ -4,7 +4,7 @@ import pytest
 
 import servers
 from clients import Redis
-from harness import SLOWNESS, collect_from, table
+from harness import RATE, collect_from, table
 
 # A script that computes for a while, so that EI has samples of it.
 WORK = ("for i = 1, 1000000 do end return ARGV[1]", "0")
@@ -32,13 +32,13 @@ def assert_only_the_wanted(*selection):
 
 @pytest.mark.parametrize("selection", [("--action", "EVA?"), ("--peer", "::1"), ("--contains", "needle"),
                                        ("--action", "EVAL*", "--peer", "::/120", "--owner", "root")], ids=" ".join)
-def test_while_collecting(redis, selection):
+def test_every_analysis_collects_only_the_wanted_requests(redis, selection):
     with collect_from(redis, "ei,ea,ma,rc", *selection):
         ask_redis(redis)
     assert_only_the_wanted()
 
 
-def test_while_reporting(redis):
+def test_every_table_reports_only_the_wanted_requests(redis):
     with collect_from(redis, "ei,ea,ma,rc", "--entries", 40):
         ask_redis(redis)
     assert len(table("rc.entries", "--entry", "request")) == 40
@@ -62,8 +62,8 @@ def test_another_users_requests_are_left_out(redis):
 
 @pytest.mark.parametrize("collected, reported", [(("--owner", "sun*"), ()), ((), ("--owner", "sun*"))],
                          ids=["collecting", "reporting"])
-def test_the_owner_that_a_marker_sets(collected, reported):
-    rate = int(5000 / SLOWNESS)  # about a sample for each fare that is quoted
+def test_the_owner_that_a_marker_sets_selects_its_jobs(collected, reported):
+    rate = 5 * RATE  # about a sample for each fare that is quoted
     with servers.reservations("--mode", "pool") as server, \
             collect_from(server, "ei,ea,ma,rc", "--entry", "marker", "--entries", 400, "--rate", rate, *collected):
         servers.drive_reservations(server, "--requests", 400, "--clients", 1, "--pause", 0)

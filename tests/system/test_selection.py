@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TAPE, TXPROF, as_user, build, collect, public, record, run, spawn, table, wait_until
+from harness import TAPE, TXPROF, as_user, ask, build, collect, public, record, run, spawn, table, wait_until
 
 
 def rounds(*selection, tape=TAPE):
@@ -36,7 +36,7 @@ def own_cgroup():
         os.rmdir(f"{mount}{path}")
 
 
-def test_programs_and_owners():
+def test_globs_select_programs_by_either_name_and_owners_by_name_or_number():
     long_name = "a-name-far-longer-than-fifteen-bytes"
     shutil.copy(build("macro_mix"), "mix")
     shutil.copy("mix", long_name)
@@ -75,8 +75,7 @@ def test_a_pid_selects_its_descendants_old_and_new_but_not_its_siblings():
         target.stdout.readline()
         with collect("ma", "--pid", target.pid):
             run(mix, 1)
-            target.stdin.write("go\n")
-            target.stdout.readline()
+            ask(target)
     assert rounds() == rounds("--pid", target.pid) == 110
 
 

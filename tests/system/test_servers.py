@@ -251,7 +251,7 @@ def test_postgresql_reply_in_pieces_keeps_its_waits(postgresql):
 
 
 @pytest.mark.parametrize("mode, prepares", [("extended", {}), ("prepared", {"PREPARE": 4})])
-def test_postgresql_extended_protocol(postgresql, folder, mode, prepares):
+def test_postgresql_names_extended_queries(postgresql, folder, mode, prepares):
     (folder / "script").write_text(f"\\set n 7\nSELECT :n, '{SECRET}';\nSHOW port;\n")
     with collect_from(postgresql, "rc"):
         run(servers.postgresql_program("pgbench"), "-n", "-h", "127.0.0.1", "-p", postgresql.port, "-U", "postgres",
@@ -277,7 +277,7 @@ def test_mariadb_with_a_thread_for_each_connection(mariadb):
     assert actions(requests(), but=["SET"]) == {"login": 2, "CREATE": 3, "INSERT": 90, "SELECT": 90}
 
 
-def test_mariadb_prepared_statements(mariadb):
+def test_mariadb_prepared_statements_are_named_by_their_text(mariadb):
     with collect_from(mariadb, "rc"):
         for _ in range(2):
             with MariadbStatements(mariadb.port) as client:
@@ -305,7 +305,7 @@ def test_memcached_in_its_three_protocols(memcached):
     assert actions(requests()) == dict.fromkeys(["SET", "GET", "MS", "MG", "DELETE"], 30)
 
 
-def test_pythons_threaded_server(python_http):
+def test_python_with_a_thread_for_each_connection(python_http):
     def work(client):
         for _ in range(10):
             assert client.get(f"/index.html?{SECRET}") == PAGE

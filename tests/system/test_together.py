@@ -1,14 +1,14 @@
 """Several analyses in one run, with exact answers. Being few, these are also the short pass on other kernels."""
 
 from clients import Redis
-from harness import build, collect, folded_stacks, table
+from harness import RATE, build, collect, folded_stacks, table
 from pages import target, verdicts
 
 
 def test_all_five_analyses_watch_one_process_to_its_end():
     with target("write first", "write second") as process, \
             collect("ei,ea,ma,rc,pr", "--pid", process.pid, "--entry", "process", "--symbol", "[fs]*[td]_table",
-                    "--functions", "count_up"):
+                    "--functions", "count_up", "--rate", RATE):
         process.end("map private 0 20000", "write area 0 20000", "read first 0 8", "input", "count", "exit")
     assert table("run").one()["lost"] == 0
     assert any(frames[:1] == ["_start"] and "main" in frames for frames, _ in folded_stacks())
@@ -20,7 +20,7 @@ def test_all_five_analyses_watch_one_process_to_its_end():
 
 
 def test_requests_are_counted_by_action(redis):
-    with Redis(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid):
+    with Redis(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid, "--rate", RATE):
         for command in [("PING",)] * 7 + [("GET", "key")] * 3:
             client.ask(*command)
     assert table("rc.entries").where(kind="request").column("action") == ["PING"] * 7 + ["GET"] * 3
