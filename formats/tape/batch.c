@@ -1,35 +1,50 @@
-/* Encodes records into columns, choosing for each column the coding that makes it shortest. */
+/* Sorts the fields of records into columns as they come, and lays those out when the block is full. */
 #include "formats/tape/batch.h"
 
 #include "formats/base/memory.h"
+#include "formats/tape/lists.h"
 
 #include <string.h>
 
-/* What the record count, and the type and column count of a group, and the coding and length of a column may take. */
+#define MOST_ROWS 8192 /* records of one type */
+
+/* What each may take beside the values that vary. */
 #define COUNT_ROOM 3
 #define GROUP_ROOM 3
-#define COLUMN_ROOM 4
+#define COLUMN_ROOM (COLUMN_HEAD_ROOM + VARINT_MAX)
+
+/* One field of a group's records. Its arrays have room for a record that turns out not to fit. */
+struct column {
+	bool varies; /* until a number does, only `first` is kept: most columns of a busy tape never do */
+	uint64_t first;
+	uint64_t *values; /* a number as stored, or the length of a text or a list */
+	union {
+		char *texts;
+		uint64_t *items;
+	};
+	size_t used; /* of those */
+};
 
 /* The records of one type. */
 struct group {
 	const struct record_schema *schema;
-	uint64_t *rows; /* a value for each field: a number as stored, or a span of the batch's `strings` */
-	size_t count, room;
+	struct column *columns; /* NULL until the first of them */
+	size_t count;
+	size_t heads_size;
 };
 
 struct batch {
-	bool ordered;
+	bool ordered, full;
 	size_t count;
-	size_t size; /* in the plain coding, which no chosen one exceeds */
+	size_t size; /* with each column constant or plain, which no chosen coding exceeds */
 	uint64_t cuts;
 	struct group groups[TAPE_TYPES];
 	uint8_t order[BLOCK_UNPACKED_MAX];
-	size_t strings_size;
-	uint8_t strings[2 * BLOCK_UNPACKED_MAX]; /* encoded texts and lists, and those of a record that may not fit */
+	struct packing_room room;
 };
 
 #define MOST_BYTES_TEXT (TAPE_TEXT_MAX + 1)
-#define MOST_BYTES_LIST (VARINT_MAX * (TAPE_LIST_MAX + 1))
+#define MOST_BYTES_LIST (LANE_HEADS_ROOM + VARINT_MAX * (TAPE_LIST_MAX + 1))
 #define MOST_BYTES_NUMBER VARINT_MAX
 #define MOST_BYTES_SIGNED VARINT_MAX
 #define MOST_BYTES_OPTIONAL VARINT_MAX
@@ -47,59 +62,95 @@ struct batch *batch_new(bool ordered)
 
 	batch->ordered = ordered;
 	batch->size = COUNT_ROOM;
-	for (unsigned type = 0; type < TAPE_TYPES; type++)
-		batch->groups[type].schema = record_schema(type);
 	return batch;
+}
+
+static void group_init(struct group *group, enum record_type type)
+{
+	const struct record_schema *schema = group->schema = record_schema(type);
+
+	group->columns = xcalloc(schema->field_count, sizeof *group->columns);
+	group->heads_size = GROUP_ROOM;
+	for (size_t i = 0; i < schema->field_count; i++) {
+		struct column *column = &group->columns[i];
+
+		column->values = xrealloc(NULL, MOST_ROWS + 1, sizeof *column->values);
+		group->heads_size += COLUMN_ROOM;
+		if (schema->fields[i].kind == KIND_TEXT) {
+			column->texts = xrealloc(NULL, BLOCK_UNPACKED_MAX + MOST_BYTES_TEXT, 1);
+		} else if (schema->fields[i].kind == KIND_LIST) {
+			column->items = xrealloc(NULL, BLOCK_ITEMS_MAX + TAPE_LIST_MAX, sizeof *column->items);
+			group->heads_size += LANE_HEADS_ROOM;
+		}
+	}
+}
+
+/* Gives the first `count` records the value that they have all had. */
+__attribute__((noinline)) static void column_spread(struct column *column, size_t count)
+{
+	for (size_t row = 0; row < count; row++)
+		column->values[row] = column->first;
+	column->varies = true;
 }
 
 /* A record on its way in, which counts only if it turns out to fit. */
 struct draft {
-	uint64_t *value; /* the next in its row */
-	uint8_t *strings;
-	size_t strings_size, size;
+	struct column *column; /* of the next field */
+	size_t row, size;
 	uint64_t cuts;
 };
 
 static inline void draft_number(struct draft *draft, enum field_kind kind, uint64_t value)
 {
-	*draft->value = stored_from_value(kind, value);
-	draft->size += varint_size(*draft->value++);
-}
+	struct column *column = draft->column++;
+	uint64_t stored = stored_from_value(kind, value);
 
-static inline void draft_string(struct draft *draft, const uint8_t *end)
-{
-	size_t length = end - (draft->strings + draft->strings_size);
-
-	*draft->value++ = (uint64_t)draft->strings_size << 32 | length;
-	draft->strings_size += length;
-	draft->size += length;
+	if (!column->varies) {
+		if (stored == column->first)
+			return;
+		if (draft->row == 0) {
+			column->first = stored;
+			return;
+		}
+		column_spread(column, draft->row);
+		draft->size += draft->row * varint_size(column->first);
+	}
+	column->values[draft->row] = stored;
+	draft->size += varint_size(stored);
 }
 
 static inline void draft_text(struct draft *draft, const char *text)
 {
-	uint8_t *out = draft->strings + draft->strings_size;
+	struct column *column = draft->column++;
+	char *out = column->texts + column->used, *end;
 	size_t length = strnlen(text, TAPE_TEXT_MAX + 1);
 
 	if (length <= TAPE_TEXT_MAX) {
-		draft_string(draft, mempcpy(out, text, length + 1));
-		return;
+		end = mempcpy(out, text, length + 1);
+	} else {
+		length = TAPE_TEXT_MAX - strlen(TAPE_CUT_MARK);
+		for (int back = 0; back < 3 && ((uint8_t)text[length] & 0xc0) == 0x80; back++)
+			length--; /* so that no UTF-8 character is split */
+		end = mempcpy(mempcpy(out, text, length), TAPE_CUT_MARK, sizeof TAPE_CUT_MARK);
+		draft->cuts++;
 	}
-	length = TAPE_TEXT_MAX - strlen(TAPE_CUT_MARK);
-	for (int back = 0; back < 3 && ((uint8_t)text[length] & 0xc0) == 0x80; back++)
-		length--; /* so that no UTF-8 character is split */
-	draft->cuts++;
-	draft_string(draft, mempcpy(mempcpy(out, text, length), TAPE_CUT_MARK, sizeof TAPE_CUT_MARK));
+	column->values[draft->row] = end - out;
+	column->used += end - out;
+	draft->size += end - out;
 }
 
 static inline void draft_list(struct draft *draft, struct tape_list list)
 {
+	struct column *column = draft->column++;
 	size_t count = list.count < TAPE_LIST_MAX ? list.count : TAPE_LIST_MAX;
-	uint8_t *out = varint_put(draft->strings + draft->strings_size, count);
+	uint64_t *out = column->items + column->used;
 
 	for (size_t i = 0; i < count; i++)
-		out = varint_put(out, list.items[i]);
+		draft->size += varint_size(out[i] = list.items[i]);
+	column->values[draft->row] = count;
+	column->used += count;
+	draft->size += varint_size(count);
 	draft->cuts += count < list.count;
-	draft_string(draft, out);
 }
 
 /* Straight-line code for each type: this is the collector's hot path, and a walk over the schema costs far more. */
@@ -127,23 +178,22 @@ static void draft_record(struct draft *draft, enum record_type type, const void 
 __attribute__((flatten)) bool batch_add(struct batch *batch, enum record_type type, const void *body)
 {
 	struct group *group = &batch->groups[type];
-	size_t width = group->schema->field_count;
 
-	if (group->count == group->room) {
-		group->room = group->room ? 2 * group->room : 16;
-		group->rows = xrealloc(group->rows, group->room, width * sizeof *group->rows);
+	if (batch->full)
+		return false;
+	if (!group->columns)
+		group_init(group, type);
+
+	struct draft draft = {.column = group->columns,
+			      .row = group->count,
+			      .size = batch->size + 1 + (group->count ? 0 : group->heads_size)};
+	draft_record(&draft, type, body);
+	if (draft.size > BLOCK_UNPACKED_MAX || draft.row == MOST_ROWS) {
+		batch->full = true;
+		return false;
 	}
 
-	struct draft draft = {.value = group->rows + group->count * width,
-			      .strings = batch->strings,
-			      .strings_size = batch->strings_size,
-			      .size = batch->size + 1 + (group->count ? 0 : GROUP_ROOM + width * COLUMN_ROOM)};
-	draft_record(&draft, type, body);
-	if (draft.size > BLOCK_UNPACKED_MAX)
-		return false;
-
 	batch->size = draft.size;
-	batch->strings_size = draft.strings_size;
 	batch->cuts += draft.cuts;
 	batch->order[batch->count++] = (uint8_t)type;
 	group->count++;
@@ -155,80 +205,34 @@ bool batch_is_empty(const struct batch *batch)
 	return !batch->count;
 }
 
-static uint8_t *put_column_head(uint8_t *out, enum coding coding, size_t length)
+static uint8_t *put_texts(const struct column *column, size_t count, uint8_t *out)
 {
-	return varint_put(varint_put(out, coding), length);
+	size_t length = 0;
+
+	for (size_t row = 0; row < count; row++)
+		length += column->values[row];
+	return mempcpy(column_head_put(out, CODING_TEXT, length), column->texts, length);
 }
 
-static uint8_t *put_strings(const struct batch *batch, const struct group *group, size_t column, uint8_t *out)
-{
-	size_t width = group->schema->field_count, length = 0;
-	const uint64_t *end = group->rows + group->count * width;
-
-	for (const uint64_t *row = group->rows; row < end; row += width)
-		length += (uint32_t)row[column];
-	out = put_column_head(out, group->schema->fields[column].kind == KIND_TEXT ? CODING_TEXT : CODING_LIST, length);
-	for (const uint64_t *row = group->rows; row < end; row += width)
-		out = mempcpy(out, batch->strings + (row[column] >> 32), (uint32_t)row[column]);
-	return out;
-}
-
-static inline uint64_t coded(enum coding coding, const uint64_t *row, size_t column, uint64_t previous)
-{
-	if (coding == CODING_PLAIN)
-		return row[column];
-	return zigzag(row[column] - (coding == CODING_DELTA ? previous : row[0]));
-}
-
-static inline size_t coded_length(const struct group *group, size_t column, enum coding coding)
-{
-	size_t width = group->schema->field_count, length = 0;
-	const uint64_t *end = group->rows + group->count * width;
-	uint64_t previous = 0;
-
-	for (const uint64_t *row = group->rows; row < end; previous = row[column], row += width)
-		length += varint_size(coded(coding, row, column, previous));
-	return length;
-}
-
-static bool is_constant(const struct group *group, size_t column)
-{
-	for (size_t i = 1; i < group->count; i++)
-		if (group->rows[i * group->schema->field_count + column] != group->rows[column])
-			return false;
-	return true;
-}
-
-static enum coding choose_coding(const struct group *group, size_t column, size_t *length)
+/*
+ * Events that fill blocks come from a busy server, whose CPU the collector shares, and make a long tape: they are coded
+ * for speed. Elsewhere size counts for more, and zstd does better with varints.
+ */
+static uint8_t *put_column(struct batch *batch, const struct group *group, size_t index, uint8_t *out)
 {
 	const struct field_schema *fields = group->schema->fields;
-	bool ids = column && fields[0].kind == KIND_ID && fields[column].kind == KIND_ID;
-	size_t plain = coded_length(group, column, CODING_PLAIN);
-	size_t delta = plain > group->count ? coded_length(group, column, CODING_DELTA) : plain;
-	size_t relative = ids ? coded_length(group, column, CODING_RELATIVE) : SIZE_MAX;
+	const struct column *column = &group->columns[index], *first = group->columns;
+	struct packing_room *room = batch->ordered && batch->full ? &batch->room : NULL;
 
-	/* Plain values recur where their differences do not, which zstd turns to account: a small gain is none. */
-	*length = relative < delta ? relative : delta;
-	if (4 * *length <= 3 * plain)
-		return relative < delta ? CODING_RELATIVE : CODING_DELTA;
-	*length = plain;
-	return CODING_PLAIN;
-}
+	if (fields[index].kind == KIND_TEXT)
+		return put_texts(column, group->count, out);
+	if (fields[index].kind == KIND_LIST)
+		return lists_put(out, (struct lists){column->values, group->count, column->items}, room);
+	if (!column->varies)
+		return numbers_put(out, (struct numbers){&column->first, 1, NULL}, NULL);
 
-static uint8_t *put_numbers(const struct group *group, size_t column, uint8_t *out)
-{
-	size_t width = group->schema->field_count, length;
-	const uint64_t *end = group->rows + group->count * width;
-	uint64_t first = group->rows[column], previous = 0;
-
-	if (is_constant(group, column))
-		return varint_put(put_column_head(out, CODING_CONSTANT, varint_size(first)), first);
-
-	enum coding coding = choose_coding(group, column, &length);
-	out = put_column_head(out, coding, length);
-	for (const uint64_t *row = group->rows; row < end; previous = row[column], row += width)
-		out = varint_put(out, coded(coding, row, column, previous));
-	return out;
+	bool ids = index && fields[0].kind == KIND_ID && fields[index].kind == KIND_ID && first->varies;
+	return numbers_put(out, (struct numbers){column->values, group->count, ids ? first->values : NULL}, room);
 }
 
 static uint8_t *put_order(const struct batch *batch, uint8_t *out)
@@ -243,6 +247,16 @@ static uint8_t *put_order(const struct batch *batch, uint8_t *out)
 	return out;
 }
 
+/* Forgets the record that did not fit too, even where it was the group's only one. */
+static void group_empty(struct group *group)
+{
+	for (size_t i = 0; group->columns && i < group->schema->field_count; i++) {
+		group->columns[i].varies = false;
+		group->columns[i].used = 0;
+	}
+	group->count = 0;
+}
+
 size_t batch_encode(struct batch *batch, uint8_t out[BLOCK_UNPACKED_MAX])
 {
 	uint8_t *at = put_order(batch, out);
@@ -250,16 +264,15 @@ size_t batch_encode(struct batch *batch, uint8_t out[BLOCK_UNPACKED_MAX])
 	for (unsigned type = 0; type < TAPE_TYPES; type++) {
 		struct group *group = &batch->groups[type];
 
-		if (!group->count)
-			continue;
-		at = varint_put(varint_put(at, type), group->schema->field_count);
-		for (size_t i = 0; i < group->schema->field_count; i++)
-			at = group->schema->fields[i].kind < KIND_TEXT ? put_numbers(group, i, at)
-								       : put_strings(batch, group, i, at);
-		group->count = 0;
+		if (group->count)
+			at = varint_put(varint_put(at, type), group->schema->field_count);
+		for (size_t i = 0; group->count && i < group->schema->field_count; i++)
+			at = put_column(batch, group, i, at);
+		group_empty(group);
 	}
-	batch->count = batch->strings_size = 0;
+	batch->count = 0;
 	batch->size = COUNT_ROOM;
+	batch->full = false;
 	return at - out;
 }
 
@@ -275,7 +288,12 @@ void batch_free(struct batch *batch)
 {
 	if (!batch)
 		return;
-	for (unsigned type = 0; type < TAPE_TYPES; type++)
-		free(batch->groups[type].rows);
+	for (struct group *group = batch->groups; group < batch->groups + TAPE_TYPES; group++) {
+		for (size_t i = 0; group->columns && i < group->schema->field_count; i++) {
+			free(group->columns[i].values);
+			free(group->columns[i].items);
+		}
+		free(group->columns);
+	}
 	free(batch);
 }

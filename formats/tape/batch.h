@@ -8,7 +8,7 @@ struct batch;
 /* With `ordered`, a reader gets the records in the order of adding; without, by type, which packs smaller. */
 struct batch *batch_new(bool ordered);
 
-/* Copies a record in. Returns false if there is no room for it; an empty batch has room for any. */
+/* Copies a record in. Returns false if the batch is full until it is encoded; an empty one has room for any. */
 bool batch_add(struct batch *batch, enum record_type type, const void *body);
 
 bool batch_is_empty(const struct batch *batch);

@@ -6,6 +6,9 @@
 /* No block unpacks to more. The writer stays under it, so that even bytes that do not compress fit a chunk. */
 #define BLOCK_UNPACKED_MAX 65000
 
+/* Nor does it hold more lists, or more items in them all. */
+#define BLOCK_ITEMS_MAX BLOCK_UNPACKED_MAX
+
 #define VARINT_MAX 10
 
 enum coding {
@@ -15,6 +18,8 @@ enum coding {
 	CODING_RELATIVE, /* the difference from the record's first field */
 	CODING_TEXT,
 	CODING_LIST,
+	CODING_PACKED, /* see packing.h */
+	CODING_LANES,  /* lists, as a column of their lengths and columns of their items */
 };
 
 static inline uint64_t zigzag(uint64_t value)
@@ -57,6 +62,23 @@ struct cursor {
 	const uint8_t *at, *end;
 	bool failed;
 };
+
+/* Splits the next `length` bytes off. */
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t length)
+{
+	if (length > (uint64_t)(cursor->end - cursor->at)) {
+		cursor->failed = true;
+		length = 0;
+	}
+	cursor->at += length;
+	return (struct cursor){cursor->at - length, cursor->at, cursor->failed};
+}
+
+/* Whether all its bytes were read, and no more. */
+static inline bool cursor_is_spent(struct cursor cursor)
+{
+	return !cursor.failed && cursor.at == cursor.end;
+}
 
 static inline uint64_t varint_get(struct cursor *cursor)
 {

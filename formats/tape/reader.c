@@ -19,7 +19,7 @@ enum block_state {
 struct workspace {
 	ZSTD_DCtx *zstd;
 	struct unpacker *unpacker;
-	uint8_t packed[BLOCK_MAX], unpacked[BLOCK_UNPACKED_MAX];
+	uint8_t packed[BLOCK_MAX], unpacked[BLOCK_UNPACKED_MAX + PACKING_SLACK];
 };
 
 struct tape_reader {
@@ -106,7 +106,7 @@ static int load_block(struct tape_reader *reader, struct block_place *place, str
 	if (got != place->length)
 		return error_set(err, EIO, "%s was cut short while it was being read", reader->path);
 
-	size_t size = ZSTD_decompressDCtx(workspace->zstd, workspace->unpacked, sizeof workspace->unpacked,
+	size_t size = ZSTD_decompressDCtx(workspace->zstd, workspace->unpacked, BLOCK_UNPACKED_MAX,
 					  workspace->packed + BLOCK_HEADER_SIZE, place->length - BLOCK_HEADER_SIZE);
 	long unknown = ZSTD_isError(size) ? -1 : unpacker_load(workspace->unpacker, workspace->unpacked, size);
 
@@ -124,15 +124,15 @@ static int load_block(struct tape_reader *reader, struct block_place *place, str
 	return 0;
 }
 
-int tape_reader_next(struct tape_reader *reader, struct record *record, struct error *err)
+static int take_records(struct tape_reader *reader, size_t most, const struct record **records, struct error *err)
 {
 	if (!reader->workspace)
 		reader->workspace = workspace_new();
 
 	for (;;) {
-		while (unpacker_next(reader->workspace->unpacker, record))
-			if (record_is_event(record->type) == (reader->kind == BLOCK_EVENTS))
-				return 1;
+		for (size_t count; (count = unpacker_next(reader->workspace->unpacker, most, records));)
+			if (record_is_event((*records)->type) == (reader->kind == BLOCK_EVENTS))
+				return (int)count;
 		if (reader->next_block == reader->index.blocks.count)
 			break;
 
@@ -145,6 +145,21 @@ int tape_reader_next(struct tape_reader *reader, struct record *record, struct e
 	}
 	workspace_free(TAKE(reader->workspace));
 	return 0;
+}
+
+int tape_reader_next_alike(struct tape_reader *reader, const struct record **records, struct error *err)
+{
+	return take_records(reader, TAPE_ALIKE_MAX, records, err);
+}
+
+int tape_reader_next(struct tape_reader *reader, struct record *record, struct error *err)
+{
+	const struct record *next;
+	int result = take_records(reader, 1, &next, err);
+
+	if (result > 0)
+		*record = *next;
+	return result;
 }
 
 struct tape_condition tape_reader_condition(const struct tape_reader *reader)

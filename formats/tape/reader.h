@@ -25,9 +25,13 @@ int tape_reader_open_part(const char *path, uint64_t from, uint64_t to, struct t
 /* Starts a pass from the volume's beginning. Blocks of the other kind are not unpacked. */
 void tape_reader_rewind(struct tape_reader *reader, enum tape_pass pass);
 
-/* Returns 1 and fills `record` (its text and lists are valid until the next call), 0 at the end, or a negative errno.
- */
+/* Returns 1 and fills `record`, whose text and lists last until the next call; 0 at the end; or a negative errno. */
 int tape_reader_next(struct tape_reader *reader, struct record *record, struct error *err);
+
+#define TAPE_ALIKE_MAX 32
+
+/* Faster: points `records` at up to TAPE_ALIKE_MAX of one type, which last as long, and returns how many. */
+int tape_reader_next_alike(struct tape_reader *reader, const struct record **records, struct error *err);
 
 enum tape_ending {
 	TAPE_UNFINISHED, /* cut short, or still being written */

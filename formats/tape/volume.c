@@ -11,9 +11,8 @@
 /* A repeat stands at least this far behind its original, if the volume lasts, so that one bad spot spares it. */
 #define REPEAT_DISTANCE (64 << 10)
 
-/* Events are many and on the collector's hot path; definitions are few, and stored twice. */
-#define EVENTS_LEVEL 1
-#define DEFINITIONS_LEVEL 6
+/* A longer block of events comes from a busy server, and is mostly packed numbers, in which zstd finds only repeats. */
+#define LONGEST_QUIET_BLOCK (16 << 10)
 
 _Static_assert(BLOCK_HEADER_SIZE + ZSTD_COMPRESSBOUND(BLOCK_UNPACKED_MAX) <= BLOCK_MAX, "any block must fit a chunk");
 
@@ -104,11 +103,18 @@ static int append_repeats(struct volume *volume, uint64_t due)
 	return result;
 }
 
+/* Events are many and on the collector's hot path; definitions are few, and stored twice. */
+static int zstd_level(enum block_kind kind, size_t size)
+{
+	if (kind == BLOCK_DEFINITIONS)
+		return 6;
+	return size > LONGEST_QUIET_BLOCK ? -1 : 1;
+}
+
 int volume_append(struct volume *volume, enum block_kind kind, const uint8_t *unpacked, size_t size)
 {
 	size_t packed = ZSTD_compressCCtx(volume->zstd, volume->chunk + CHUNK_HEADER_SIZE + BLOCK_HEADER_SIZE,
-					  BLOCK_MAX - BLOCK_HEADER_SIZE, unpacked, size,
-					  kind == BLOCK_EVENTS ? EVENTS_LEVEL : DEFINITIONS_LEVEL);
+					  BLOCK_MAX - BLOCK_HEADER_SIZE, unpacked, size, zstd_level(kind, size));
 
 	if (ZSTD_isError(packed))
 		return -ENOMEM; /* there is always room, so nothing else can go wrong */

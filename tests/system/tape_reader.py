@@ -45,8 +45,31 @@ def unzigzag(value):
     return -(value + 1) // 2 if value % 2 else value // 2
 
 
-def column(coding, data, count, first):
+def runs(stream, count):
+    stored = [0]
+    for done in range(0, count, 32):
+        (differences, width), base = divmod(stream.read(1)[0], 128), unzigzag(varint(stream))
+        length = min(32, count - done)
+        bits = int.from_bytes(stream.read((length * width + 7) // 8), "little")
+        for i in range(length):
+            stored.append((base + (bits >> i * width) % (1 << width) + differences * stored[-1]) % MODULUS)
+    return stored[1:]
+
+
+def lists_in_lanes(stream, count):
+    counts, lane_count = column(stream, count), varint(stream)
+    lanes = [column(stream, sum(counts) // lane_count) for _ in range(lane_count)]
+    items = (item for row in zip(*lanes) for item in row)
+    return [[next(items) for _ in range(length)] for length in counts]
+
+
+def column(outer, count, first=None):
+    coding, data = varint(outer), outer.read(varint(outer))
     stream = io.BytesIO(data)
+    if coding == 6:
+        return runs(stream, count)
+    if coding == 7:
+        return lists_in_lanes(stream, count)
     if coding == 4:
         return data.split(b"\0")[:-1]
     if coding == 5:
@@ -74,8 +97,7 @@ def block_records(data, layouts):
     while stream.tell() < len(data):
         number, columns = varint(stream), []
         for _ in range(varint(stream)):
-            coding = varint(stream)
-            columns.append(column(coding, stream.read(varint(stream)), order.count(number), columns and columns[0]))
+            columns.append(column(stream, order.count(number), columns and columns[0]))
         assert len(columns) == len(layouts[number][1]), f"the fields of {layouts[number][0]} are not as documented"
         groups[number] = zip(*columns)
     for number in order:

@@ -1,10 +1,12 @@
 /* Whatever is written to a tape is read back the same. */
 #include "formats/base/memory.h"
-#include "formats/tape/schema.h"
+#include "formats/tape/batch.h"
+#include "formats/tape/unpack.h"
 #include "tests/unit/tape_fixture.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define RECORDS 6000
 
@@ -139,6 +141,70 @@ TEST(random_events_come_back_equal_and_in_order)
 	for (uint64_t seed = 1; seed <= 25; seed++)
 		round_trip(seed, RECORD_FIRST_EVENT, TAPE_TYPES - 1);
 	scratch_leave();
+}
+
+TEST(events_of_one_type_that_fill_blocks_come_back_equal)
+{
+	static const enum record_type types[] = {RECORD_SAMPLE, RECORD_ENTRY, RECORD_STEP};
+
+	scratch_enter();
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		for (uint64_t seed = 1; seed <= 10; seed++)
+			round_trip(seed, types[i], types[i]);
+	scratch_leave();
+}
+
+TEST(numbers_of_every_width_come_back_from_their_runs)
+{
+	uint64_t numbers[2 * RUN_LENGTH + 5], read[ARRAY_SIZE(numbers)];
+	uint8_t bytes[3 * RUN_MOST_BYTES + PACKING_SLACK] = {0};
+	struct generator generator = {0};
+
+	for (unsigned width = 0; width <= 64; width++) {
+		for (int rising = 0; rising < 2; rising++) {
+			for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+				numbers[i] = (width ? draw(&generator) >> (64 - width) : 0) +
+					     (rising && i ? numbers[i - 1] : 5);
+
+			struct cursor runs = {bytes, pack_numbers(bytes, numbers, ARRAY_SIZE(numbers)), false};
+			CU_ASSERT_FATAL(packed_is_sound(runs, ARRAY_SIZE(numbers)));
+			for (size_t i = 0; i < ARRAY_SIZE(numbers); i += RUN_LENGTH)
+				unpack_run(&runs, i ? read[i - 1] : 0,
+					   (struct strided){read + i, MIN(ARRAY_SIZE(read) - i, RUN_LENGTH), 1});
+			CU_ASSERT(memcmp(read, numbers, sizeof read) == 0);
+		}
+	}
+}
+
+TEST(more_equal_records_than_a_block_has_bytes_all_come_back)
+{
+	scratch_enter();
+	struct tape_writer *writer = begin_tape("t.rta", false, 0);
+	for (int i = 0; i < 2 * BLOCK_UNPACKED_MAX; i++)
+		tape_write(writer, RECORD_TICK, &(struct record_tick){.time = 1});
+	finish_tape(writer);
+	CU_ASSERT_EQUAL(summarize_tape("t.rta").events, 2 * BLOCK_UNPACKED_MAX);
+	scratch_leave();
+}
+
+TEST(a_record_that_did_not_fit_leaves_nothing_behind)
+{
+	static char text[TAPE_TEXT_MAX];
+	static uint8_t bytes[BLOCK_UNPACKED_MAX + PACKING_SLACK];
+	struct batch *batch = batch_new(true);
+	struct unpacker *unpacker = unpacker_new();
+	const struct record *record;
+
+	memset(text, 'x', sizeof text - 1);
+	for (int i = 0; i < BLOCK_UNPACKED_MAX / TAPE_TEXT_MAX; i++)
+		CU_ASSERT(batch_add(batch, RECORD_NOTE, &(struct record_note){.text = text}));
+	CU_ASSERT_FALSE(batch_add(batch, RECORD_SETTING, &(struct record_setting){.name = text}));
+	batch_encode(batch, bytes);
+	CU_ASSERT(batch_add(batch, RECORD_SETTING, &(struct record_setting){.name = "rate"}));
+	CU_ASSERT_EQUAL(unpacker_load(unpacker, bytes, batch_encode(batch, bytes)), 0);
+	CU_ASSERT(unpacker_next(unpacker, 1, &record) == 1 && !strcmp(record->setting.name, "rate"));
+	unpacker_free(unpacker);
+	batch_free(batch);
 }
 
 TEST(random_definitions_come_back_equal_and_once)
