@@ -38,8 +38,6 @@ static inline uint64_t scope_offset(const struct scope *scope, uint64_t time)
 /* How long the tapes were collecting within the scope, overlaps counted once. Known after the first pass. */
 double scope_seconds(const struct scope *scope);
 
-#define RECORD_BIT(type) (UINT64_C(1) << (type))
-
 /* Takes events from passes over the tapes. Runs come one after another, each with its volumes in order. */
 struct listener {
 	uint64_t records;				       /* RECORD_BIT of each type that it takes */

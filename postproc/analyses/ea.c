@@ -272,7 +272,7 @@ static void stream_step(void *state, const struct event *event, struct rows *out
 	const struct frame *site = macro_site(event);
 	ROW(out, TRACE_CELLS(trace), TIME_CELLS(traces->scope, event->run, event->time), cell_nonzero_id(step->tid),
 	    cell_count(step->nest), CALL_SITE_CELLS(site), cell_text(event->macro), cell_text(step->parameters),
-	    cell_result(event), cell_text(volume_text(event->volume, step->error)), cell_ns(step->elapsed_ns));
+	    cell_result(event), cell_text(event_text(event, step->error)), cell_ns(step->elapsed_ns));
 }
 
 static const struct column summary_columns[] = {

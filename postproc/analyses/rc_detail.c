@@ -9,8 +9,15 @@
 
 #include <inttypes.h>
 
+/* Most metrics have the same value entry after entry, so a value goes into its histogram only when another follows. */
+struct streak {
+	uint64_t value;
+	uint64_t since; /* the weight of the entries before it */
+};
+
 struct figures {
-	uint64_t records, flags;
+	uint64_t records, weight, flags;
+	struct streak streaks[METRIC_COUNT];
 	struct histogram spreads[METRIC_COUNT];
 	uint64_t elapsed_of_max[METRIC_COUNT];
 };
@@ -51,23 +58,46 @@ static void open_detail(void *state, const struct scope *scope)
 	((struct detail *)state)->scope = scope;
 }
 
+static struct figures *figures_new(void)
+{
+	struct figures *figures = xcalloc(1, sizeof *figures);
+
+	for (unsigned metric = 0; metric < METRIC_COUNT; metric++)
+		figures->streaks[metric].value = TAPE_UNKNOWN;
+	return figures;
+}
+
+static inline void begin_streak(struct figures *figures, unsigned metric, uint64_t value)
+{
+	struct streak *streak = &figures->streaks[metric];
+
+	if (streak->value != TAPE_UNKNOWN)
+		histogram_add(&figures->spreads[metric], streak->value, figures->weight - streak->since);
+	*streak = (struct streak){value, figures->weight};
+}
+
+static void end_streaks(struct figures *figures)
+{
+	for (unsigned metric = 0; figures && metric < METRIC_COUNT; metric++)
+		begin_streak(figures, metric, TAPE_UNKNOWN);
+}
+
 static void add_figures(struct figures *figures, const struct record_entry *entry)
 {
-	uint64_t weight = entry_weight(entry);
-
-	figures->records++;
-	figures->flags |= entry->flags;
 #pragma GCC unroll 32
 	for (unsigned metric = 0; metric < METRIC_COUNT; metric++) {
-		struct histogram *spread = &figures->spreads[metric];
+		const struct histogram *spread = &figures->spreads[metric];
 		uint64_t value = metric_value(metric, entry);
 
-		if (value == TAPE_UNKNOWN)
+		if (value == figures->streaks[metric].value)
 			continue;
-		if (value > spread->max || !spread->total)
+		begin_streak(figures, metric, value);
+		if (value != TAPE_UNKNOWN && (value > spread->max || !spread->total))
 			figures->elapsed_of_max[metric] = entry->elapsed_ns;
-		histogram_add(spread, value, weight);
 	}
+	figures->records++;
+	figures->weight += entry_weight(entry);
+	figures->flags |= entry->flags;
 }
 
 static void take_entry(struct detail *detail, const struct event *event)
@@ -85,7 +115,7 @@ static void take_entry(struct detail *detail, const struct event *event)
 	struct group *group = *known;
 	struct figures **figures = entry->flags & ENTRY_SKEWING ? &group->marked : &group->plain;
 	if (!*figures)
-		*figures = xcalloc(1, sizeof **figures);
+		*figures = figures_new();
 	add_figures(*figures, entry);
 	tally_merge(&group->tally, (struct tally){.count = 1, .weight = cpu_ns});
 	if (figures == &group->plain && is_transaction(cohort->kind)) {
@@ -109,8 +139,11 @@ static bool end_pass(void *state)
 	struct detail *detail = state;
 	uint64_t widest = 0;
 
-	map_for_each (struct group, group, &detail->groups)
+	map_for_each (struct group, group, &detail->groups) {
+		end_streaks(group->plain);
+		end_streaks(group->marked);
 		widest = group->timeline.width > widest ? group->timeline.width : widest;
+	}
 	map_for_each (struct group, group, &detail->groups)
 		timeline_widen(&group->timeline, &period_bins, widest);
 	return false;

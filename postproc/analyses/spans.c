@@ -1,49 +1,65 @@
-/* An interval tree with no pointers: the spans are sorted, and the middle of any stretch of them is its root. */
+/* The spans are sorted by their beginnings. A search goes back from the query's end, and jumps those that are over. */
 #include "postproc/analyses/spans.h"
+
+#include <sys/param.h>
 
 static int by_begin(const void *a, const void *b)
 {
 	return COMPARE(((const struct span *)a)->begin, ((const struct span *)b)->begin);
 }
 
-static uint64_t note_latest_ends(struct span *spans, size_t count)
+/* Of the first `count` spans, the last that ends after `time`, counted from 1; 0 if none does. */
+static size_t last_open_at(const struct span *spans, size_t count, uint64_t time)
 {
-	if (count == 0)
-		return 0;
-
-	struct span *root = spans + count / 2;
-	uint64_t before = note_latest_ends(spans, count / 2), after = note_latest_ends(root + 1, (count - 1) / 2);
-	uint64_t below = before > after ? before : after;
-	return root->latest_end = root->end > below ? root->end : below;
+	while (count && spans[count - 1].end <= time)
+		count = spans[count - 1].outlasted_by;
+	return count;
 }
 
 void spans_index(struct spans *spans)
 {
-	sort_items(spans->list.items, spans->list.count, sizeof *spans->list.items, by_begin);
-	note_latest_ends(spans->list.items, spans->list.count);
+	struct span *items = spans->list.items;
+
+	sort_items(items, spans->list.count, sizeof *items, by_begin);
+	for (size_t i = 0; i < spans->list.count; i++)
+		items[i].outlasted_by = last_open_at(items, i, items[i].end);
 }
 
-static void search(const struct span *spans, size_t count, const struct span_query *query)
+/* How many spans begin before `time`. It looks near the last answer, in steps that double. */
+static size_t count_begun(const struct spans *spans, uint64_t time)
 {
-	while (count && spans[count / 2].latest_end > query->begin) {
-		const struct span *root = spans + count / 2;
+	const struct span *items = spans->list.items;
+	size_t count = spans->list.count, low = spans->begun, high = low;
 
-		if (root->begin >= query->end) {
-			count /= 2;
-			continue;
-		}
-		if (count > 1 && spans[count / 4].latest_end > query->begin)
-			search(spans, count / 2, query);
-
-		uint64_t overlap = overlap_of(root->begin, root->end, query->begin, query->end);
-		if (overlap)
-			query->found(query, root, overlap);
-		spans = root + 1;
-		count = (count - 1) / 2;
+	for (size_t step = 1; low && items[low - 1].begin >= time; step *= 2) {
+		high = low - 1;
+		low -= MIN(step, low);
 	}
+	for (size_t step = 1; high < count && items[high].begin < time; step *= 2) {
+		low = high + 1;
+		high += MIN(step, count - high);
+	}
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (items[middle].begin < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
-void spans_find(const struct spans *spans, const struct span_query *query)
+void spans_find(struct spans *spans, const struct span_query *query)
 {
-	search(spans->list.items, spans->list.count, query);
+	const struct span *items = spans->list.items;
+	size_t count = spans->begun = count_begun(spans, query->end);
+
+	while ((count = last_open_at(items, count, query->begin))) {
+		const struct span *span = &items[--count];
+		uint64_t overlap = overlap_of(span->begin, span->end, query->begin, query->end);
+
+		if (overlap)
+			query->found(query, span, overlap);
+	}
 }

@@ -1,4 +1,4 @@
-/* A set of time spans that finds those which overlap another, in logarithmic time. */
+/* A set of time spans that finds those which overlap another. It is fastest when each query is near the last. */
 #pragma once
 
 #include "formats/base/memory.h"
@@ -9,12 +9,13 @@ struct span {
 	uint64_t begin, end;
 	const void *owner;
 	unsigned tag;
-	uint64_t latest_end; /* in its subtree */
+	uint32_t outlasted_by; /* the nearest span before it that ends later, counted from 1; 0 if none does */
 };
 
 /* Empty when zeroed. Its owner adds to `list`, indexes it once, and frees it. */
 struct spans {
 	VEC(struct span) list;
+	size_t begun; /* how many began before the last query's end */
 };
 
 void spans_index(struct spans *spans);
@@ -25,7 +26,7 @@ struct span_query {
 };
 
 /* Calls `found` for each span that shares some time with the query. */
-void spans_find(const struct spans *spans, const struct span_query *query);
+void spans_find(struct spans *spans, const struct span_query *query);
 
 static inline uint64_t overlap_of(uint64_t begin, uint64_t end, uint64_t other_begin, uint64_t other_end)
 {

@@ -124,7 +124,7 @@ struct tail {
 	struct {
 		const struct run *run;
 		uint64_t tid;
-		const struct thread_waiters *waiters;
+		struct thread_waiters *waiters;
 	} recent;
 	/* Most charges are to a neighbour, and most of those find their cause here. */
 	struct cause *neighbour_causes[1 << NEIGHBOUR_CACHE_BITS];

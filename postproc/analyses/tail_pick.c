@@ -32,7 +32,7 @@ static void split_elapsed(const struct record_entry *entry, uint64_t state_ns[ST
 	state_ns[STATE_ASIDE] = entry->aside_ns;
 }
 
-static struct tail_action *action_of(struct tail *tail, const struct cohort *cohort)
+static inline struct tail_action *action_of(struct tail *tail, const struct cohort *cohort)
 {
 	struct tail_action **action = vec_at(&tail->by_cohort, cohort->index);
 
@@ -122,11 +122,9 @@ static double lot_of(uint64_t seed)
 	return (double)((seed ^ seed >> 31) >> 11) * 0x1p-53;
 }
 
-static bool band_takes(struct band *band, const struct record_entry *entry)
+static bool band_takes(struct band *band, const struct record_entry *entry, uint32_t bucket)
 {
-	uint32_t bucket = histogram_bucket(entry->elapsed_ns);
-
-	if (band->chance == 0 || bucket < band->low.bucket || bucket > band->high.bucket)
+	if (bucket < band->low.bucket || bucket > band->high.bucket || band->chance == 0)
 		return false;
 	if (bucket == band->low.bucket || bucket == band->high.bucket) {
 		struct band_edge *edge = bucket == band->low.bucket ? &band->low : &band->high;
@@ -157,8 +155,7 @@ static int by_offset(const void *a, const void *b)
 	return COMPARE(((const struct turn *)a)->offset, ((const struct turn *)b)->offset);
 }
 
-/* Before its first turn an entry is queued, and between turns it is aside, waiting for the thread that takes it next.
- */
+/* An entry is queued before its first turn, and aside between turns: it waits for the thread that takes it next. */
 static void note_waits_for_threads(struct tail *tail, const struct event *event, const struct pick *pick)
 {
 	const struct record_entry *entry = &event->record->entry;
@@ -209,9 +206,13 @@ static void add_pick(struct tail *tail, const struct event *event, struct tail_a
 
 void tail_pick(struct tail *tail, const struct event *event)
 {
+	const struct record_entry *entry = &event->record->entry;
 	struct tail_action *action = action_of(tail, event->context->cohort);
+	uint32_t bucket = histogram_bucket(entry->elapsed_ns);
 
-	for (enum band_kind kind = 0; !(event->record->entry.flags & ENTRY_SKEWING) && kind < BANDS; kind++)
-		if (band_takes(&action->bands[kind], &event->record->entry))
+	if (entry->flags & ENTRY_SKEWING)
+		return;
+	for (enum band_kind kind = 0; kind < BANDS; kind++)
+		if (band_takes(&action->bands[kind], entry, bucket))
 			add_pick(tail, event, action, kind);
 }

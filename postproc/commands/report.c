@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define EVENTS_PER_GLANCE 0x10000 /* at the clock */
+#define TAKES_PER_GLANCE 4096 /* at the clock */
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
 
 struct job {
@@ -25,7 +25,7 @@ struct batch {
 	VEC(struct job) jobs;
 	struct progress progress;
 	unsigned pass;
-	uint64_t events, progress_due;
+	uint64_t takes, progress_due;
 	bool quiet; /* rows are streaming to the terminal */
 };
 
@@ -116,14 +116,14 @@ static void show_progress(struct batch *batch, const struct volume *volume)
 		      100 * volumes_done / (double)batch->replay.volumes.count);
 }
 
-static void take_event(void *taker, struct event *event)
+static void take_events(void *taker, struct event *events, size_t count)
 {
 	struct batch *batch = taker;
 
-	if (++batch->events % EVENTS_PER_GLANCE == 0)
-		show_progress(batch, event->volume);
+	if (++batch->takes % TAKES_PER_GLANCE == 0)
+		show_progress(batch, events->volume);
 	vec_for_each (job, &batch->jobs)
-		report_take(job->report, event);
+		report_take(job->report, events, count);
 }
 
 static int run_passes(struct batch *batch, struct error *err)
@@ -133,7 +133,6 @@ static int run_passes(struct batch *batch, struct error *err)
 		uint64_t records = 0;
 
 		batch->quiet = false;
-
 		vec_for_each (job, &batch->jobs) {
 			records |= report_needs(job->report);
 			batch->quiet |= report_is_streaming(job->report) && isatty(fileno(job->output.file));
@@ -141,7 +140,7 @@ static int run_passes(struct batch *batch, struct error *err)
 		if (!records)
 			return 0;
 
-		int result = replay_pass(&batch->replay, records, take_event, batch, err);
+		int result = replay_pass(&batch->replay, &(struct player){records, take_events, batch}, err);
 		progress_clear(&batch->progress);
 		if (result < 0)
 			return result;

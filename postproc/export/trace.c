@@ -162,7 +162,7 @@ static void write_step(struct trace_writer *writer, const struct event *event)
 	trace_argument(writer, "entry", cell_id(step->entry));
 	trace_argument(writer, "parameters", cell_text(*step->parameters ? step->parameters : NULL));
 	trace_argument(writer, "result", step->returned ? cell_signed(step->result) : cell_null());
-	trace_argument(writer, "error", cell_text(volume_text(event->volume, step->error)));
+	trace_argument(writer, "error", cell_text(event_text(event, step->error)));
 	track->entry = step->entry;
 	track->reached = end;
 }

@@ -55,8 +55,7 @@ struct stack {
 	unsigned cut;		    /* below CUT_LIMIT */
 	const struct frame *frame;  /* the innermost */
 	const struct stack *caller; /* NULL at the outermost known frame */
-	/* The first frame outside the runtime. If there is none, the innermost in user space, which has `runtime` set.
-	 */
+	/* The first frame outside the runtime; failing that, the innermost in user space, which has `runtime` set. */
 	const struct frame *call_site;
 };
 
@@ -92,6 +91,14 @@ struct run {
 
 struct volume;
 
+/* Sets of record types. */
+#define RECORD_BITS 64
+#define RECORD_BIT(type) (UINT64_C(1) << (type))
+
+#define ASSERT_HAS_BIT(number, NAME, name)                                                                             \
+	_Static_assert((number) < RECORD_BITS, #name " has no bit in a set of types");
+RECORD_TYPES(ASSERT_HAS_BIT)
+
 /* A record of the tape, with its usual ids resolved. */
 struct event {
 	const struct record *record;
@@ -104,10 +111,8 @@ struct event {
 	bool selected;		       /* its context meets the selection, and its time is within --from and --to */
 };
 
-/* Resolve a record's other ids. For 0 and for orphans: NULL for text, else a stack or context of unknowns. */
-const char *volume_text(const struct volume *volume, uint32_t id);
-const struct stack *volume_stack(const struct volume *volume, uint32_t id);
-const struct context *volume_context(const struct volume *volume, uint32_t id);
+/* Resolves any other id of a string in the event's record. NULL for 0, and for an orphan. */
+const char *event_text(const struct event *event, uint32_t id);
 
 /* The line that the instruction came from: within the innermost inlined call, if there is one. */
 static inline const struct source_line *frame_source(const struct frame *frame)

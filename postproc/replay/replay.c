@@ -1,17 +1,8 @@
 /* Orders volumes into runs, and plays their events. */
 #include "postproc/replay/replay.h"
 
-#include "formats/tape/schema.h"
-
 #include <inttypes.h>
 #include <string.h>
-
-#define RECORD_TYPE_LIMIT 64
-
-/* Where a type's usual ids lie in struct record; 0 if it has none. */
-struct places {
-	size_t context, stack, macro;
-};
 
 struct run_search {
 	struct replay *replay;
@@ -77,7 +68,8 @@ static void drop_if_repeated(struct replay *replay, struct volume *added)
 int replay_add(struct replay *replay, const char *path, bool baseline, struct error *err)
 {
 	struct volume *volume = vec_add(&replay->volumes);
-	int result = volume_open(volume, path, &replay->catalog, find_run, &(struct run_search){replay, baseline}, err);
+	struct run_search search = {replay, baseline};
+	int result = volume_open(volume, path, &replay->catalog, (struct run_finder){find_run, &search}, err);
 
 	if (result == 0)
 		drop_if_repeated(replay, volume);
@@ -142,100 +134,13 @@ int replay_prepare(struct replay *replay, struct error *err)
 	return result;
 }
 
-static void find_places(struct places places[RECORD_TYPE_LIMIT])
+int replay_pass(struct replay *replay, const struct player *player, struct error *err)
 {
-	for (unsigned type = RECORD_FIRST_EVENT; type < RECORD_TYPE_LIMIT; type++) {
-		const struct record_schema *schema = record_schema(type);
+	int result = 0;
 
-		for (size_t i = 0; schema && i < schema->field_count; i++) {
-			const struct field_schema *field = &schema->fields[i];
-			size_t place = offsetof(struct record, tick) + field->offset;
-
-			if (!strcmp(field->name, "context"))
-				places[type].context = place;
-			else if (!strcmp(field->name, "stack"))
-				places[type].stack = place;
-			else if (!strcmp(field->name, "macro"))
-				places[type].macro = place;
-		}
-	}
-}
-
-static uint32_t id_at(const struct record *record, size_t place)
-{
-	return *(const uint32_t *)((const char *)record + place);
-}
-
-static void resolve_event(struct event *event, const struct places *places)
-{
-	const struct volume *volume = event->volume;
-
-	event->context = places->context ? volume_context(volume, id_at(event->record, places->context)) : NULL;
-	event->stack = places->stack ? volume_stack(volume, id_at(event->record, places->stack)) : NULL;
-	event->macro = places->macro ? volume_text(volume, id_at(event->record, places->macro)) : NULL;
-}
-
-struct extent {
-	uint64_t begin, end;
-};
-
-static void extend(struct extent *extent, uint64_t begin, uint64_t end)
-{
-	extent->begin = begin < extent->begin ? begin : extent->begin;
-	extent->end = end > extent->end ? end : extent->end;
-}
-
-/* Ticks say what time a volume covers. One that was never closed may hold events past its last tick, or no tick. */
-static void settle_extent(struct volume *volume, struct extent ticks, struct extent events)
-{
-	if (ticks.end == 0)
-		ticks = events;
-	if (volume->condition.ending == TAPE_UNFINISHED && events.end > ticks.end)
-		ticks.end = events.end;
-	volume->begin = ticks.end ? ticks.begin : 0;
-	volume->end = ticks.end;
-}
-
-static int play_volume(struct volume *volume, const struct places *places, uint64_t records,
-		       void (*take)(void *taker, struct event *event), void *taker, struct error *err)
-{
-	struct extent ticks = {UINT64_MAX, 0}, events = ticks;
-	struct record record;
-	struct event event = {.record = &record, .volume = volume, .run = volume->run};
-	uint64_t count = 0;
-	int result;
-
-	tape_reader_rewind(volume->reader, TAPE_EVENTS);
-	while ((result = tape_reader_next(volume->reader, &record, err)) > 0) {
-		count++;
-		event.time = record.tick.time + volume->run->clock_shift; /* every event begins with its time */
-		extend(&events, event.time, event.time);
-		if (record.type == RECORD_TICK && record.tick.span_ns <= event.time)
-			extend(&ticks, event.time - record.tick.span_ns, event.time);
-		if (record.type < RECORD_TYPE_LIMIT && (records >> record.type & 1)) {
-			resolve_event(&event, &places[record.type]);
-			take(taker, &event);
-		}
-	}
-	volume->condition = tape_reader_condition(volume->reader);
-	volume->events = count;
-	settle_extent(volume, ticks, events);
+	vec_for_each (volume, &replay->volumes)
+		result = result ?: volume_play(volume, player, err);
 	return result;
-}
-
-int replay_pass(struct replay *replay, uint64_t records, void (*take)(void *taker, struct event *event), void *taker,
-		struct error *err)
-{
-	struct places places[RECORD_TYPE_LIMIT] = {0};
-
-	find_places(places);
-	vec_for_each (volume, &replay->volumes) {
-		int result = play_volume(volume, places, records, take, taker, err);
-
-		if (result < 0)
-			return result;
-	}
-	return 0;
 }
 
 static int by_begin(const void *a, const void *b)

@@ -20,9 +20,8 @@ int replay_add(struct replay *replay, const char *path, bool baseline, struct er
  */
 int replay_prepare(struct replay *replay, struct error *err);
 
-/* Gives `take` every event whose type has its bit in `records`, with `selected` unset. */
-int replay_pass(struct replay *replay, uint64_t records, void (*take)(void *taker, struct event *event), void *taker,
-		struct error *err);
+/* Plays each volume in turn. */
+int replay_pass(struct replay *replay, const struct player *player, struct error *err);
 
 /* The time that the volumes of `run` cover between `from` and `to`. NULL is every run but a baseline's. */
 uint64_t replay_covered_ns(const struct replay *replay, const struct run *run, uint64_t from, uint64_t to);

@@ -1,8 +1,12 @@
-/* One file of a tape: its reader, and what each of its ids stands for. */
+/* One file of a tape. */
 #pragma once
 
-#include "formats/tape/reader.h"
-#include "postproc/replay/catalog.h"
+#include "postproc/replay/meanings.h"
+
+/* A stretch of time, as in struct event. */
+struct extent {
+	uint64_t begin, end;
+};
 
 struct volume {
 	const char *path;
@@ -12,18 +16,23 @@ struct volume {
 	uint64_t begin, end;		 /* the time that it covers, as in struct event; known after the first pass */
 	uint64_t events;
 
-	VEC(struct meaning *) pages; /* by id, sparsely */
-	const struct frame *unknown_frame;
-	const struct stack *empty_stack, *orphaned_stack;
-	const struct context *unknown_context;
+	struct meanings meanings;
 };
 
-/* Gives the run that a volume belongs to. `record` is NULL if the volume has lost its own. */
-typedef const struct run *run_finder(void *finder, const struct record_run *record);
-
 /* Opens the file, and reads its definitions into the catalog. `path` must outlive it. Clear it even on failure. */
-int volume_open(struct volume *volume, const char *path, struct catalog *catalog, run_finder *find_run, void *finder,
+int volume_open(struct volume *volume, const char *path, struct catalog *catalog, struct run_finder finder,
 		struct error *err);
+
+/* Takes the events of a pass. */
+struct player {
+	uint64_t records; /* RECORD_BIT of each type that it takes */
+	/* They come some at a time, all of one type, with `selected` unset. */
+	void (*take)(void *taker, struct event *events, size_t count);
+	void *taker;
+};
+
+/* Plays all its events, and so learns its condition and the time that it covers. */
+int volume_play(struct volume *volume, const struct player *player, struct error *err);
 
 /* Whether some of it could not be read. An unfinished volume need not be damaged. */
 bool volume_is_damaged(const struct volume *volume);

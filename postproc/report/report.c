@@ -2,12 +2,12 @@
 #include "postproc/report/report.h"
 
 #include "postproc/analyses/tally.h"
+#include "postproc/report/sieve.h"
 
 #include <errno.h>
 #include <string.h>
 
 #define EVERY_RECORD UINT64_MAX
-#define RECORD_BITS 64
 
 /* An analysis or the format, with its state. */
 struct worker {
@@ -22,19 +22,12 @@ struct section {
 	struct worker *worker;
 };
 
-/* What the selection makes of a context, worked out when it is first met. */
-enum verdict {
-	VERDICT_KNOWN = 1 << 0,
-	VERDICT_EVENTS = 1 << 1,
-	VERDICT_ENTRIES = 1 << 2,
-};
-
 struct report {
 	const struct request *request;
 	struct scope scope;
 	struct document document;
 	char *hosts;
-	uint8_t *verdicts; /* by context */
+	struct sieve *sieve;
 	uint64_t lost;
 
 	VEC(struct worker *) workers; /* the format first */
@@ -175,7 +168,6 @@ int report_new(const struct request *request, const struct replay *replay, struc
 
 	report->request = request;
 	report->hosts = describe_hosts(replay);
-	report->verdicts = xcalloc(map_count(&replay->catalog.contexts), sizeof *report->verdicts);
 	report->scope = (struct scope){
 		.replay = replay,
 		.selection = &request->selection,
@@ -185,6 +177,7 @@ int report_new(const struct request *request, const struct replay *replay, struc
 		.interval = request->interval,
 		.fail_over = request->fail_over,
 	};
+	report->sieve = sieve_new(&report->scope);
 	report->document = (struct document){
 		.scope = &report->scope,
 		.hosts = report->hosts,
@@ -243,67 +236,48 @@ bool report_is_streaming(const struct report *report)
 	return report->streaming;
 }
 
-static uint8_t verdict_on(const struct selection *selection, const struct context *context)
+static void count_events(struct report *report, const struct event *events, size_t count)
 {
-	const struct cohort *cohort = context->cohort;
-	const struct subject subject = {
-		.program = cohort->program,
-		.executable = context->executable,
-		.owner = cohort->owner,
-		.cgroup = cohort->cgroup_path,
-		.pid = context->pid,
-		.ancestors = context->ancestors,
-		.kind = cohort->kind,
-		.action = cohort->action,
-		.peer = context->peer,
-	};
+	const struct context *unknown = events->volume->meanings.unknown_context;
+	uint64_t matched = 0, orphaned = 0;
 
-	return VERDICT_KNOWN | (selection_matches_event(selection, &subject) ? VERDICT_EVENTS : 0) |
-	       (selection_matches_entry(selection, &subject) ? VERDICT_ENTRIES : 0);
-}
-
-static bool is_selected(struct report *report, const struct event *event)
-{
-	enum record_type type = event->record->type;
-
-	if (!scope_covers(&report->scope, event->time))
-		return false;
-	if (!event->context)
-		return true;
-
-	uint8_t *verdict = &report->verdicts[event->context->index];
-	if (!*verdict)
-		*verdict = verdict_on(report->scope.selection, event->context);
-	return *verdict & (type == RECORD_ENTRY || type == RECORD_CAUGHT ? VERDICT_ENTRIES : VERDICT_EVENTS);
-}
-
-static void count_event(struct report *report, const struct event *event)
-{
-	if (event->record->type == RECORD_LOSS && event->selected)
-		report->lost += event->record->loss.count;
-	if (!event->context)
+	for (const struct event *event = events; event < events + count; event++) {
+		if (event->record->type == RECORD_LOSS && event->selected)
+			report->lost += event->record->loss.count;
+		matched += event->selected;
+		orphaned += event->context == unknown || (event->stack && event->stack->cut == CUT_ORPHANED);
+	}
+	if (!events->context)
 		return;
-	report->scope.events++;
-	report->scope.matched += event->selected;
-	report->scope.orphaned +=
-		event->context == event->volume->unknown_context || (event->stack && event->stack->cut == CUT_ORPHANED);
+	report->scope.events += count;
+	report->scope.matched += matched;
+	report->scope.orphaned += orphaned;
 }
 
-void report_take(struct report *report, struct event *event)
+static void tell_worker(const struct worker *worker, const struct event *events, size_t count)
 {
-	enum record_type type = event->record->type;
+	const struct listener listener = *worker->listener;
+
+	for (const struct event *event = events; event < events + count; event++)
+		if (event->selected || listener.unselected)
+			listener.event(worker->state, event);
+}
+
+void report_take(struct report *report, struct event *events, size_t count)
+{
+	enum record_type type = events->record->type;
 	const struct section *streaming = report->streaming;
 
 	if (!(report->needs & RECORD_BIT(type)))
 		return;
-	event->selected = is_selected(report, event);
+	sieve_mark(report->sieve, events, count);
 	if (report->first_pass)
-		count_event(report, event);
+		count_events(report, events, count);
 	vec_for_each (worker, &report->listeners[type])
-		if (event->selected || (*worker)->listener->unselected)
-			(*worker)->listener->event((*worker)->state, event);
-	if (streaming && (event->selected || streaming->worker->listener->unselected))
-		streaming->table->stream(streaming->worker->state, event, &report->rows);
+		tell_worker(*worker, events, count);
+	for (size_t i = 0; streaming && i < count; i++)
+		if (events[i].selected || streaming->worker->listener->unselected)
+			streaming->table->stream(streaming->worker->state, &events[i], &report->rows);
 }
 
 static void end_table(const struct report *report)
@@ -396,7 +370,7 @@ void report_free(struct report *report)
 		free(report->listeners[type].items);
 	free(report->workers.items);
 	free(report->sections.items);
-	free(report->verdicts);
+	free(report->sieve);
 	free(report->hosts);
 	free(report);
 }

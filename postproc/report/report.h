@@ -18,8 +18,8 @@ uint64_t report_needs(const struct report *report);
 /* Whether it writes rows during the next pass. */
 bool report_is_streaming(const struct report *report);
 
-/* Takes an event of a pass. It sets `selected`. */
-void report_take(struct report *report, struct event *event);
+/* Takes some events of a pass, all of one type. It sets `selected`. */
+void report_take(struct report *report, struct event *events, size_t count);
 
 /* Ends a pass, and writes all the tables that it can without another. */
 void report_end_pass(struct report *report);

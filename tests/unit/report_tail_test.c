@@ -178,8 +178,9 @@ TEST(the_span_index_finds_what_a_plain_search_does)
 				.begin = begin, .end = begin + rand_r(&seed) % (i % 9 ? 20 : 900), .tag = i};
 		}
 		spans_index(&spans);
-		for (uint64_t begin = 0; begin < 1100; begin += 13) {
-			uint64_t found = 0, expected = 0;
+		for (uint64_t query = 0; query < 170; query++) {
+			uint64_t begin = query < 85 ? query * 13 : (uint64_t)rand_r(&seed) % 1100, found = 0,
+				 expected = 0;
 
 			spans_find(&spans, &(struct overlap_sum){{begin, begin + 17, add_overlap}, &found}.query);
 			vec_for_each (span, &spans.list)
