@@ -1,105 +1,55 @@
 /* EI's stacks: the call tree, its hot paths, folded stacks, and how many stacks were whole. */
+#include "postproc/analyses/call_tree.h"
 #include "postproc/analyses/profile.h"
 
 #define MOST_PATH_ROWS 16
 #define LEAST_PATH_SAMPLES 5 /* a path with fewer is chance */
 
-/* A function under one chain of callers. Stacks may be deeper than ours could go, so nothing here recurses. */
-struct node {
-	struct tally total;
-	struct tally self;
-	const struct function *function; /* NULL for the root, and for the parent of cut stacks */
-	bool inlined;
-	unsigned depth;
-	struct node *parent, *child, *sibling; /* siblings are heaviest first */
-};
-
-struct tree {
-	struct map nodes;
-	VEC(struct node *) by_stack;
-	struct node root;
-};
-
-static struct node *child_of(struct tree *tree, struct node *parent, const struct function *function, bool inlined)
+static int by_total(const void *a, const void *b)
 {
-	struct node *node = tally_get(&tree->nodes, KEY(parent, function, KEY_NUMBER(inlined)), sizeof *node);
-
-	node->function = function;
-	node->inlined = inlined;
-	node->parent = parent;
-	node->depth = parent->depth + 1;
-	return node;
+	return tally_compare(&(*(struct call *const *)a)->total, &(*(struct call *const *)b)->total);
 }
 
-static struct node *node_of(struct tree *tree, const struct stack *stack)
+/* Puts the heaviest first. */
+static void sort_children(struct call *parent)
 {
-	VEC(const struct stack *) missing = {0};
-	const struct stack *known = stack;
-	bool cut = stack->cut;
+	VEC(struct call *) children = {0};
 
-	for (; known && !*vec_at(&tree->by_stack, known->index); known = known->caller)
-		*vec_add(&missing) = known;
-
-	struct node *node = &tree->root;
-	if (known)
-		node = tree->by_stack.items[known->index];
-	else if (cut)
-		node = child_of(tree, node, NULL, false);
-	while (missing.count) {
-		const struct stack *next = missing.items[--missing.count];
-
-		node = child_of(tree, node, next->frame->real.function, false);
-		for (size_t i = next->frame->inlined_count; i-- > 0;)
-			node = child_of(tree, node, next->frame->inlined[i].function, true);
-		tree->by_stack.items[next->index] = node;
+	if (!parent->child || !parent->child->sibling)
+		return;
+	for (struct call *child = TAKE(parent->child); child; child = child->sibling)
+		*vec_add(&children) = child;
+	sort_items(children.items, children.count, sizeof *children.items, by_total);
+	while (children.count--) {
+		children.items[children.count]->sibling = parent->child;
+		parent->child = children.items[children.count];
 	}
-	free(missing.items);
-	return node;
+	free(children.items);
 }
 
-static void tree_build(struct tree *tree, const struct profile *profile)
+static void tree_build(struct call_tree *tree, const struct profile *profile)
 {
-	vec_for_each (share, &profile->shares) {
-		struct node *leaf = node_of(tree, share->stack);
-
-		tally_merge(&leaf->self, share->tally);
-		for (struct node *node = leaf; node; node = node->parent)
-			tally_merge(&node->total, share->tally);
-	}
-
-	AUTO_FREE void **ranked = tally_ranked(&tree->nodes);
-	for (size_t i = map_count(&tree->nodes); i-- > 0;) {
-		struct node *node = ranked[i];
-
-		node->sibling = node->parent->child;
-		node->parent->child = node;
-	}
+	vec_for_each (share, &profile->shares)
+		tally_merge(&call_tree_climb(tree, &tree->root, share->stack)->self, share->tally);
+	call_tree_finish(tree);
+	sort_children(&tree->root);
+	for (size_t i = 0; i < tree->calls.count; i++)
+		sort_children(call_tree_at(tree, i));
 }
 
-static void tree_clear(struct tree *tree)
-{
-	map_clear(&tree->nodes);
-	free(tree->by_stack.items);
-}
-
-static bool weighs(const struct node *node, double least)
+static bool weighs(const struct call *node, double least)
 {
 	return node && node->total.weight >= least;
 }
 
 /* The next node, depth first, that weighs at least `least`. */
-static const struct node *next_node(const struct node *node, double least)
+static const struct call *next_node(const struct call *node, double least)
 {
 	if (weighs(node->child, least))
 		return node->child;
 	while (node && !weighs(node->sibling, least))
 		node = node->parent;
 	return node ? node->sibling : NULL;
-}
-
-static const char *name_of(const struct node *node)
-{
-	return node->function ? node->function->name : "[cut]";
 }
 
 /* clang-format off */
@@ -114,63 +64,64 @@ static const char *name_of(const struct node *node)
 	{name, heading, 0}
 /* clang-format on */
 
-static void add_node_row(struct rows *out, const struct tree *tree, const struct node *node, uint64_t depth,
+static void add_node_row(struct rows *out, const struct call_tree *tree, const struct call *node, uint64_t depth,
 			 const char *name)
 {
 	ROW(out, cell_percent(node->total.weight, tree->root.total.weight), cell_count(node->total.count),
 	    cell_percent(node->self.weight, tree->root.total.weight), cell_count(node->self.count),
-	    cell_text(node->function ? node->function->module->name : NULL), cell_flag(node->inlined),
-	    cell_count(depth), cell_text(name));
+	    cell_text(call_function(node) ? call_function(node)->module->name : NULL),
+	    cell_flag(node->role == CALL_INLINED), cell_count(depth), cell_text(name));
 }
 
 static const struct column tree_columns[] = {NODE_COLUMNS("INLINED", "function", "FUNCTION")};
 
 static void tree_rows(void *state, struct rows *out)
 {
-	__attribute__((cleanup(tree_clear))) struct tree tree = {0};
+	AUTO_CALL_TREE tree = {0};
 
 	tree_build(&tree, state);
-	for (const struct node *node = tree.root.child; node; node = next_node(node, 0))
-		add_node_row(out, &tree, node, node->depth - 1, name_of(node));
+	for (const struct call *node = tree.root.child; node; node = next_node(node, 0))
+		add_node_row(out, &tree, node, node->depth - 1, call_name(node));
 }
 
 /* Whether all but less than `least` of the node's weight goes on to one callee, so that one row can stand for both. */
-static bool passes_through(const struct node *node, double least)
+static bool passes_through(const struct call *node, double least)
 {
-	return node->function && weighs(node->child, least) && node->total.weight - node->child->total.weight < least;
+	return call_function(node) && weighs(node->child, least) &&
+	       node->total.weight - node->child->total.weight < least;
 }
 
-static size_t count_paths(const struct tree *tree, double least)
+static size_t count_paths(const struct call_tree *tree, double least)
 {
 	size_t count = 0;
 
-	for (const struct node *node = next_node(&tree->root, least); node; node = next_node(node, least))
+	for (const struct call *node = next_node(&tree->root, least); node; node = next_node(node, least))
 		count += !passes_through(node, least);
 	return count;
 }
 
 /* The calls that pass through to `last`: all of three or fewer, else the first and the last two. */
-static char *spell_path(const struct node *last, double least)
+static char *spell_path(const struct call *last, double least)
 {
-	const struct node *first = last;
+	const struct call *first = last;
 
 	while (passes_through(first->parent, least))
 		first = first->parent;
 
 	unsigned between = last->depth - first->depth;
 	if (between == 0)
-		return xstrdup(name_of(last));
+		return xstrdup(call_name(last));
 	if (between == 1)
-		return xasprintf("%s > %s", name_of(first), name_of(last));
-	return xasprintf("%s > %s%s > %s", name_of(first), between > 2 ? "... > " : "", name_of(last->parent),
-			 name_of(last));
+		return xasprintf("%s > %s", call_name(first), call_name(last));
+	return xasprintf("%s > %s%s > %s", call_name(first), between > 2 ? "... > " : "", call_name(last->parent),
+			 call_name(last));
 }
 
 static const struct column path_columns[] = {NODE_COLUMNS(NULL, "calls", "CALLS")};
 
 static void path_rows(void *state, struct rows *out)
 {
-	__attribute__((cleanup(tree_clear))) struct tree tree = {0};
+	AUTO_CALL_TREE tree = {0};
 	unsigned percent = 1;
 
 	tree_build(&tree, state);
@@ -181,12 +132,12 @@ static void path_rows(void *state, struct rows *out)
 		percent++;
 
 	double least = tree.root.total.weight * percent / 100;
-	for (const struct node *node = next_node(&tree.root, least); node; node = next_node(node, least)) {
+	for (const struct call *node = next_node(&tree.root, least); node; node = next_node(node, least)) {
 		uint64_t depth = 0;
 
 		if (passes_through(node, least))
 			continue;
-		for (const struct node *above = node->parent; above->parent; above = above->parent)
+		for (const struct call *above = node->parent; above->parent; above = above->parent)
 			depth += !passes_through(above, least);
 		AUTO_FREE char *calls = spell_path(node, least);
 		add_node_row(out, &tree, node, depth, calls);

@@ -31,8 +31,6 @@ struct pprof_writer {
 	struct map strings, mappings, functions, locations; /* to their numbers */
 };
 
-static const char cut_name[] = "[cut]";
-
 static void flush(struct pprof_writer *writer)
 {
 	gzip_write(writer->gzip, writer->profile.items, writer->profile.count);
@@ -128,7 +126,7 @@ static uint64_t location_id(struct pprof_writer *writer, const struct frame *fra
 			add_line(writer, &location, source->function->name, source->file, source->line);
 		}
 	} else {
-		add_line(writer, &location, cut_name, NULL, 0);
+		add_line(writer, &location, STACK_CUT_MARK, NULL, 0);
 	}
 	protobuf_embed(&writer->profile, PROFILE_LOCATION, &location);
 	return id;

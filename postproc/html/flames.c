@@ -1,10 +1,12 @@
 /* Adds up stacks, grows trees from them, and writes the trees' heaviest nodes. */
 #include "postproc/html/flames.h"
 
+#include "postproc/analyses/call_tree.h"
 #include "postproc/analyses/profile.h"
 #include "postproc/html/data.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define MOST_NODES 50000
 
@@ -12,18 +14,16 @@ enum layer {
 	LAYER_CPU,
 	LAYER_BLOCKED,
 	LAYER_IDLE,
-	LAYERS,
 };
 
-static const char *const layer_names[LAYERS] = {"cpu", "blocked", "idle"};
+static const char *const layer_names[] = {"cpu", "blocked", "idle"};
 
-/* What a node stands for. The first two are functions, and the others text. */
+/* The tree has a node for each layer, and under those one for each action, which the page takes for a root. */
 enum role {
-	ROLE_FUNCTION,
-	ROLE_INLINED,
+	ROLE_LAYER = CALL_ROLES,
+	ROLE_ACTION,
 	ROLE_PROGRAM,
 	ROLE_MACRO,
-	ROLE_REMARK,
 };
 
 /* The parts of a sum's key. */
@@ -40,30 +40,16 @@ struct sum {
 	bool estimated;
 };
 
-/* A root stands for a layer and an action, and has no parent. */
-struct node {
-	struct tally self, total;
-	struct tally left_out; /* of its callees */
-	struct node *parent, *root;
-	enum role role;
-	const void *subject;
-	enum layer layer; /* of a root */
-	bool estimated;	  /* likewise */
-	size_t number;	  /* on the page, from 1; 0 if it is left out */
-};
-
-/* Where a stack leads from the trunk on which it was last climbed. */
-struct branch {
-	const struct node *trunk;
-	struct node *node;
-};
-
 struct forest {
-	struct map nodes;
-	VEC(struct node *) in_order; /* callers before their callees */
-	VEC(struct branch) by_stack;
-	double layer_weights[LAYERS];
-	struct map names; /* tallies that count their number on the page */
+	struct call_tree tree;
+	struct map estimated; /* the actions' nodes that are */
+	uint32_t *numbers;    /* by node: on the page, from 1; 0 if it is left out */
+	struct map names;     /* by role and subject, in the page's order */
+};
+
+struct name {
+	struct tally tally;
+	struct call call; /* one that has it */
 };
 
 void flames_take(struct flames *flames, const struct event *event)
@@ -77,53 +63,7 @@ void flames_take(struct flames *flames, const struct event *event)
 	sum->estimated |= !wait || wait_tally(wait).count != 1;
 }
 
-static struct node *add_node(struct forest *forest, struct tally_key key, struct node like)
-{
-	bool added;
-	struct node *node = map_get(&forest->nodes, &key, sizeof key, sizeof *node, &added);
-
-	if (added) {
-		*node = like;
-		node->root = like.parent ? like.parent->root : node;
-		*vec_add(&forest->in_order) = node;
-	}
-	return node;
-}
-
-static struct node *child_of(struct forest *forest, struct node *parent, enum role role, const void *subject)
-{
-	return add_node(forest, KEY(parent, KEY_NUMBER(role), subject),
-			(struct node){.parent = parent, .role = role, .subject = subject});
-}
-
-/* The node of the stack's innermost function. Stacks may be deeper than ours could go, so this does not recurse. */
-static struct node *climb(struct forest *forest, struct node *trunk, const struct stack *stack)
-{
-	VEC(const struct stack *) missing = {0};
-	const struct stack *known = stack;
-	bool cut = stack->cut;
-
-	for (; known && vec_at(&forest->by_stack, known->index)->trunk != trunk; known = known->caller)
-		*vec_add(&missing) = known;
-
-	struct node *node = trunk;
-	if (known)
-		node = forest->by_stack.items[known->index].node;
-	else if (cut)
-		node = child_of(forest, trunk, ROLE_REMARK, "[cut]");
-	while (missing.count) {
-		const struct stack *next = missing.items[--missing.count];
-
-		node = child_of(forest, node, ROLE_FUNCTION, next->frame->real.function);
-		for (size_t i = next->frame->inlined_count; i-- > 0;)
-			node = child_of(forest, node, ROLE_INLINED, next->frame->inlined[i].function);
-		forest->by_stack.items[next->index] = (struct branch){trunk, node};
-	}
-	free(missing.items);
-	return node;
-}
-
-/* Brings each tree's sums together, so that `by_stack` mostly holds the tree that is growing. */
+/* Brings each tree's sums together, which makes the climbs short. */
 static int by_tree(const void *a, const void *b)
 {
 	const struct sum *x = *(void *const *)a, *y = *(void *const *)b;
@@ -135,28 +75,42 @@ static int by_tree(const void *a, const void *b)
 
 static void plant(struct forest *forest, const struct sum *sum)
 {
-	enum layer layer = (uintptr_t)tally_part(sum, PART_LAYER);
+	struct call_tree *tree = &forest->tree;
 	const struct cohort *cohort = tally_part(sum, PART_COHORT);
-	struct node *node = add_node(forest, KEY(NULL, KEY_NUMBER(layer), cohort->action),
-				     (struct node){.subject = cohort->action, .layer = layer});
+	struct call *call =
+		call_tree_child(tree, &tree->root, ROLE_LAYER, layer_names[(uintptr_t)tally_part(sum, PART_LAYER)]);
 
-	node->estimated |= sum->estimated;
-	node = child_of(forest, node, ROLE_PROGRAM, cohort->program ?: "[unknown]");
+	call = call_tree_child(tree, call, ROLE_ACTION, cohort->action);
+	if (sum->estimated)
+		tally_get(&forest->estimated, KEY(call), sizeof(struct tally));
+	call = call_tree_child(tree, call, ROLE_PROGRAM, cohort->program ?: "[unknown]");
 	if (tally_part(sum, PART_SHARED))
-		node = child_of(forest, node, ROLE_REMARK, "[shared]");
-	node = climb(forest, node, tally_part(sum, PART_STACK));
+		call = call_tree_child(tree, call, CALL_REMARK, "[shared]");
+	call = call_tree_climb(tree, call, tally_part(sum, PART_STACK));
 	if (tally_part(sum, PART_MACRO))
-		node = child_of(forest, node, ROLE_MACRO, tally_part(sum, PART_MACRO));
-	tally_merge(&node->self, sum->tally);
-	forest->layer_weights[layer] += sum->tally.weight;
+		call = call_tree_child(tree, call, ROLE_MACRO, tally_part(sum, PART_MACRO));
+	tally_merge(&call->self, sum->tally);
 }
 
-/* Between its share of its action and of all actions, since the page shows both. It is never above its caller's. */
-static double importance(const struct forest *forest, const struct node *node)
+/*
+ * A node's importance is between its share of its action and of all actions, since the page shows both. It is never
+ * above its caller's. The caller frees the array.
+ */
+static double *weigh_nodes(const struct call_tree *tree)
 {
-	double scale = sqrt(node->root->total.weight * forest->layer_weights[node->root->layer]);
+	AUTO_FREE double *scales = xcalloc(tree->calls.count, sizeof *scales);
+	double *importances = xcalloc(tree->calls.count, sizeof *importances);
 
-	return scale > 0 ? node->total.weight / scale : 0;
+	for (size_t i = 0; i < tree->calls.count; i++) {
+		const struct call *call = call_tree_at(tree, i);
+
+		if (call->role == ROLE_ACTION)
+			scales[i] = sqrt(call->total.weight * call->parent->total.weight);
+		else if (call->role != ROLE_LAYER)
+			scales[i] = scales[call->parent->total.order];
+		importances[i] = scales[i] > 0 ? call->total.weight / scales[i] : 0;
+	}
+	return importances;
 }
 
 static int descending(const void *a, const void *b)
@@ -164,62 +118,95 @@ static int descending(const void *a, const void *b)
 	return COMPARE(*(const double *)b, *(const double *)a);
 }
 
-/* Adds up the totals, and numbers the nodes that go on the page. */
-static void prune(struct forest *forest)
+/* The importance that a node must exceed to go on the page. */
+static double find_threshold(const double *importances, size_t count)
 {
-	size_t count = forest->in_order.count, kept = 0;
-	AUTO_FREE double *ranking = xcalloc(count, sizeof *ranking);
+	if (count <= MOST_NODES)
+		return -1;
 
-	for (size_t i = count; i-- > 0;) {
-		struct node *node = forest->in_order.items[i];
-
-		tally_merge(&node->total, node->self);
-		if (node->parent)
-			tally_merge(&node->parent->total, node->total);
-	}
-	for (size_t i = 0; i < count; i++)
-		ranking[i] = importance(forest, forest->in_order.items[i]);
+	AUTO_FREE double *ranking = memcpy(xcalloc(count, sizeof *ranking), importances, count * sizeof *ranking);
 	sort_items(ranking, count, sizeof *ranking, descending);
+	return ranking[MOST_NODES];
+}
 
-	vec_for_each (at, &forest->in_order) {
-		struct node *node = *at;
+static void number_nodes(struct forest *forest)
+{
+	size_t count = forest->tree.calls.count;
+	AUTO_FREE double *importances = weigh_nodes(&forest->tree);
+	double threshold = find_threshold(importances, count);
+	uint32_t kept = 0;
 
-		if (!node->parent || count <= MOST_NODES || importance(forest, node) > ranking[MOST_NODES])
-			node->number = ++kept;
-		else
-			tally_merge(&node->parent->left_out, node->total);
+	forest->numbers = xcalloc(count, sizeof *forest->numbers);
+	for (size_t i = 0; i < count; i++) {
+		unsigned role = call_tree_at(&forest->tree, i)->role;
+
+		if (role == ROLE_ACTION || (role != ROLE_LAYER && importances[i] > threshold))
+			forest->numbers[i] = ++kept;
 	}
 }
 
-static size_t name_number(struct forest *forest, enum role role, const void *subject)
+static uint32_t number_of(const struct forest *forest, const struct call *call)
 {
-	struct tally *name = tally_get(&forest->names, KEY(KEY_NUMBER(role), subject), sizeof *name);
-
-	if (!name->count)
-		name->count = map_count(&forest->names);
-	return name->count - 1;
+	return forest->numbers[call->total.order];
 }
 
 /* A root: its layer, its action and whether it is estimated. Others: their caller, name, own time and own count. */
-static void write_node(struct forest *forest, const struct node *node, FILE *out)
+static void write_node(struct forest *forest, const struct call *call, FILE *out)
 {
-	if (node->parent) {
-		fprintf(out, "[%zu,%zu,%.0f,%" PRIu64 "]", node->parent->number - 1,
-			name_number(forest, node->role, node->subject), node->self.weight, node->self.count);
-	} else {
-		fprintf(out, "[\"%s\",", layer_names[node->layer]);
-		page_text(out, node->subject);
-		fputs(node->estimated ? ",true]" : ",false]", out);
+	if (call->role == ROLE_ACTION) {
+		fprintf(out, "[\"%s\",", call_name(call->parent));
+		page_text(out, call_name(call));
+		fputs(tally_find(&forest->estimated, KEY(call)) ? ",true]" : ",false]", out);
+		return;
+	}
+
+	struct name *name = tally_get(&forest->names, KEY(KEY_NUMBER(call->role), call->subject), sizeof *name);
+	name->call = *call;
+	fprintf(out, "[%" PRIu32 ",%zu,%.0f,%" PRIu64 "]", number_of(forest, call->parent) - 1, name->tally.order - 1,
+		call->self.weight, call->self.count);
+}
+
+/* A node that stands for those of its callees that are left out. */
+static struct call smaller_calls(const struct forest *forest, struct call *parent)
+{
+	struct call rest = {.parent = parent, .role = CALL_REMARK, .subject = "[smaller calls]"};
+
+	for (const struct call *child = parent->child; child; child = child->sibling)
+		if (!number_of(forest, child))
+			tally_merge(&rest.self, child->total);
+	return rest;
+}
+
+static void write_nodes(struct forest *forest, FILE *out)
+{
+	size_t count = forest->tree.calls.count, written = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (forest->numbers[i]) {
+			page_comma(out, &written);
+			write_node(forest, call_tree_at(&forest->tree, i), out);
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!forest->numbers[i])
+			continue;
+
+		const struct call rest = smaller_calls(forest, call_tree_at(&forest->tree, i));
+		if (rest.self.count) {
+			page_comma(out, &written);
+			write_node(forest, &rest, out);
+		}
 	}
 }
 
-static const char *kind_of(enum role role, const struct function *function)
+static const char *kind_of(const struct call *call)
 {
 	static const char *const text_kinds[] = {
-		[ROLE_PROGRAM] = "program", [ROLE_MACRO] = "macro", [ROLE_REMARK] = "remark"};
+		[ROLE_PROGRAM] = "program", [ROLE_MACRO] = "macro", [CALL_REMARK] = "remark"};
+	const struct function *function = call_function(call);
 
 	if (!function)
-		return text_kinds[role];
+		return text_kinds[call->role];
 	if (function->module->kind == MODULE_KERNEL)
 		return "kernel";
 	if (function->module->kind == MODULE_JIT)
@@ -227,55 +214,39 @@ static const char *kind_of(enum role role, const struct function *function)
 	return function->module->runtime || function->module->kind == MODULE_VDSO ? "runtime" : "application";
 }
 
-static void write_name(const struct tally *name, FILE *out)
+static void write_name(const struct call *call, FILE *out)
 {
-	enum role role = (uintptr_t)tally_part(name, 0);
-	const struct function *function = role <= ROLE_INLINED ? tally_part(name, 1) : NULL;
-
 	putc('[', out);
-	page_text(out, function ? function->name : tally_part(name, 1));
-	fprintf(out, ",\"%s\",", kind_of(role, function));
-	page_text(out, function ? function->module->name : NULL);
-	fputs(role == ROLE_INLINED ? ",true]" : ",false]", out);
+	page_text(out, call_name(call));
+	fprintf(out, ",\"%s\",", kind_of(call));
+	page_text(out, call_function(call) ? call_function(call)->module->name : NULL);
+	fputs(call->role == CALL_INLINED ? ",true]" : ",false]", out);
 }
 
 void flames_write(const struct flames *flames, FILE *out)
 {
 	AUTO_FREE void **sums = map_sorted(&flames->sums, by_tree);
 	struct forest forest = {0};
-	size_t nodes = 0, names = 0;
+	size_t names = 0;
 
 	for (size_t i = 0; i < map_count(&flames->sums); i++)
 		plant(&forest, sums[i]);
-	free(forest.by_stack.items);
-	prune(&forest);
+	call_tree_finish(&forest.tree);
+	number_nodes(&forest);
 
 	fputs("{\"nodes\":[", out);
-	vec_for_each (node, &forest.in_order) {
-		if ((*node)->number) {
-			page_comma(out, &nodes);
-			write_node(&forest, *node, out);
-		}
-	}
-	vec_for_each (node, &forest.in_order) {
-		const struct node rest = {
-			.self = (*node)->left_out, .parent = *node, .role = ROLE_REMARK, .subject = "[smaller calls]"};
-
-		if ((*node)->number && rest.self.count) {
-			page_comma(out, &nodes);
-			write_node(&forest, &rest, out);
-		}
-	}
+	write_nodes(&forest, out);
 	fputs("],\n\"names\":[", out);
-	map_for_each (struct tally, name, &forest.names) {
+	map_for_each (struct name, name, &forest.names) {
 		page_comma(out, &names);
-		write_name(name, out);
+		write_name(&name->call, out);
 	}
 	fputs("]}", out);
 
-	map_clear(&forest.nodes);
+	call_tree_clear(&forest.tree);
+	map_clear(&forest.estimated);
 	map_clear(&forest.names);
-	free(forest.in_order.items);
+	free(forest.numbers);
 }
 
 void flames_clear(struct flames *flames)

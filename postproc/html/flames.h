@@ -1,5 +1,4 @@
-/* The page's flame graphs: a call tree for each action, of CPU time, of blocked time and of time idle between entries.
- */
+/* The page's flame graphs: for each action, call trees of CPU time, blocked time and idle time between entries. */
 #pragma once
 
 #include "formats/base/map.h"

@@ -21,6 +21,11 @@ struct kept_frame {
 	uint64_t recorded; /* the displacement as the tape has it */
 };
 
+struct kept_stack {
+	struct stack stack;
+	struct kept_stack *first_callee; /* most have no other, and this one is found without the map */
+};
+
 /* The first module seen with a build-id, and the last run that used it. */
 struct build {
 	const struct module *module;
@@ -147,14 +152,17 @@ void catalog_name_frame(struct catalog *catalog, struct frame *frame, const stru
 const struct stack *catalog_stack(struct catalog *catalog, const struct stack *caller, const struct frame *frame,
 				  unsigned cut)
 {
-	bool added;
+	struct kept_stack **kept = caller ? &((struct kept_stack *)caller)->first_callee : NULL;
 
 	cut = caller ? caller->cut : cut;
-	struct stack *stack =
-		INTERN(&catalog->stacks, sizeof *stack, &added, (uintptr_t)caller, (uint64_t)frame->index << 32 | cut);
-	if (added)
-		*stack = (struct stack){map_count(&catalog->stacks) - 1, cut, frame, caller, NULL};
-	return stack;
+	if (!kept || (*kept && (*kept)->stack.frame != frame))
+		kept = INTERN(&catalog->callees, sizeof *kept, NULL, (uintptr_t)caller,
+			      (uint64_t)frame->index << 32 | cut);
+	if (!*kept) {
+		*kept = pool_add(&catalog->stacks, sizeof **kept);
+		(*kept)->stack = (struct stack){catalog->stacks.count - 1, cut, frame, caller, NULL};
+	}
+	return &(*kept)->stack;
 }
 
 static const struct cohort *intern_cohort(struct catalog *catalog, const struct cohort *like)
@@ -256,17 +264,22 @@ void catalog_finish(struct catalog *catalog)
 		frame->runtime |= module->runtime || module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO;
 	}
 	/* A caller is always older than its callee. */
-	map_for_each (struct stack, stack, &catalog->stacks)
+	for (size_t i = 0; i < catalog->stacks.count; i++) {
+		struct stack *stack = pool_at(&catalog->stacks, i, sizeof(struct kept_stack));
+
 		stack->call_site = find_call_site(stack);
+	}
+	map_clear(&catalog->callees);
 }
 
 void catalog_clear(struct catalog *catalog)
 {
 	struct map *maps[] = {&catalog->texts,	&catalog->modules, &catalog->builds,  &catalog->functions,
-			      &catalog->frames, &catalog->stacks,  &catalog->cohorts, &catalog->contexts};
+			      &catalog->frames, &catalog->callees, &catalog->cohorts, &catalog->contexts};
 
 	map_for_each (struct kept_frame, kept, &catalog->frames)
 		free((void *)kept->frame.inlined);
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_clear(maps[i]);
+	pool_clear(&catalog->stacks);
 }

@@ -3,11 +3,14 @@
 
 #include "formats/base/map.h"
 #include "formats/elf/debug_directory.h"
+#include "postproc/pool.h"
 #include "postproc/replay/model.h"
 
 /* Empty when zeroed. Text given to it must come from catalog_text. */
 struct catalog {
-	struct map texts, modules, builds, functions, frames, stacks, cohorts, contexts;
+	struct map texts, modules, builds, functions, frames, cohorts, contexts;
+	struct pool stacks;
+	struct map callees; /* the stacks that are not their caller's first, until catalog_finish */
 };
 
 struct inlined_name {
@@ -39,8 +42,7 @@ void catalog_name_frame(struct catalog *catalog, struct frame *frame, const stru
 const struct stack *catalog_stack(struct catalog *catalog, const struct stack *caller, const struct frame *frame,
 				  unsigned cut);
 
-/* `like` and `cohort` have every field but the indexes, `like->cohort` and `cohort->cgroup`. The ancestors are copied.
- */
+/* Both have every field but the indexes, `like->cohort` and `cohort->cgroup`. The ancestors are copied. */
 const struct context *catalog_context(struct catalog *catalog, const struct context *like, const struct cohort *cohort);
 
 /* Names the frames of each module that has a file in `directories`, and returns how many modules that was. */

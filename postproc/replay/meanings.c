@@ -197,6 +197,17 @@ static int by_stack_id(const void *a, const void *b)
 	return COMPARE(((const struct record_stack *)a)->id, ((const struct record_stack *)b)->id);
 }
 
+/* The writer puts them in order, and they may be millions. */
+static void sort_stacks(struct record_stack *stacks, size_t count)
+{
+	size_t sorted = 1;
+
+	while (sorted < count && stacks[sorted - 1].id <= stacks[sorted].id)
+		sorted++;
+	if (sorted < count)
+		sort_items(stacks, count, sizeof *stacks, by_stack_id);
+}
+
 static void resolve(struct meanings *meanings, struct pending *pending, struct catalog *catalog)
 {
 	define_unknowns(meanings, catalog);
@@ -207,7 +218,7 @@ static void resolve(struct meanings *meanings, struct pending *pending, struct c
 	vec_for_each (name, &pending->names)
 		resolve_name(meanings, catalog, name);
 	/* A caller has the lower id. One that does not is an orphan, so no stack can loop. */
-	sort_items(pending->stacks.items, pending->stacks.count, sizeof *pending->stacks.items, by_stack_id);
+	sort_stacks(pending->stacks.items, pending->stacks.count);
 	vec_for_each (stack, &pending->stacks)
 		resolve_stack(meanings, catalog, stack);
 	/* Only contexts refer to processes, so these need not outlast `pending`. */

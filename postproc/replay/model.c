@@ -56,8 +56,7 @@ static char *prepend_name(char *end, const char *name)
 
 char *stack_fold(const struct stack *stack)
 {
-	static const char cut_mark[] = "[cut]";
-	size_t size = stack->cut ? sizeof cut_mark : 0;
+	size_t size = stack->cut ? sizeof STACK_CUT_MARK : 0;
 
 	for (const struct stack *at = stack; at; at = at->caller) {
 		size += strlen(at->frame->real.function->name) + 1;
@@ -72,7 +71,7 @@ char *stack_fold(const struct stack *stack)
 		start = prepend_name(start, at->frame->real.function->name);
 	}
 	if (stack->cut)
-		prepend_name(start, cut_mark);
+		prepend_name(start, STACK_CUT_MARK);
 	text[size - 1] = '\0';
 	return text;
 }

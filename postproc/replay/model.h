@@ -142,8 +142,11 @@ int compare_frames(const struct frame *a, const struct frame *b);
 /* Why a stack is cut, in a few words; NULL for CUT_NONE. */
 const char *stack_cut_name(unsigned cut);
 
+/* Stands for the missing callers of a stack that stops short. */
+#define STACK_CUT_MARK "[cut]"
+
 /*
  * The stack's function names, inlined ones too, root first and between semicolons; one in a name becomes a colon.
- * A stack that stops short begins with "[cut]". The caller frees it.
+ * A stack that stops short begins with STACK_CUT_MARK. The caller frees it.
  */
 char *stack_fold(const struct stack *stack);
