@@ -9,13 +9,16 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <pr.skel.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define MAX_STALLS 1000 /* requests in a row that get nowhere, as when other CPUs keep the ring full */
 
 struct pr_walker {
 	struct pr_bpf *skeleton;
 	struct ring_buffer *ring;
+	uint64_t *read_to, *reserved_to; /* the ring's two positions */
 	void (*handle)(void *receiver, const struct pr_event *event);
 	void *receiver;
 	uint64_t skipped; /* as last reported */
@@ -80,6 +83,14 @@ static int on_event(void *context, void *event, size_t size)
 	return 0;
 }
 
+/* Each position has a page at the start of the ring's map. Returns NULL on failure. */
+static uint64_t *map_position(const struct bpf_map *ring, int page)
+{
+	void *position = mmap(NULL, PR_PAGE, PROT_READ, MAP_SHARED, bpf_map__fd(ring), (off_t)(page * PR_PAGE));
+
+	return position == MAP_FAILED ? NULL : position;
+}
+
 int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **out, struct error *err)
 {
 	AUTO(pr_walker) walker = xcalloc(1, sizeof *walker);
@@ -100,7 +111,8 @@ int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **o
 	if (result || (result = pr_bpf__load(skeleton)))
 		return explain_bpf_failure(err, result, "load PR's BPF programs");
 	walker->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.pr_ring), on_event, walker, NULL);
-	if (!walker->ring)
+	if (!walker->ring || !(walker->read_to = map_position(skeleton->maps.pr_ring, 0)) ||
+	    !(walker->reserved_to = map_position(skeleton->maps.pr_ring, 1)))
 		return error_system(err, errno, "cannot map PR's ring buffer");
 
 	struct pr_landmark landmark = {(uintptr_t)&landmark.value, monotonic_ns() ^ (uintptr_t)walker};
@@ -132,9 +144,13 @@ void pr_walker_adopt(struct pr_walker *walker, uint32_t pid)
 		__atomic_add_fetch(&walker->skeleton->bss->spaces_lost, 1, __ATOMIC_RELAXED);
 }
 
+/* Reading stops at an event that another CPU is still filling in, and a look's own tables may lie behind it. */
 void pr_walker_drain(struct pr_walker *walker)
 {
-	ring_buffer__consume(walker->ring);
+	const uint64_t end = __atomic_load_n(walker->reserved_to, __ATOMIC_ACQUIRE);
+
+	while (ring_buffer__consume(walker->ring) >= 0 && *walker->read_to < end)
+		sched_yield();
 }
 
 int pr_walker_look(struct pr_walker *walker, struct pr_request *request)
@@ -181,6 +197,10 @@ void pr_walker_free(struct pr_walker *walker)
 {
 	if (!walker)
 		return;
+	if (walker->read_to)
+		munmap(walker->read_to, PR_PAGE);
+	if (walker->reserved_to)
+		munmap(walker->reserved_to, PR_PAGE);
 	ring_buffer__free(walker->ring);
 	pr_bpf__destroy(walker->skeleton);
 	free(walker);
