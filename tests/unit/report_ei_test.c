@@ -118,10 +118,10 @@ REPORT_TEST(a_call_site_is_the_first_frame_outside_the_runtime)
 REPORT_TEST(macro_counts_add_up_by_selection)
 {
 	script_begin((struct plot){.analyses = "ma"});
-	WRITE(TALLY, tally, START, CONTEXT(.program = "a"), script_text("read"), 60, 6, 0, TAPE_UNKNOWN);
+	WRITE(TALLY, tally, START, CONTEXT(.program = "a"), script_text("read"), 60, 6, .elapsed_ns = TAPE_UNKNOWN);
 	WRITE(TALLY, tally, START, CONTEXT(.program = "b", "nobody", .pid = 7, .parent = 5), script_text("read"), 20, 1,
-	      0, TAPE_UNKNOWN);
-	WRITE(TALLY, tally, START, REQUEST("GET /"), script_text("poll"), 20, 0, 2, 100 * MS);
+	      .elapsed_ns = TAPE_UNKNOWN);
+	WRITE(TALLY, tally, START, REQUEST("GET /"), script_text("poll"), 20, .interrupted = 2, .elapsed_ns = 100 * MS);
 	script_tick(1);
 	script_tick(2);
 	script_end();

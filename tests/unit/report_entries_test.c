@@ -100,12 +100,12 @@ REPORT_TEST(an_entry_has_an_exit_status_or_a_signal)
 REPORT_TEST(the_ledger_shows_its_gap_and_waits_fold_by_blocked_time)
 {
 	script_begin((struct plot){.analyses = "rc"});
-	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server"), 100, 60, 10, 20);
-	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server", .pid = 2), 100, 80, 0, 20);
-	WRITE(WAIT, wait, START, REQUEST("GET"), 1, 1, script_text("fsync"), script_stack("main save"), MS, 500 * US, 4,
-	      0);
+	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server"), 100, 60, 10, .between_cpu_ns = 20);
+	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server", .pid = 2), 100, 80, .between_cpu_ns = 20);
+	WRITE(WAIT, wait, START, REQUEST("GET"), 1, 1, script_text("fsync"), script_stack("main save"), MS, 500 * US,
+	      .weight = 4);
 	WRITE(WAIT, wait, START, CONTEXT(.program = "server"), 0, 1, script_text("poll"), script_stack("main idle"), MS,
-	      MS, 1, 0);
+	      MS, .weight = 1);
 	script_end();
 
 	ASSERT_NUMBER(ROW_WITH(TABLE("rc.ledger"), "program", "server"), "gap_percent", 5);
