@@ -1,26 +1,12 @@
 /* RC's statistics: each metric's spread over like entries, and their latency as a histogram and over time. */
 #include "postproc/analyses/calibration.h"
 #include "postproc/analyses/columns.h"
-#include "postproc/analyses/histogram.h"
+#include "postproc/analyses/figures.h"
 #include "postproc/analyses/marks.h"
-#include "postproc/analyses/metrics.h"
 #include "postproc/analyses/tally.h"
 #include "postproc/analyses/timeline.h"
 
 #include <inttypes.h>
-
-/* Most metrics have the same value entry after entry, so a value goes into its histogram only when another follows. */
-struct streak {
-	uint64_t value;
-	uint64_t since; /* the weight of the entries before it */
-};
-
-struct figures {
-	uint64_t records, weight, flags;
-	struct streak streaks[METRIC_COUNT];
-	struct histogram spreads[METRIC_COUNT];
-	uint64_t elapsed_of_max[METRIC_COUNT];
-};
 
 struct period {
 	struct histogram elapsed;
@@ -58,48 +44,6 @@ static void open_detail(void *state, const struct scope *scope)
 	((struct detail *)state)->scope = scope;
 }
 
-static struct figures *figures_new(void)
-{
-	struct figures *figures = xcalloc(1, sizeof *figures);
-
-	for (unsigned metric = 0; metric < METRIC_COUNT; metric++)
-		figures->streaks[metric].value = TAPE_UNKNOWN;
-	return figures;
-}
-
-static inline void begin_streak(struct figures *figures, unsigned metric, uint64_t value)
-{
-	struct streak *streak = &figures->streaks[metric];
-
-	if (streak->value != TAPE_UNKNOWN)
-		histogram_add(&figures->spreads[metric], streak->value, figures->weight - streak->since);
-	*streak = (struct streak){value, figures->weight};
-}
-
-static void end_streaks(struct figures *figures)
-{
-	for (unsigned metric = 0; figures && metric < METRIC_COUNT; metric++)
-		begin_streak(figures, metric, TAPE_UNKNOWN);
-}
-
-static void add_figures(struct figures *figures, const struct record_entry *entry)
-{
-#pragma GCC unroll 32
-	for (unsigned metric = 0; metric < METRIC_COUNT; metric++) {
-		const struct histogram *spread = &figures->spreads[metric];
-		uint64_t value = metric_value(metric, entry);
-
-		if (value == figures->streaks[metric].value)
-			continue;
-		begin_streak(figures, metric, value);
-		if (value != TAPE_UNKNOWN && (value > spread->max || !spread->total))
-			figures->elapsed_of_max[metric] = entry->elapsed_ns;
-	}
-	figures->records++;
-	figures->weight += entry_weight(entry);
-	figures->flags |= entry->flags;
-}
-
 static void take_entry(struct detail *detail, const struct event *event)
 {
 	const struct record_entry *entry = &event->record->entry;
@@ -116,7 +60,7 @@ static void take_entry(struct detail *detail, const struct event *event)
 	struct figures **figures = entry->flags & ENTRY_SKEWING ? &group->marked : &group->plain;
 	if (!*figures)
 		*figures = figures_new();
-	add_figures(*figures, entry);
+	figures_add(*figures, entry);
 	tally_merge(&group->tally, (struct tally){.count = 1, .weight = cpu_ns});
 	if (figures == &group->plain && is_transaction(cohort->kind)) {
 		struct period *period = timeline_bin(&group->timeline, &period_bins, detail->scope, event->time);
@@ -140,20 +84,13 @@ static bool end_pass(void *state)
 	uint64_t widest = 0;
 
 	map_for_each (struct group, group, &detail->groups) {
-		end_streaks(group->plain);
-		end_streaks(group->marked);
+		figures_finish(group->plain);
+		figures_finish(group->marked);
 		widest = group->timeline.width > widest ? group->timeline.width : widest;
 	}
 	map_for_each (struct group, group, &detail->groups)
 		timeline_widen(&group->timeline, &period_bins, widest);
 	return false;
-}
-
-static void figures_free(struct figures *figures)
-{
-	for (unsigned metric = 0; figures && metric < METRIC_COUNT; metric++)
-		histogram_clear(&figures->spreads[metric]);
-	free(figures);
 }
 
 static void close_detail(void *state)
@@ -178,7 +115,7 @@ static const struct figures *shown_figures(const struct group *group)
 
 static bool is_estimated(const struct group *group)
 {
-	return shown_figures(group)->records != shown_figures(group)->spreads[METRIC_cpu_ns].total;
+	return shown_figures(group)->records != shown_figures(group)->weight;
 }
 
 static struct cell cell_entries(const struct group *group, uint64_t entries)
@@ -192,7 +129,7 @@ static struct cell cell_entries(const struct group *group, uint64_t entries)
 	{"marks", "MARKS", COLUMN_SPARSE}, \
 	{"estimated", NULL, 0}
 #define MARK_CELLS(group) \
-	cell_count((group)->plain && (group)->marked ? (group)->marked->spreads[METRIC_cpu_ns].total : 0), \
+	cell_count((group)->plain && (group)->marked ? (group)->marked->weight : 0), \
 	cell_text((group)->plain ? NULL : MARKS((group)->marked->flags)), \
 	cell_flag(is_estimated(group))
 /* clang-format on */
@@ -203,7 +140,7 @@ static void remark_on_marks(const struct detail *detail, struct rows *out)
 
 	map_for_each (struct group, group, &detail->groups) {
 		if (group->plain && group->marked) {
-			left_out += group->marked->spreads[METRIC_cpu_ns].total;
+			left_out += group->marked->weight;
 			flags |= group->marked->flags & ENTRY_SKEWING;
 		}
 	}
@@ -399,9 +336,8 @@ static const struct table tables[] = {
 	{
 		.name = "rc.detail",
 		.title = "RC: RESOURCE CONSUMPTION",
-		.legend =
-			"SECS OF MAX is the elapsed time of the entry that had the MAX. Finds and files are reads and "
-			"writes of files; getfcs are files created or extended; frames are pages faulted in.",
+		.legend = "SECS OF MAX is the elapsed time of the entry that had the MAX. Finds and files are reads "
+			  "and writes of files; getfcs are files created or extended; frames are pages faulted in.",
 		TABLE_COLUMNS(detail_columns),
 		.brief_rows = 4,
 		.brief_groups = 8,

@@ -1,16 +1,10 @@
 /* The tail report: why each action's slowest 1% take longer than its median entries. */
 #include "postproc/analyses/tail.h"
 
-#include "formats/text/quantity.h"
 #include "postproc/analyses/columns.h"
 #include "postproc/analyses/marks.h"
-#include "postproc/replay/replay.h"
 
 #include <inttypes.h>
-
-#define NOTABLE_SHARE 0.02     /* of the excess, for the default report to show a cause */
-#define SECOND_CAUSE_SHARE 0.2 /* for the sentence to name it too */
-#define FEW_SLOW_ENTRIES 5
 
 static const char *const state_names[STATES] = {"queued", "cpu", "ready", "blocked", "aside"};
 
@@ -60,95 +54,6 @@ static void close_tail(void *state)
 	free(tail->by_cohort.items);
 }
 
-/* "commit_log (log.c:88)" */
-static char *describe_site(const struct frame *site)
-{
-	const struct source_line *source = &site->real;
-
-	if (!source->file || !source->line)
-		return xstrdup(source->function->name);
-
-	const char *slash = strrchr(source->file, '/');
-	return xasprintf("%s (%s:%" PRIu64 ")", source->function->name, slash ? slash + 1 : source->file, source->line);
-}
-
-/* Words that can follow "the excess is". */
-static char *describe_cause(const struct tail *tail, const struct cause *cause)
-{
-	static const char *const unexplained[STATES] = {
-		[STATE_QUEUED] = "queued before its read, behind nothing that was recorded",
-		[STATE_CPU] = "on CPU, in functions that too few samples show",
-		[STATE_READY] = "waiting for a CPU",
-		[STATE_BLOCKED] = "blocked, in no macro that was recorded",
-		[STATE_ASIDE] = "set aside, for work that txprof cannot follow: an upstream, a timer or a pool",
-	};
-	const char *waiting = cause->state == STATE_QUEUED ? "queued" : "set aside";
-	const char *macro = cause->macro ?: "an unknown macro";
-	AUTO_FREE char *site = cause->stack ? describe_site(cause->stack->call_site) : NULL;
-
-	if (cause->evidence == EVIDENCE_NEIGHBOUR)
-		return xasprintf("%s behind %s", waiting, cause->behind ?: "an entry with no action");
-	if (cause->evidence == EVIDENCE_THREAD)
-		return xasprintf("%s while its thread was in %s from %s", waiting, macro, site);
-	if (cause->evidence == EVIDENCE_OWN)
-		return cause->state == STATE_CPU ? xasprintf("on CPU in %s", site)
-						 : xasprintf("blocked in %s from %s", macro, site);
-	if (cause->state == STATE_CPU && !replay_collected(tail->scope->replay, "ei"))
-		return xstrdup("on CPU (run ei,rc to see where)");
-	return xstrdup(unexplained[cause->state]);
-}
-
-static double share_of(const struct cause *cause)
-{
-	return cause->action->excess_ns > 0 ? cause->tally.weight / cause->action->excess_ns : 0;
-}
-
-/* `causes` are the action's, largest first, and then others' or NULL. */
-static char *describe_excess(const struct tail *tail, const struct tail_action *action, struct cause *const *causes)
-{
-	if (action->excess_ns < 1)
-		return xstrdup("the slowest take no longer than the rest");
-
-	AUTO_FREE char *first = describe_cause(tail, causes[0]);
-	double percent = fmin(100, 100 * share_of(causes[0]));
-	if (!causes[1] || causes[1]->action != action || share_of(causes[1]) < SECOND_CAUSE_SHARE)
-		return xasprintf("%.0f%% of the excess is %s", percent, first);
-
-	AUTO_FREE char *second = describe_cause(tail, causes[1]);
-	return xasprintf("%.0f%% of the excess is %s, and %.0f%% %s", percent, first,
-			 fmin(100, 100 * share_of(causes[1])), second);
-}
-
-static char *name_action(const struct tail *tail, const struct tail_action *action)
-{
-	const struct cohort *cohort = action->cohort;
-	const char *name = cohort->action ?: "(no action)";
-
-	map_for_each (struct tail_action, other, &tail->actions)
-		if (other != action && other->cohort->action == cohort->action)
-			return xasprintf("%s (%s %s)", name, cohort->program ?: "unknown",
-					 entry_kind_name(cohort->kind));
-	return xstrdup(name);
-}
-
-static char *write_sentence(const struct tail *tail, const struct tail_action *action, struct cause *const *causes)
-{
-	AUTO_FREE char *name = name_action(tail, action);
-	uint64_t slow = action->bands[BAND_SLOW].picked;
-
-	if (!tail_can_tell(action))
-		return xasprintf("%s: too few to tell (%" PRIu64 " of the %d entries that it takes)", name,
-				 action->tally.count, TAIL_LEAST_ENTRIES);
-
-	AUTO_FREE char *excess = describe_excess(tail, action, causes);
-	AUTO_FREE char *caution = slow < FEW_SLOW_ENTRIES ? xasprintf("; this rests on only %" PRIu64 " slow %s", slow,
-								      slow == 1 ? "entry" : "entries")
-							  : NULL;
-	return xasprintf("%s: p99 %s, median %s; %s%s", name,
-			 format_duration(histogram_percentile(&action->elapsed, 99)).text,
-			 format_duration(histogram_percentile(&action->elapsed, 50)).text, excess, caution ?: "");
-}
-
 static struct cell cell_band_mean(const struct tail_action *action, enum band_kind band)
 {
 	return tail_can_tell(action) ? cell_signed_ns(band_mean(&action->bands[band])) : cell_null();
@@ -190,7 +95,7 @@ static void summary_rows(void *state, struct rows *out)
 	ranked_for_each (struct tail_action, action, actions) {
 		const struct histogram *elapsed = &action->elapsed;
 		bool can_tell = tail_can_tell(action);
-		AUTO_FREE char *sentence = write_sentence(tail, action, causes);
+		AUTO_FREE char *sentence = tail_describe_action(tail, action, causes);
 
 		ROW(out, ACTION_CELLS(action), cell_count(elapsed->total), cell_count(action->left_out),
 		    cell_ns(histogram_percentile(elapsed, 50)), cell_ns(histogram_percentile(elapsed, 99)),
@@ -236,7 +141,7 @@ static void add_cause_row(const struct tail *tail, const struct cause *cause, st
 	static const struct source_line nowhere;
 	const struct tail_action *action = cause->action;
 	const struct source_line *site = cause->stack ? &cause->stack->call_site->real : &nowhere;
-	AUTO_FREE char *words = describe_cause(tail, cause);
+	AUTO_FREE char *words = tail_describe_cause(tail, cause);
 	AUTO_FREE char *stack = cause->stack ? stack_fold(cause->stack) : NULL;
 	bool sampled = cause->state == STATE_CPU && cause->stack;
 
@@ -247,7 +152,7 @@ static void add_cause_row(const struct tail *tail, const struct cause *cause, st
 	    cell_text(state_names[cause->state]), cell_text(cause->macro),
 	    cell_text(site->function ? site->function->module->name : NULL),
 	    cell_text(site->function ? site->function->name : NULL), SOURCE_CELLS(site), cell_text(cause->behind),
-	    cell_count(sampled ? cause->tally.count : TAPE_UNKNOWN), cell_flag(share_of(cause) >= NOTABLE_SHARE),
+	    cell_count(sampled ? cause->tally.count : TAPE_UNKNOWN), cell_flag(cause_share(cause) >= NOTABLE_SHARE),
 	    cell_text(words), cell_text(stack));
 }
 
@@ -260,7 +165,7 @@ static void cause_rows(void *state, struct rows *out)
 	ranked_for_each (struct cause, cause, ranked) {
 		if (cause->ns[BAND_SLOW] >= 1 || cause->ns[BAND_TYPICAL] >= 1)
 			add_cause_row(tail, cause, out);
-		handed_on |= is_handed_on(cause) && share_of(cause) >= SECOND_CAUSE_SHARE;
+		handed_on |= is_handed_on(cause) && cause_share(cause) >= SECOND_CAUSE_SHARE;
 	}
 	if (handed_on)
 		rows_remark(out, "Markers from txprof.h can follow a request into a pool or a timer; for an upstream, "
@@ -344,8 +249,7 @@ static const struct table tables[] = {
 		.name = "tail.causes",
 		.title = "TAIL: CAUSES",
 		.legend = "EXCESS is the time that one of the slowest 1% spends on a cause (SLOW), less what a median "
-			  "entry "
-			  "does. Its heaviest stack follows.",
+			  "entry does. Its heaviest stack follows.",
 		TABLE_COLUMNS(cause_columns),
 		.brief_rows = 4,
 		.brief_groups = 5,

@@ -1,7 +1,7 @@
 /*
  * The tail analysis's state, shared by its three steps. It reads the tapes three times: to learn each action's
  * latencies, to pick its slowest and its median entries (tail_pick.c), and to find what those waited for
- * (tail_blame.c). tail.c makes the tables.
+ * (tail_blame.c). tail.c makes the tables, and tail_words.c their sentences.
  */
 #pragma once
 
@@ -13,6 +13,9 @@
 #define TAIL_LEAST_ENTRIES 100 /* with fewer, there is no slowest 1% */
 #define TAIL_SLOWEST_LISTED 10
 #define NEIGHBOUR_CACHE_BITS 13
+
+#define NOTABLE_SHARE 0.02     /* of the excess, for the default report to show a cause */
+#define SECOND_CAUSE_SHARE 0.2 /* for the sentence to name it too */
 
 /* The parts of an entry's elapsed time. */
 enum tail_state {
@@ -142,6 +145,12 @@ static inline bool is_handed_on(const struct cause *cause)
 	       cause->action->cohort->kind == ENTRY_REQUEST;
 }
 
+/* Of its action's excess. */
+static inline double cause_share(const struct cause *cause)
+{
+	return cause->action->excess_ns > 0 ? cause->tally.weight / cause->action->excess_ns : 0;
+}
+
 static inline double band_mean(const struct band *band)
 {
 	return band->elapsed_ns / band->weight;
@@ -159,3 +168,9 @@ void tail_blame(struct tail *tail, const struct event *event);
 
 /* Fits the causes to the times that the entries measured, and works out the excess of each. */
 void tail_settle(struct tail *tail);
+
+/* Words that can follow "the excess is". The caller frees them. */
+char *tail_describe_cause(const struct tail *tail, const struct cause *cause);
+
+/* The same for the action's finding. `causes` are its own, largest first, and then others' or NULL. */
+char *tail_describe_action(const struct tail *tail, const struct tail_action *action, struct cause *const *causes);

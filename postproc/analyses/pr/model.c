@@ -1,4 +1,4 @@
-/* PR's records put together: the watched address spaces, the state of their pages, and the symbols that lie there. */
+/* Builds PR's model from its records, and looks pages up in it. */
 #include "postproc/analyses/pr/model.h"
 
 #include "formats/base/clock.h"
@@ -171,9 +171,11 @@ static void take_watch(struct pr_model *model, const struct event *event, const 
 static void take_hit(struct pr_model *model, const struct event *event, const struct record_pr_hit *record)
 {
 	struct toucher key = {intern(model, record->module), intern(model, record->symbol), event->stack->frame,
-			      record->in_kernel != 0};
+			      record->in_kernel != 0, 0};
+	struct toucher *toucher = map_get(&model->touchers, &key, sizeof key, sizeof key, NULL);
 
-	++*(uint64_t *)map_get(&model->touchers, &key, sizeof key, sizeof(uint64_t), NULL);
+	key.hits = toucher->hits + 1;
+	*toucher = key;
 }
 
 static void take_pass(struct pr_model *model, const struct record_pr_pass *record)

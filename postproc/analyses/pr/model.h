@@ -54,10 +54,11 @@ struct symbol_watch {
 	bool unbroken;
 };
 
+/* An instruction that touched a symbol. */
 struct toucher {
 	const char *module, *symbol;
 	const struct frame *frame;
-	uint64_t in_kernel;
+	uint64_t in_kernel, hits;
 };
 
 struct pass_times {
@@ -67,7 +68,7 @@ struct pass_times {
 struct pr_model {
 	const struct scope *scope;
 	struct map texts, spaces, layouts, symbols, placements, watches;
-	struct map touchers; /* hits by struct toucher */
+	struct map touchers; /* struct toucher, by all but its hits */
 	struct map passes;   /* struct pass_times by kind */
 	bool incomplete;     /* records are missing, and any of them may have held an access */
 };

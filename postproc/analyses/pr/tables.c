@@ -1,9 +1,10 @@
 /* PR's tables: which pages were accessed and when first, and which globals were never touched. */
 #include "formats/base/clock.h"
+#include "postproc/analyses/columns.h"
+#include "postproc/analyses/pr/places.h"
 #include "postproc/analyses/pr/verdict.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define PAGES_PER_GIB (0x1p30 / PR_TAPE_PAGE)
@@ -26,57 +27,22 @@ static const struct column process_columns[] = {
 	{"doubt", "DOUBT", COLUMN_SPARSE},
 };
 
-static int compare_spaces(const void *left, const void *right)
-{
-	const struct watched_space *a = *(struct watched_space *const *)left,
-				   *b = *(struct watched_space *const *)right;
-
-	return COMPARE(a->since, b->since);
-}
-
-typedef VEC(const struct watched_space *) space_list;
-
-/* The selected spaces in which something was watched, oldest first. The caller frees the items. */
-static space_list selected_spaces(const struct pr_model *model)
-{
-	space_list spaces = {0};
-
-	map_for_each (const struct watched_space, space, &model->spaces)
-		if (space->context && space->regions.count)
-			*vec_add(&spaces) = space;
-	sort_items(spaces.items, spaces.count, sizeof *spaces.items, compare_spaces);
-	return spaces;
-}
-
 static void process_rows(void *state, struct rows *out)
 {
 	const struct pr_model *model = state;
-	space_list spaces = selected_spaces(model);
-	page_runs runs = {0};
+	space_list spaces = pr_selected_spaces(model);
 
 	vec_for_each (item, &spaces) {
 		const struct watched_space *space = *item;
-		uint64_t pages = 0, resident = 0, accessed = 0, unsure = 0;
+		struct page_counts counts = pr_count_pages(model, space);
 
-		vec_for_each (region, &space->regions) {
-			pr_space_runs(model, space, region->start, region->end, &runs);
-			vec_for_each (run, &runs) {
-				uint64_t count = (run->end - run->start) / PR_TAPE_PAGE;
-
-				pages += count;
-				resident += run->state & PR_PAGE_RESIDENT ? count : 0;
-				accessed += run->state & PR_PAGE_ACCESSED ? count : 0;
-				unsure += run->state & PR_PAGE_UNSURE ? count : 0;
-			}
-		}
 		ROW(out, cell_nonzero_id(space->context->pid), cell_text(space->context->cohort->program),
-		    cell_count(pages), cell_count(resident), cell_count(accessed), cell_count(unsure),
-		    cell_ns(space->watched_ns), cell_ns(space->unobserved_ns), cell_flag(space->ended),
-		    cell_text(pr_space_doubt(model, space)));
+		    cell_count(counts.pages), cell_count(counts.resident), cell_count(counts.accessed),
+		    cell_count(counts.unsure), cell_ns(space->watched_ns), cell_ns(space->unobserved_ns),
+		    cell_flag(space->ended), cell_text(pr_space_doubt(model, space)));
 	}
 	if (spaces.count && model->scope->from)
 		rows_remark(out, "Accesses count from the start of each watch, also those before --from.");
-	free(runs.items);
 	free(spaces.items);
 }
 
@@ -102,12 +68,10 @@ static int compare_judgements(const void *left, const void *right)
 {
 	static const int rank[] = {[VERDICT_UNUSED] = 0, [VERDICT_USED] = 1, [VERDICT_UNSURE] = 2};
 	const struct judgement *a = left, *b = right;
-	int order = compare_text(a->symbol->module, b->symbol->module);
+	const struct watched_symbol *x = a->symbol, *y = b->symbol;
+	int order = compare_text(x->module, y->module) ?: COMPARE(rank[a->verdict], rank[b->verdict]);
 
-	order = order ? order : COMPARE(rank[a->verdict], rank[b->verdict]);
-	order = order ? order : COMPARE(b->symbol->size, a->symbol->size);
-	order = order ? order : compare_text(a->symbol->name, b->symbol->name);
-	return order ? order : COMPARE(a->symbol->displacement, b->symbol->displacement);
+	return order ?: COMPARE(y->size, x->size) ?: compare_text(x->name, y->name) ?: COMPARE(x->displacement, y->displacement);
 }
 
 static void symbol_rows(void *state, struct rows *out)
@@ -153,36 +117,6 @@ static const struct column page_columns[] = {
 	{"heat", "HEAT", COLUMN_SPARSE},
 };
 
-/* A run with its place. It has grown to whole huge pages, where the watched range has only a part of one. */
-struct located_run {
-	struct page_run run;
-	const struct watched_space *space;
-	const char *mapping;
-};
-
-typedef VEC(struct located_run) located_runs;
-
-/* The caller frees the items. */
-static located_runs locate_runs(const struct pr_model *model, const struct watched_space *space)
-{
-	located_runs located = {0};
-	page_runs runs = {0};
-	uint64_t reached = 0;
-
-	vec_for_each (region, &space->regions) {
-		pr_space_runs(model, space, region->start, region->end, &runs);
-		vec_for_each (run, &runs) {
-			run->start = MAX(reached, run->start - run->start % run->page_size);
-			run->end = roundup(run->end, run->page_size);
-			if (run->start < run->end)
-				*vec_add(&located) = (struct located_run){*run, space, region->mapping};
-			reached = MAX(reached, run->end);
-		}
-	}
-	free(runs.items);
-	return located;
-}
-
 static struct cell cell_pages(const struct page_run *run)
 {
 	return cell_count(howmany(run->end - run->start, run->page_size));
@@ -190,10 +124,10 @@ static struct cell cell_pages(const struct page_run *run)
 
 static void page_rows(void *state, struct rows *out)
 {
-	space_list spaces = selected_spaces(state);
+	space_list spaces = pr_selected_spaces(state);
 
 	vec_for_each (space, &spaces) {
-		located_runs located = locate_runs(state, *space);
+		located_runs located = pr_locate_runs(state, *space);
 
 		vec_for_each (row, &located) {
 			const struct page_run *run = &row->run;
@@ -221,43 +155,20 @@ static const struct column heat_columns[] = {
 	{"symbol", "LARGEST SYMBOL", COLUMN_SPARSE},
 };
 
-/* The watched symbol that takes most of the run. */
-static const char *largest_symbol(const struct located_run *located)
-{
-	const char *name = NULL;
-	uint64_t most = 0;
-
-	vec_for_each (placement, &located->space->placements) {
-		vec_for_each (symbol, &(*placement)->layout->symbols) {
-			uint64_t address = (*placement)->bias + (*symbol)->displacement;
-			uint64_t start = MAX(address, located->run.start);
-			uint64_t end = MIN(address + (*symbol)->size, located->run.end);
-
-			if (start < end && end - start > most) {
-				most = end - start;
-				name = (*symbol)->name;
-			}
-		}
-	}
-	return name;
-}
-
 static int compare_heat(const void *left, const void *right)
 {
 	const struct located_run *a = left, *b = right;
-	int order = COMPARE(b->run.heat, a->run.heat);
 
-	order = order ? order : compare_spaces(&a->space, &b->space);
-	return order ? order : COMPARE(a->run.start, b->run.start);
+	return COMPARE(b->run.heat, a->run.heat) ?: COMPARE(a->space->since, b->space->since) ?: COMPARE(a->run.start, b->run.start);
 }
 
 static void heat_rows(void *state, struct rows *out)
 {
-	space_list spaces = selected_spaces(state);
+	space_list spaces = pr_selected_spaces(state);
 	located_runs warm = {0};
 
 	vec_for_each (space, &spaces) {
-		located_runs located = locate_runs(state, *space);
+		located_runs located = pr_locate_runs(state, *space);
 
 		vec_for_each (row, &located)
 			if (row->run.heat)
@@ -268,7 +179,7 @@ static void heat_rows(void *state, struct rows *out)
 	vec_for_each (row, &warm)
 		ROW(out, cell_count(row->run.heat), cell_nonzero_id(row->space->context->pid),
 		    cell_address(row->run.start), cell_pages(&row->run), cell_bytes(row->run.page_size),
-		    cell_text(row->mapping), cell_text(largest_symbol(row)));
+		    cell_text(row->mapping), cell_text(pr_largest_symbol(row)));
 	free(warm.items);
 	free(spaces.items);
 }
@@ -302,24 +213,12 @@ static const struct column who_columns[] = {
 	{"hits", "HITS", COLUMN_TOTAL},
 };
 
-static struct toucher toucher_of(const uint64_t *hits)
-{
-	struct toucher toucher;
-
-	memcpy(&toucher, map_key(hits), sizeof toucher);
-	return toucher;
-}
-
 static int compare_touchers(const void *left, const void *right)
 {
-	const uint64_t *a_hits = *(uint64_t *const *)left, *b_hits = *(uint64_t *const *)right;
-	struct toucher a = toucher_of(a_hits), b = toucher_of(b_hits);
-	int order = compare_text(a.symbol, b.symbol);
+	const struct toucher *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = compare_text(a->symbol, b->symbol) ?: compare_text(a->module, b->module);
 
-	order = order ? order : compare_text(a.module, b.module);
-	order = order ? order : COMPARE(*b_hits, *a_hits);
-	order = order ? order : compare_frames(a.frame, b.frame);
-	return order ? order : COMPARE(a.in_kernel, b.in_kernel);
+	return order ?: COMPARE(b->hits, a->hits) ?: compare_frames(a->frame, b->frame) ?: COMPARE(a->in_kernel, b->in_kernel);
 }
 
 static void who_rows(void *state, struct rows *out)
@@ -328,14 +227,13 @@ static void who_rows(void *state, struct rows *out)
 	AUTO_FREE void **sorted = map_sorted(&model->touchers, compare_touchers);
 
 	for (size_t i = 0; i < map_count(&model->touchers); i++) {
-		const uint64_t *hits = sorted[i];
-		struct toucher toucher = toucher_of(hits);
-		const struct frame *frame = toucher.frame;
+		const struct toucher *toucher = sorted[i];
+		const struct frame *frame = toucher->frame;
 
-		ROW(out, cell_text(toucher.symbol), cell_text(toucher.module), cell_text(frame->module->name),
+		ROW(out, cell_text(toucher->symbol), cell_text(toucher->module), cell_text(frame->module->name),
 		    cell_text(frame->real.function->name), cell_address(frame->displacement),
-		    cell_text(frame->instruction), cell_text(frame_source(frame)->file),
-		    cell_nonzero_id(frame_source(frame)->line), cell_flag(toucher.in_kernel), cell_count(*hits));
+		    cell_text(frame->instruction), SOURCE_CELLS(frame_source(frame)), cell_flag(toucher->in_kernel),
+		    cell_count(toucher->hits));
 	}
 }
 
@@ -356,55 +254,64 @@ static void pass_rows(void *state, struct rows *out)
 }
 
 static const struct table tables[] = {
-	{.name = "pr.processes",
-	 .title = "PAGE RANGE ACCESSES BY PROCESS",
-	 .legend = "Watched pages of 4 KiB. An unsure page may have been accessed.",
-	 TABLE_COLUMNS(process_columns),
-	 .brief_rows = 20,
-	 .rows = process_rows},
-	{.name = "pr.symbols",
-	 .title = "USE OF GLOBALS",
-	 .legend =
-		 "Unused: no watched process touched it while it was watched. Used: a page that is wholly its own was "
-		 "accessed, or a watchpoint caught an access.",
-	 TABLE_COLUMNS(symbol_columns),
-	 .brief_rows = 40,
-	 .brief_least = 1,
-	 .rows = symbol_rows},
-	{.name = "pr.who",
-	 .title = "INSTRUCTIONS THAT TOUCH GLOBALS",
-	 .legend = "Watchpoints stop after a few hits in each turn, so the hits are a sample and not a count of "
-		   "accesses.",
-	 TABLE_COLUMNS(who_columns),
-	 .brief_rows = 10,
-	 .brief_least = 1,
-	 .rows = who_rows},
-	{.name = "pr.pages",
-	 .title = "PAGE MAP",
-	 .legend = "Runs of like pages. Where ACCESSED is neither yes nor no, they are unsure.",
-	 TABLE_COLUMNS(page_columns),
-	 .brief_rows = 30,
-	 .brief_groups = 4,
-	 .rows = page_rows},
-	{.name = "pr.heat",
-	 .title = "HOTTEST PAGES",
-	 .legend = "Heat is the number of intervals in which a page was accessed, and is approximate.",
-	 TABLE_COLUMNS(heat_columns),
-	 .brief_rows = 20,
-	 .brief_least = 1,
-	 .rows = heat_rows},
-	{.name = "pr.working_set",
-	 .title = "WORKING SET OVER TIME",
-	 .legend = "The watched pages that were accessed in each interval, which is approximate.",
-	 TABLE_COLUMNS(working_set_columns),
-	 .brief_rows = 30,
-	 .brief_least = 1,
-	 .stream = working_set_row},
-	{.name = "pr.passes",
-	 .title = "COST OF THE PASSES OVER PAGE TABLES",
-	 TABLE_COLUMNS(pass_columns),
-	 .brief_rows = 5,
-	 .rows = pass_rows},
+	{
+		.name = "pr.processes",
+		.title = "PAGE RANGE ACCESSES BY PROCESS",
+		.legend = "Watched pages of 4 KiB. An unsure page may have been accessed.",
+		TABLE_COLUMNS(process_columns),
+		.brief_rows = 20,
+		.rows = process_rows,
+	},
+	{
+		.name = "pr.symbols",
+		.title = "USE OF GLOBALS",
+		.legend = "Unused: no watched process touched it while it was watched. Used: a page that is wholly its "
+			  "own was accessed, or a watchpoint caught an access.",
+		TABLE_COLUMNS(symbol_columns),
+		.brief_rows = 40,
+		.rows = symbol_rows,
+	},
+	{
+		.name = "pr.who",
+		.title = "INSTRUCTIONS THAT TOUCH GLOBALS",
+		.legend = "Watchpoints stop after a few hits in each turn, so the hits are a sample and not a "
+			  "count of accesses.",
+		TABLE_COLUMNS(who_columns),
+		.brief_rows = 10,
+		.rows = who_rows,
+	},
+	{
+		.name = "pr.pages",
+		.title = "PAGE MAP",
+		.legend = "Runs of like pages. Where ACCESSED is neither yes nor no, they are unsure.",
+		TABLE_COLUMNS(page_columns),
+		.brief_rows = 30,
+		.brief_groups = 4,
+		.rows = page_rows,
+	},
+	{
+		.name = "pr.heat",
+		.title = "HOTTEST PAGES",
+		.legend = "Heat is the number of intervals in which a page was accessed, and is approximate.",
+		TABLE_COLUMNS(heat_columns),
+		.brief_rows = 20,
+		.rows = heat_rows,
+	},
+	{
+		.name = "pr.working_set",
+		.title = "WORKING SET OVER TIME",
+		.legend = "The watched pages that were accessed in each interval, which is approximate.",
+		TABLE_COLUMNS(working_set_columns),
+		.brief_rows = 30,
+		.stream = working_set_row,
+	},
+	{
+		.name = "pr.passes",
+		.title = "COST OF THE PASSES OVER PAGE TABLES",
+		TABLE_COLUMNS(pass_columns),
+		.brief_rows = 5,
+		.rows = pass_rows,
+	},
 };
 
 const struct analysis pr_report = {

@@ -1,4 +1,4 @@
-/* Whether a data symbol was used, by the pages that it lies on and by what --who saw. */
+/* Judges a symbol in each process that had it, and keeps the strongest verdict. */
 #include "postproc/analyses/pr/verdict.h"
 
 #include <sys/param.h>
