@@ -1,5 +1,6 @@
 /* The text report: a section a table, in groups, with totals, and cut to its first rows unless it was asked for. */
 #include "postproc/render/grid.h"
+#include "postproc/render/row.h"
 #include "postproc/render/spelling.h"
 #include "postproc/render/width.h"
 
@@ -7,7 +8,6 @@
 #include <string.h>
 
 #define LINES_PER_BATCH 4096 /* a longer table is laid out in parts, so that it needs no memory */
-#define DEEPEST_INDENT 40
 #define GROUP_NAME_WIDTH 100
 
 /* What the rows have shown of one column. */
@@ -62,73 +62,6 @@ static void begin_section(void *state, const struct table *table)
 	grid_init(&text->section.grid, table);
 }
 
-static char *spell_stack(const char *folded)
-{
-	AUTO_FREE char *escaped = text_escaped(folded);
-	char *text = xcalloc(3 * strlen(escaped) + 1, 1), *end = text;
-
-	for (const char *at = escaped; *at; at++)
-		end = *at == ';' ? stpcpy(end, " > ") : mempcpy(end, at, 1);
-	return text;
-}
-
-/* The cell of `column`, with what its neighbours add to it: an indent from before, a line number from after. */
-static char *spell_in_row(const struct text *text, const struct cell *cells, size_t column)
-{
-	const struct table *table = text->section.table;
-	unsigned hints = table->columns[column].hints;
-	struct cell cell = cells[column];
-
-	if ((cell.type == CELL_NULL && (hints & COLUMN_PROSE)) ||
-	    (cell.type == CELL_FLAG && !cell.number && (hints & COLUMN_SPARSE)))
-		return NULL;
-	if (cell.type != CELL_TEXT)
-		return spell_cell(cell);
-	if (hints & COLUMN_STACK)
-		return spell_stack(cell.text);
-
-	const char *slash = strrchr(cell.text, '/');
-	if ((hints & COLUMN_PATH) && !text->page.document->chosen && slash && slash[1])
-		cell.text = slash + 1;
-
-	AUTO_FREE char *spelled = spell_cell(cell);
-	if (column + 1 < table->column_count && (table->columns[column + 1].hints & COLUMN_LINE) &&
-	    cells[column + 1].type != CELL_NULL)
-		return xasprintf("%s:%" PRIu64, spelled, cells[column + 1].number);
-	if (column && (table->columns[column - 1].hints & COLUMN_DEPTH))
-		return xasprintf("%*s%s", (int)fmin(2 * cell_value(cells[column - 1]), DEEPEST_INDENT), "", spelled);
-	return TAKE(spelled);
-}
-
-static bool says_nothing(struct cell cell)
-{
-	return cell.type != CELL_TEXT && cell.type != CELL_ID && cell_value(cell) == 0;
-}
-
-static void append(char **text, const char *separator, const char *label, const char *value)
-{
-	char *longer = xasprintf("%s%s%s%s%s", *text ?: "", *text ? separator : "", label, *label ? " " : "", value);
-
-	free(*text);
-	*text = longer;
-}
-
-/* Names the row's group; NULL if the table has none. */
-static char *spell_group(const struct table *table, const struct cell *cells)
-{
-	char *group = NULL;
-
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
-
-		if (!(column->hints & COLUMN_GROUP) || ((column->hints & COLUMN_SPARSE) && says_nothing(cells[i])))
-			continue;
-		AUTO_FREE char *value = spell_cell(cells[i]);
-		append(&group, "  ", column->heading ?: "", value);
-	}
-	return group;
-}
-
 static void open_section(struct text *text)
 {
 	if (text->section.opened)
@@ -167,11 +100,11 @@ static void print_batch(struct text *text, bool complete)
 		*hidden = (column->hints & COLUMN_SPARSE) && !survey->filled;
 		if (!*hidden && (column->hints & COLUMN_COMMON) && complete && !section->opened && !survey->varies) {
 			AUTO_FREE char *value = text_clipped(survey->first, GROUP_NAME_WIDTH, false);
+			bool in_banner = !strcmp(column->name, "host") && !strcmp(value, text->page.document->hosts);
 
 			*hidden = true;
-			if (strcmp(value, text->page.document->hosts) != 0 ||
-			    strcmp(column->name, "host") != 0) /* the banner has that */
-				append(&common, "   ", column->heading, value);
+			if (!in_banner)
+				append_labelled(&common, "   ", column->heading, value);
 		}
 	}
 	open_section(text);
@@ -217,7 +150,7 @@ static void end_group(struct section *section)
 
 static void enter_group(struct section *section, const struct cell *cells)
 {
-	AUTO_FREE char *group = spell_group(section->table, cells);
+	AUTO_FREE char *group = row_spell_group(section->table, cells);
 
 	if (section->groups && !compare_text(group, section->group))
 		return;
@@ -233,7 +166,7 @@ static void enter_group(struct section *section, const struct cell *cells)
 
 static void survey_cell(struct survey *survey, unsigned hints, struct cell cell, bool shown)
 {
-	survey->filled |= shown && !says_nothing(cell);
+	survey->filled |= shown && !cell_says_nothing(cell);
 	if ((hints & COLUMN_COMMON) && !survey->varies) {
 		AUTO_FREE char *spelled = spell_cell(cell);
 
@@ -257,7 +190,7 @@ static void show_row(struct text *text, const struct cell *cells)
 		const struct column *column = &section->table->columns[i];
 
 		if (column->heading)
-			line->cells[i] = spell_in_row(text, cells, i);
+			line->cells[i] = row_spell_cell(section->table, cells, i, text->page.document->chosen);
 		if (column->hints & COLUMN_BAR)
 			line->bar = fmax(0, cell_value(cells[i]));
 		section->grid.columns[i].words |= cells[i].type == CELL_TEXT;
@@ -278,20 +211,12 @@ static void show_upright(struct text *text, const struct cell *cells)
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 
-		if (!column->heading || ((column->hints & COLUMN_SPARSE) && says_nothing(cells[i])))
+		if (!column->heading || ((column->hints & COLUMN_SPARSE) && cell_says_nothing(cells[i])))
 			continue;
 		AUTO_FREE char *lead = xasprintf("%-*s  ", (int)widest, column->heading);
 		AUTO_FREE char *value = spell_cell(cells[i]);
 		page_wrap(&text->page, lead, value);
 	}
-}
-
-static bool is_telling(const struct table *table, const struct cell *cells)
-{
-	for (size_t i = 0; i < table->column_count; i++)
-		if ((table->columns[i].hints & COLUMN_TELLING) && says_nothing(cells[i]))
-			return false;
-	return true;
 }
 
 static void take_row(void *state, const struct cell *cells)
@@ -300,7 +225,7 @@ static void take_row(void *state, const struct cell *cells)
 	struct section *section = &text->section;
 
 	section->rows++;
-	if (!text->page.document->chosen && !is_telling(section->table, cells))
+	if (!text->page.document->chosen && !row_is_telling(section->table, cells))
 		return;
 	enter_group(section, cells);
 	bool shown = ++section->group_rows <= section->row_limit && section->groups <= section->group_limit;

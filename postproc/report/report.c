@@ -2,10 +2,8 @@
 #include "postproc/report/report.h"
 
 #include "postproc/analyses/tally.h"
+#include "postproc/report/contents.h"
 #include "postproc/report/sieve.h"
-
-#include <errno.h>
-#include <string.h>
 
 #define EVERY_RECORD UINT64_MAX
 
@@ -62,74 +60,18 @@ static struct worker *worker_for(struct report *report, const struct analysis *a
 	return worker;
 }
 
-static void add_section(struct report *report, const struct analysis *analysis, const struct table *table)
+static int add_sections(struct report *report, struct error *err)
 {
-	vec_for_each (section, &report->sections)
-		if (section->table == table)
-			return;
-	*vec_add(&report->sections) = (struct section){table, worker_for(report, analysis)};
-}
+	contents_list contents = {0};
+	int result = contents_choose(report->request, report->scope.replay, &contents, err);
 
-static int refuse_uncollected(const struct replay *replay, const char *wanted, const char *analysis, struct error *err)
-{
-	const char *collected = replay->runs.count == 1 ? replay->runs.items[0]->analyses : NULL;
-	int result = error_set(err, ENODATA, "%s needs %s %s, and %s%s", wanted,
-			       strchr(analysis, ',') ? "one of the analyses" : "the analysis", analysis,
-			       collected ? "this tape holds only " : "these tapes lack it", collected ?: "");
+	vec_for_each (item, &contents) {
+		struct worker *worker = worker_for(report, item->analysis);
 
-	return error_remedy(err, result, "collect it with 'txprof run %s ...'", analysis);
-}
-
-/* Adds the tables that `pattern` names, or with NULL those that the format takes by default. */
-static int add_sections(struct report *report, const char *pattern, struct error *err)
-{
-	const struct replay *replay = report->scope.replay;
-	const struct format *format = report->request->format;
-	const char *lacking = NULL;
-	bool found = false;
-
-	for (const struct analysis *const *at = report_analyses; *at; at++) {
-		const struct analysis *analysis = *at;
-
-		for (size_t i = 0; analysis_applies(analysis, replay_has_baseline(replay)) && i < analysis->table_count;
-		     i++) {
-			const struct table *table = &analysis->tables[i];
-
-			if (pattern ? !pattern_names_table(pattern, table)
-				    : format->by_default && !format->by_default(table))
-				continue;
-			if (analysis->collected_by && !replay_collected(replay, analysis->collected_by)) {
-				lacking = analysis->collected_by;
-				continue;
-			}
-			add_section(report, analysis, table);
-			found = true;
-		}
+		if (item->table)
+			*vec_add(&report->sections) = (struct section){item->table, worker};
 	}
-	return pattern && lacking && !found ? refuse_uncollected(replay, pattern, lacking, err) : 0;
-}
-
-static int choose_tables(struct report *report, struct error *err)
-{
-	const struct request *request = report->request;
-	const struct replay *replay = report->scope.replay;
-	const struct format *format = request->format;
-	int result = 0;
-
-	if (format->collected_by && !replay_collected(replay, format->collected_by))
-		return refuse_uncollected(replay, format->name, format->collected_by, err);
-	for (const struct analysis *const *at = report_analyses; *at; at++) {
-		if (!(*at)->judge || !replay_has_baseline(replay))
-			continue;
-		if (!replay_collected(replay, (*at)->collected_by))
-			return refuse_uncollected(replay, "a comparison", (*at)->collected_by, err);
-		if (request->fail_over)
-			worker_for(report, *at);
-	}
-	if (!request->tables.count && format->tables != TABLES_NONE)
-		return add_sections(report, NULL, err);
-	vec_for_each (pattern, &request->tables)
-		result = result ?: add_sections(report, *pattern, err);
+	free(contents.items);
 	return result;
 }
 
@@ -192,7 +134,7 @@ int report_new(const struct request *request, const struct replay *replay, struc
 		return error_usage(err, "--from is not before --to, so no time lies between them");
 	add_worker(report, NULL, &request->format->listener, request->format->state_size);
 
-	int result = choose_tables(report, err);
+	int result = add_sections(report, err);
 	if (result == 0)
 		*out = TAKE(report);
 	return result;
@@ -357,11 +299,11 @@ void report_free(struct report *report)
 		return;
 	vec_for_each (at, &report->workers) {
 		struct worker *worker = *at;
-		void (*close_state)(void *) = worker->analysis	     ? worker->analysis->close
-					      : report->document.out ? report->request->format->close
-								     : NULL;
+		void (*close_state)(void *) =
+			worker->analysis ? worker->analysis->close : report->request->format->close;
 
-		if (close_state)
+		/* The format is opened only in report_begin. */
+		if (close_state && (worker->analysis || report->document.out))
 			close_state(worker->state);
 		free(worker->state);
 		free(worker);

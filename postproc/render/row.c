@@ -1,0 +1,82 @@
+/* Applies the columns' hints to a row. */
+#include "postproc/render/row.h"
+
+#include "postproc/render/spelling.h"
+#include "postproc/render/width.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define DEEPEST_INDENT 40
+
+static char *spell_stack(const char *folded)
+{
+	AUTO_FREE char *escaped = text_escaped(folded);
+	char *text = xcalloc(3 * strlen(escaped) + 1, 1), *end = text;
+
+	for (const char *at = escaped; *at; at++)
+		end = *at == ';' ? stpcpy(end, " > ") : mempcpy(end, at, 1);
+	return text;
+}
+
+char *row_spell_cell(const struct table *table, const struct cell *cells, size_t column, bool whole_paths)
+{
+	unsigned hints = table->columns[column].hints;
+	struct cell cell = cells[column];
+
+	if ((cell.type == CELL_NULL && (hints & COLUMN_PROSE)) ||
+	    (cell.type == CELL_FLAG && !cell.number && (hints & COLUMN_SPARSE)))
+		return NULL;
+	if (cell.type != CELL_TEXT)
+		return spell_cell(cell);
+	if (hints & COLUMN_STACK)
+		return spell_stack(cell.text);
+
+	const char *slash = strrchr(cell.text, '/');
+	if ((hints & COLUMN_PATH) && !whole_paths && slash && slash[1])
+		cell.text = slash + 1;
+
+	AUTO_FREE char *spelled = spell_cell(cell);
+	if (column + 1 < table->column_count && (table->columns[column + 1].hints & COLUMN_LINE) &&
+	    cells[column + 1].type != CELL_NULL)
+		return xasprintf("%s:%" PRIu64, spelled, cells[column + 1].number);
+	if (column && (table->columns[column - 1].hints & COLUMN_DEPTH))
+		return xasprintf("%*s%s", (int)fmin(2 * cell_value(cells[column - 1]), DEEPEST_INDENT), "", spelled);
+	return TAKE(spelled);
+}
+
+bool cell_says_nothing(struct cell cell)
+{
+	return cell.type != CELL_TEXT && cell.type != CELL_ID && cell_value(cell) == 0;
+}
+
+void append_labelled(char **text, const char *separator, const char *label, const char *value)
+{
+	char *longer = xasprintf("%s%s%s%s%s", *text ?: "", *text ? separator : "", label, *label ? " " : "", value);
+
+	free(*text);
+	*text = longer;
+}
+
+char *row_spell_group(const struct table *table, const struct cell *cells)
+{
+	char *group = NULL;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!(column->hints & COLUMN_GROUP) || ((column->hints & COLUMN_SPARSE) && cell_says_nothing(cells[i])))
+			continue;
+		AUTO_FREE char *value = spell_cell(cells[i]);
+		append_labelled(&group, "  ", column->heading ?: "", value);
+	}
+	return group;
+}
+
+bool row_is_telling(const struct table *table, const struct cell *cells)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if ((table->columns[i].hints & COLUMN_TELLING) && cell_says_nothing(cells[i]))
+			return false;
+	return true;
+}
