@@ -12,14 +12,12 @@ void rows_add(struct rows *out, const struct cell *cells, size_t count)
 
 void rows_remark(struct rows *out, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
 	va_list arguments;
 
 	if (!out->remark)
 		return;
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
+	AUTO_FREE char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 	out->remark(out->receiver, text);
 }

@@ -1,5 +1,4 @@
-/* Lets one thread of a privileged process use the file system as an ordinary user, so that the kernel does the checks.
- */
+/* Lets one thread of a privileged process use files as an ordinary user, so that the kernel does the checks. */
 #pragma once
 
 #include <stdbool.h>

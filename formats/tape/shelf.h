@@ -1,6 +1,6 @@
 /*
- * The files of a run's volumes: their safe creation and removal. All of it is done with the rights of
- * the tape's owner, in the folder that the path led to at first.
+ * Creates and removes the files of a run's volumes, safely: with the rights of the tape's owner, and in the folder
+ * that the path led to at first.
  */
 #pragma once
 

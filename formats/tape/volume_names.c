@@ -29,10 +29,8 @@ char *volume_words(const char *first, unsigned oldest, unsigned newest)
 	const unsigned last_listed = newest - oldest < MOST_LISTED ? newest : 1;
 	char *words = NULL;
 	size_t length;
-	FILE *out = open_memstream(&words, &length);
+	FILE *out = xopen_memstream(&words, &length);
 
-	if (!out)
-		out_of_memory();
 	for (unsigned number = oldest; number <= last_listed; number++) {
 		AUTO_FREE char *word = volume_path(path, number);
 

@@ -43,8 +43,7 @@ void tape_write(struct tape_writer *writer, enum record_type type, const void *r
 /* Returns the failure that is kept, or 0. */
 int tape_writer_check(const struct tape_writer *writer, struct error *err);
 
-/* Puts everything written so far in the file, where it survives the collector's death. The first replaces an old tape.
- */
+/* Puts all that was written in the file, where it outlives the collector. The first flush replaces an old tape. */
 int tape_writer_flush(struct tape_writer *writer, struct error *err);
 
 /*

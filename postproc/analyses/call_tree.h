@@ -39,8 +39,7 @@ struct call_tree {
 /* Finds or adds a child. */
 struct call *call_tree_child(struct call_tree *tree, struct call *parent, unsigned role, const void *subject);
 
-/* The same for a stack's functions in turn, giving the innermost. It is fastest if calls with one trunk are together.
- */
+/* The same for a stack's functions in turn, giving the innermost. Climbs from one trunk are fastest together. */
 struct call *call_tree_climb(struct call_tree *tree, struct call *trunk, const struct stack *stack);
 
 /* Adds every `self` into the totals. Call it once, when the tree has grown. */

@@ -53,7 +53,7 @@ static bool is_change(struct change change)
 
 static bool is_over_limit(const struct scope *scope, struct change change)
 {
-	return scope->fail_over && change.verdict == CHANGE_WORSE && change.new > change.old *(1 + scope->fail_over);
+	return scope->fail_over && change.verdict == CHANGE_WORSE && change.new > (1 + scope->fail_over) * change.old;
 }
 
 static void open_comparison(void *state, const struct scope *scope)

@@ -67,9 +67,9 @@ int command_dump(struct arguments *arguments)
 	__attribute__((cleanup(replay_clear))) struct replay replay = {0};
 	__attribute__((cleanup(output_abandon))) struct output output = {0};
 	struct error err = {0};
-	int result = load_tapes(arguments, &replay, &err)
-			     ?: output_open(&output, arguments->request.output, false, &err) ?: output_empty(&output, &err);
+	int result = load_tapes(arguments, &replay, &err);
 
+	result = result ?: output_open(&output, arguments->request.output, false, &err) ?: output_empty(&output, &err);
 	vec_for_each (volume, &replay.volumes)
 		result = result ?: dump_volume(output.file, volume, &err);
 	if (result < 0 || output_close(&output, &err) < 0)

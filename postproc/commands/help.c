@@ -47,8 +47,8 @@ static const char examples[] =
 	"  txreport web*.rta --from 5m --to 6m                     one minute of several volumes or hosts\n"
 	"  txreport --baseline old.rta new.rta --fail-over 5%\n"
 	"\n"
-	"Exit status: 0 done, 1 failed, 2 wrong usage, 3 reported from a damaged or unfinished tape, 4 see "
-	"--fail-over.\n";
+	"Exit status: 0 done, 1 failed, 2 wrong usage, 3 reported from a damaged or unfinished tape, "
+	"4 see --fail-over.\n";
 
 static int finish_output(void)
 {

@@ -89,12 +89,12 @@ static int begin_jobs(struct batch *batch, const char *control, struct error *er
 {
 	int result = 0;
 
-	vec_for_each (request, &batch->requests)
-		vec_add(&batch->jobs)->request = request;
-	vec_for_each (job, &batch->jobs)
-		result = result
-				 ?: request_blame(job->request,
-						  report_new(job->request, &batch->replay, &job->report, err), err);
+	vec_for_each (request, &batch->requests) {
+		struct job *job = vec_add(&batch->jobs);
+
+		job->request = request;
+		result = result ?: request_blame(request, report_new(request, &batch->replay, &job->report, err), err);
+	}
 	vec_for_each (job, &batch->jobs)
 		result = result ?: request_blame(job->request, open_output(batch, job, control, err), err);
 	vec_for_each (job, &batch->jobs) {
@@ -162,6 +162,17 @@ static void warn_of_job(const struct job *job)
 			      lost);
 }
 
+static int finish_job(struct job *job, struct error *err)
+{
+	int result = report_finish(job->report, err) ?: output_close(&job->output, err);
+
+	if (result < 0 || report_judge(job->report) != OUTCOME_UNDECIDED)
+		return result;
+	result =
+		error_set(err, ENODATA, "--fail-over has nothing to judge: no action has enough entries on both tapes");
+	return error_remedy(err, result, "collect for longer, under the same load");
+}
+
 /* One report that cannot be written does not stop the others. */
 static int finish_jobs(struct batch *batch)
 {
@@ -169,21 +180,11 @@ static int finish_jobs(struct batch *batch)
 
 	vec_for_each (job, &batch->jobs) {
 		struct error err = {0};
-		enum outcome outcome = report_judge(job->report);
-		int result = report_finish(job->report, &err) ?: output_close(&job->output, &err);
 
-		if (result == 0 && outcome == OUTCOME_UNDECIDED)
-			result = error_remedy(
-				&err,
-				error_set(
-					&err, ENODATA,
-					"--fail-over has nothing to judge: no action has enough entries on both tapes"),
-				"collect for longer, under the same load");
-
-		if (request_blame(job->request, result, &err) < 0)
+		if (request_blame(job->request, finish_job(job, &err), &err) < 0)
 			failed = error_print(&err, PROGRAM);
 		warn_of_job(job);
-		regressed |= outcome == OUTCOME_WORSE;
+		regressed |= report_judge(job->report) == OUTCOME_WORSE;
 	}
 
 	int status = warn_of_faults(&batch->replay);

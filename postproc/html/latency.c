@@ -46,7 +46,7 @@ void latency_take(struct latency *latency, const struct scope *scope, const stru
 		return;
 	}
 
-	/* A tape that is still being written may have grown since the first pass. */
+	/* The file may have been overwritten since the first pass. */
 	const struct group *group = tally_find(&latency->groups, key);
 	if (!group || offset < latency->earliest || offset > latency->latest)
 		return;

@@ -31,9 +31,9 @@ struct format {
 
 	enum format_tables tables; /* how many --table may name */
 	const char *default_table; /* for TABLES_ONE; NULL if one must be named */
-	bool (*by_default)(
-		const struct table *table);	    /* for TABLES_MANY: which it gets if none is named; NULL is all */
-	bool (*accepts)(const struct table *table); /* which may be named; NULL is all */
+	/* Which tables it gets if none is named (for TABLES_MANY), and which may be named. NULL is all. */
+	bool (*by_default)(const struct table *table);
+	bool (*accepts)(const struct table *table);
 
 	size_t state_size; /* its state begins as this many zero bytes */
 	void (*open)(void *state, const struct document *document);

@@ -149,10 +149,8 @@ static char *compose(const struct grid *grid, const struct layout *layout, const
 	char *text = NULL;
 	size_t size;
 	int gap = 0;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out = xopen_memstream(&text, &size);
 
-	if (!out)
-		out_of_memory();
 	for (size_t i = 0; i < grid->table->column_count; i++) {
 		const struct grid_column *column = &grid->columns[i];
 
