@@ -1,5 +1,8 @@
 """Runs txprof, txreport and the workloads for the system tests. Each test starts in an empty folder of its own.
 
+A test must pass although any thread stalls for 200 ms at any instant. So it waits for a condition and never for a
+time, and compares with what its workload measured, by a median or a bound that a stall cannot cross.
+
 The environment can set:
   TXPROF_BUILD            where the programs are, if not in build/
   TXPROF_TEST_SLOWNESS    a factor for every time-out, for emulated machines
