@@ -40,7 +40,7 @@ def test_a_planted_regression_is_named_and_a_rerun_is_not(tapes):
 
     # Times on a busy machine really do differ between runs, so only what the program decides must stay the same.
     same = table("compare.actions", "--baseline", old, tapes=[rerun])
-    assert {same.one(metric=metric)["verdict"] for metric in ("macros", "finds", "files")} == {"no change"}
+    assert {same.one(metric=metric)["verdict"] for metric in ("finds", "files", "getfcs")} == {"no change"}
 
     cpu = table("compare.actions", "--baseline", old, tapes=[slower]).one(action="GET /fare", metric="cpu_ns")
     assert cpu["verdict"] == "worse" and cpu["change"] == pytest.approx(mean(slower_ns) - mean(old_ns), abs=2)
