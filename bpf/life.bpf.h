@@ -4,6 +4,8 @@
 #include "bpf/identity.bpf.h"
 #include "bpf/returns_only.bpf.h"
 
+#define SEAT_TAKEN (~0U)
+
 static __always_inline struct process *process_create(__u32 key)
 {
 	bpf_map_update_elem(&processes, &key, blank, BPF_ANY);
@@ -159,6 +161,33 @@ GLOBAL thread_leave(struct thread *thread, struct parting *parting)
 	return true;
 }
 
+/* Returns the seat's blank state, or NULL. No sweep can be at work on a task whose very memory has been used again. */
+static __always_inline struct thread *take_seat(struct task_struct *task)
+{
+	struct seat *seat = seat_for(task);
+	const __u32 free_from = seat ? READ_ONCE(seat->free_from) : SEAT_TAKEN;
+
+	if (!seat || free_from == SEAT_TAKEN || (controls.second < free_from && seat->task != task) ||
+	    __sync_val_compare_and_swap(&seat->free_from, free_from, SEAT_TAKEN) != free_from)
+		return NULL;
+	bpf_probe_read_kernel(&seat->thread, sizeof seat->thread, blank);
+	seat->task = task;
+	barrier();
+	seat->tgid = task->tgid;
+	return &seat->thread;
+}
+
+static __always_inline void leave_seat(struct task_struct *task)
+{
+	struct seat *seat = seat_for(task);
+
+	if (!sits_in(seat, task))
+		return;
+	seat->tgid = 0;
+	barrier();
+	seat->free_from = controls.second + 1;
+}
+
 /* Gives a task its state. NULL, counted as a loss, if there is no memory or no `process`. */
 static __always_inline struct thread *thread_create(struct task_struct *task, const struct process *process, __u64 now)
 {
@@ -169,6 +198,7 @@ static __always_inline struct thread *thread_create(struct task_struct *task, co
 		count(COUNT_THREADS_LOST, 1);
 		return NULL;
 	}
+	thread = take_seat(task) ?: thread;
 	anchor_cpu_time(thread, task, now);
 	usage_update(thread, task, now, false);
 	return thread;
@@ -243,6 +273,7 @@ static __always_inline void thread_die(struct thread *thread, struct task_struct
 
 	if (thread_leave(thread, &parting))
 		bpf_map_delete_elem(&processes, &key);
+	leave_seat(task);
 }
 
 SEC("tp_btf/sched_process_exit")

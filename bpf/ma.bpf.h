@@ -47,11 +47,11 @@ static __always_inline __u32 draw_site(__u32 macro)
 	return --stratum->left == stratum->drawn ? stratum->length : 0;
 }
 
-GLOBAL send_site(struct thread *thread, __u64 weight)
+GLOBAL send_site(struct thread *thread, __u32 macro, __u64 weight)
 {
 	if (!settings.ma || !thread)
 		return 0;
-	struct site_event site = {.macro = thread->call.macro, .cpu = bpf_get_smp_processor_id(), .weight = weight};
+	struct site_event site = {.macro = macro, .cpu = bpf_get_smp_processor_id(), .weight = weight};
 
 	send_with_stack((struct parcel){&site.event, sizeof site, .stack_limit = SITE_STACK_BYTES}, EVENT_SITE, thread,
 			bpf_ktime_get_ns());
@@ -64,23 +64,23 @@ static __always_inline bool ma_wants(const struct thread *thread)
 }
 
 /* Call it once for each macro, while the caller's stack is still there. */
-static __always_inline void ma_site(struct thread *thread)
+static __always_inline void ma_site(struct thread *thread, __u32 macro)
 {
 	__u64 weight = ma_wants(thread) ? shift_weight_now() : 0;
 
 	if (weight)
-		weight *= draw_site(thread->call.macro);
+		weight *= draw_site(macro);
 	if (weight)
-		send_site(thread, weight);
+		send_site(thread, macro, weight);
 }
 
-static __always_inline void ma_count(struct thread *thread, enum outcome outcome)
+static __always_inline void ma_count(struct thread *thread, __u32 macro, enum outcome outcome)
 {
 	__u32 weight = ma_wants(thread) ? shift_weight_now() : 0;
 
 	if (!weight)
 		return;
-	__u32 key = TALLY_KEY(thread->call.macro, outcome) | (weight > 1 ? TALLY_ESTIMATED : 0);
+	__u32 key = TALLY_KEY(macro, outcome) | (weight > 1 ? TALLY_ESTIMATED : 0);
 	__u64 elapsed_ns = settings.latency && thread->call.began ? bpf_ktime_get_ns() - thread->call.began : 0;
 
 	tally_add(thread, follows_work() ? current_entry(thread) : NULL, key, weight, elapsed_ns);

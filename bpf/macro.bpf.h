@@ -13,15 +13,25 @@ static __always_inline bool looks_at_files(void)
 	return settings.rc || follows(ENTRY_REQUEST);
 }
 
+/* Call it once for each macro. Returns its role. */
+static __always_inline enum role meet_macro(__u32 macro)
+{
+	enum role role = settings.roles[at_most(macro, MACRO_OTHER)];
+
+	if (role == ROLE_URING)
+		count(COUNT_URING, 1);
+	return role;
+}
+
 static __always_inline void call_begin(struct thread *thread, struct task_struct *task, const struct pt_regs *regs,
 				       __u32 number)
 {
 	__u32 macro = macro_of(task, number);
 
-	thread->call =
-		(struct call){.macro = macro, .active = true, .role = settings.roles[at_most(macro, MACRO_OTHER)]};
-	if (thread->call.role == ROLE_URING)
-		count(COUNT_URING, 1);
+	__builtin_memset(&thread->call, 0, sizeof thread->call);
+	thread->call.macro = macro;
+	thread->call.role = meet_macro(macro);
+	thread->call.active = true;
 	if (settings.usage) {
 		thread->call.off_ns = thread->off_ns;
 		thread->call.ready_ns = task->sched_info.run_delay;
@@ -34,22 +44,22 @@ static __always_inline void call_begin(struct thread *thread, struct task_struct
 	io_enter(thread);
 }
 
-static __always_inline enum outcome outcome_of(const struct call *call, long result)
+static __always_inline enum outcome outcome_of(enum role role, long result)
 {
 	/* A signal handler's return hands back whatever the interrupted code had in its result register. */
-	if (result >= 0 || result < -MAX_ERRNO || call->role == ROLE_SIGRETURN)
+	if (result >= 0 || result < -MAX_ERRNO || role == ROLE_SIGRETURN)
 		return OUTCOME_DONE;
 	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK ? OUTCOME_INTERRUPTED : OUTCOME_ERROR;
 }
 
 static __always_inline void call_count(struct thread *thread, long result, bool returned)
 {
-	enum outcome outcome = returned				? outcome_of(&thread->call, result)
+	enum outcome outcome = returned				? outcome_of(thread->call.role, result)
 			       : thread->call.role == ROLE_EXIT ? OUTCOME_DONE
 								: OUTCOME_INTERRUPTED;
 
 	thread->used.macros++;
-	ma_count(thread, outcome);
+	ma_count(thread, thread->call.macro, outcome);
 	ea_macro_ends(thread, result, returned);
 	thread->call.active = false;
 }
@@ -66,7 +76,7 @@ GLOBAL before_losing_stack(struct thread *thread)
 {
 	if (!thread)
 		return 0;
-	ma_site(thread);
+	ma_site(thread, thread->call.macro);
 
 	struct process *process = settings.rc && thread->call.role != ROLE_SIGRETURN ? process_of(thread) : NULL;
 	if (process)
@@ -98,10 +108,10 @@ int on_enter(__u64 *arguments)
 
 static __always_inline bool takes_free_return(struct thread *thread)
 {
-	bool is_free = thread->returns_free;
-
+	if (!thread->returns_free)
+		return false;
 	thread->returns_free = false;
-	return is_free;
+	return true;
 }
 
 /* A macro that began before the run, or that seccomp refused, is counted when it returns, with no duration. */
@@ -137,7 +147,7 @@ int on_exit(__u64 *arguments)
 	if (looks_at_files() && thread->call.role && result >= 0)
 		io_done(thread, result);
 	if (thread->call.role < ROLE_SIGRETURN)
-		ma_site(thread);
+		ma_site(thread, thread->call.macro);
 	if (settings.rc && thread->call.slept)
 		rc_waited(thread);
 	call_count(thread, result, true);

@@ -78,6 +78,7 @@ GLOBAL rc_send_ledger(struct thread *thread, __u64 kernel_ns, int last)
 		thread->cpu.entries_ns - sent->entries_ns,
 		thread->cpu.shared_ns - sent->shared_ns,
 		excess(between_ns, sent->between_ns),
+		0,
 	};
 	if (thread->rested || is_behind(thread))
 		ledger.cpu.rested_ns = excess(ledger.cpu.kernel_ns,

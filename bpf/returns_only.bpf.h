@@ -22,13 +22,13 @@ int on_return_only(__u64 *arguments)
 		relocate(thread);
 	if (is_selected(thread)) {
 		const __u64 began = timing_draw(thread);
+		const __u32 macro = macro_of(task, returning_number(task, regs, result));
 
-		call_begin(thread, task, regs, returning_number(task, regs, result));
-		ma_site(thread);
-		call_count(thread, result, true);
+		ma_site(thread, macro);
+		ma_count(thread, macro, outcome_of(meet_macro(macro), result));
 		timing_end(thread, began);
 	}
-	if (has_moved(thread, task))
+	if (has_changed_owner(thread, task))
 		relocate(thread);
 	return 0;
 }
@@ -43,7 +43,7 @@ GLOBAL join_last_call(struct thread *thread, enum role role)
 	    role != settings.roles[at_most(macro_of(task, regs->orig_ax), MACRO_OTHER)])
 		return 0;
 	call_begin(thread, task, regs, regs->orig_ax);
-	ma_site(thread);
+	ma_site(thread, thread->call.macro);
 	return 0;
 }
 

@@ -137,14 +137,25 @@ GLOBAL judge(struct thread *thread)
 	return 0;
 }
 
-static __always_inline bool has_changed_cgroup(const struct thread *thread, struct task_struct *task)
+/* A new cgroup can have the address of one that was removed, but its id is too dear to read in every macro. */
+static __always_inline bool has_changed_cgroup(struct thread *thread, struct task_struct *task)
 {
-	return thread->who.cgroup != task->cgroups->dfl_cgrp->kn->id;
+	struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+
+	if (thread->cgroup == cgroup && thread->cgroup_checked == controls.second)
+		return false;
+	thread->cgroup_checked = controls.second;
+	return thread->who.cgroup != cgroup->kn->id;
 }
 
-static __always_inline bool has_moved(const struct thread *thread, struct task_struct *task)
+static __always_inline bool has_changed_owner(const struct thread *thread, struct task_struct *task)
 {
-	return thread->who.uid != task->real_cred->euid.val || has_changed_cgroup(thread, task);
+	return thread->who.uid != task->real_cred->euid.val;
+}
+
+static __always_inline bool has_moved(struct thread *thread, struct task_struct *task)
+{
+	return has_changed_owner(thread, task) || has_changed_cgroup(thread, task);
 }
 
 static __always_inline void locate(struct thread *thread, struct task_struct *task)

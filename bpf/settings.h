@@ -34,6 +34,7 @@ enum role {
 	ROLE_EXIT,
 };
 
+#define SEAT_BITS 9
 #define MAX_ROOTS 64
 #define MAX_CGROUPS 16
 
@@ -42,6 +43,7 @@ struct settings {
 	__u8 ea, ma, rc;
 	__u8 latency;	   /* MA times each macro */
 	__u8 returns_only; /* there is no hook on the entry to a macro */
+	__u8 seats;	   /* see struct seat */
 	__u8 may_rest;	   /* the hooks on macros may work in shifts */
 	__u8 usage;	   /* entries' time and resources are measured */
 	__u8 tls;	   /* turns of TLS connections come from the library's reads, not the socket's */

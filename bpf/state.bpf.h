@@ -61,6 +61,7 @@ struct thread {
 	__u64 followed_since;	       /* with no rest of the hooks */
 	__u64 current_key, current_id; /* its request, function or marker, or 0 */
 	struct cgroup *cgroup;	       /* for BPF_CORE_READ */
+	__u32 cgroup_checked;	       /* a value of controls.second */
 
 	__u64 cpu_offset;	 /* while it runs, its CPU time less the monotonic clock */
 	__u64 cpu_anchored;	 /* when that was last set */
@@ -127,6 +128,24 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
+/*
+ * A call to reach a task's storage costs more than all that MA does with it, and an array needs none. So a thread whose
+ * seat here is free keeps its state in that, and leaves its storage unused.
+ */
+struct seat {
+	struct task_struct *task;
+	__u32 tgid;	 /* 0 once the thread has gone */
+	__u32 free_from; /* a value of controls.second: a sweep may still be at work on a thread that has gone */
+	struct thread thread;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1); /* 1 << SEAT_BITS with settings.seats */
+	__type(key, __u32);
+	__type(value, struct seat);
+} seats SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -146,10 +165,29 @@ struct {
 /* Zeros to make new map elements from, which are too large for the stack. */
 static __u64 blank[sizeof(struct entry) / sizeof(__u64)];
 
+/* By the task's address, since exec can change its id. The seat may be another's. */
+static __always_inline struct seat *seat_for(struct task_struct *task)
+{
+	__u32 index;
+
+	/* The verifier allows no arithmetic on a pointer, but takes half of one for a number. */
+	asm volatile("%0 = %1" : "=w"(index) : "w"((__u32)(__u64)task));
+	index = index * 0x9e3779b9 >> (32 - SEAT_BITS);
+	return settings.seats ? bpf_map_lookup_elem(&seats, &index) : NULL;
+}
+
+static __always_inline bool sits_in(const struct seat *seat, const struct task_struct *task)
+{
+	return seat && seat->task == task && seat->tgid == (__u32)task->tgid;
+}
+
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	/* Most tasks have no storage at all, and a call is what costs most where returns are guarded. */
-	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+	if (!task->bpf_storage)
+		return NULL;
+	struct seat *seat = seat_for(task);
+
+	return sits_in(seat, task) ? &seat->thread : bpf_task_storage_get(&threads, task, NULL, 0);
 }
 
 static __always_inline struct process *process_of(const struct thread *thread)

@@ -12,13 +12,14 @@
 static __always_inline __u64 timing_draw(struct thread *thread)
 {
 	struct timing *timing = &thread->timing;
+	const bool traced = settings.ea && quarry_of(thread).id;
 
-	timing->traced = settings.ea && quarry_of(thread).id;
-	timing->on = timing->traced || !timing->to_skip;
-	if (!timing->traced)
-		timing->to_skip = (timing->to_skip ?: TIMED_ONE_IN) - 1;
-	timing->ns = 0;
-	return timing->on ? bpf_ktime_get_ns() : 0;
+	if (!traced && timing->to_skip) {
+		timing->to_skip--;
+		return 0;
+	}
+	*timing = (struct timing){.on = true, .traced = traced, .to_skip = traced ? timing->to_skip : TIMED_ONE_IN - 1};
+	return bpf_ktime_get_ns();
 }
 
 /* `began` is what timing_draw or timing_resume returned. */

@@ -87,7 +87,7 @@ static int attach(void *state, struct error *err)
 	struct ea_controls *controls = &ea->object->bss->ea_controls;
 
 	if (!ea->kinds) {
-		int result = hooks_iterate(ea->object->progs.find_server);
+		int result = program_iterate(ea->object->progs.find_server);
 
 		if (result)
 			return explain_bpf_failure(err, result, "list the sockets of the selected processes");

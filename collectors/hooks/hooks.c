@@ -1,22 +1,19 @@
 /* Loads, attaches and drives the shared BPF object. */
 #include "collectors/hooks/hooks.h"
 
+#include "collectors/hooks/choice.h"
 #include "collectors/hooks/kernel_types.h"
-#include "collectors/hooks/lockdown.h"
 #include "collectors/hooks/prefilter.h"
 #include "collectors/hooks/roles.h"
 #include "formats/base/clock.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <string.h>
 #include <sys/epoll.h>
 
 #define DEFAULT_RING_BYTES (UINT64_C(16) << 20)
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
-/* --buffer also sizes the table of connections and markers, whose every bucket each sweep must visit. */
-#define RING_BYTES_PER_ENTRY 256
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
 #define MOST_CENSUSES 8
 #define MACRO_HOOKS 3
@@ -39,31 +36,6 @@ struct hooks {
 	uint64_t drain_deadline;
 	unsigned drained;
 };
-
-/* libbpf's own account of a failure is for developers, who ask for it with TXPROF_DEBUG=1. */
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	return level != LIBBPF_DEBUG && getenv("TXPROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
-}
-
-int explain_bpf_failure(struct error *err, int result, const char *what)
-{
-	if (lockdown_read().forbids_probes)
-		return error_remedy(err,
-				    error_set(err, EPERM,
-					      "cannot %s: the kernel is in lockdown, which forbids probes to read it",
-					      what),
-				    "boot with lockdown=integrity or none");
-	if (result == -EPERM)
-		return error_remedy(
-			err,
-			error_set(err, EPERM,
-				  "cannot %s: this process lacks CAP_BPF and CAP_PERFMON, or the kernel forbids it",
-				  what),
-			"run it with sudo; 'txprof doctor' checks everything else");
-	return error_remedy(err, error_system(err, -result, "cannot %s", what),
-			    "'txprof doctor' checks the kernel; TXPROF_DEBUG=1 shows libbpf's messages");
-}
 
 /* The kernel wants a power of two. */
 static uint32_t ring_bytes(const struct run_options *options)
@@ -95,7 +67,7 @@ int hooks_open(const struct run_options *options, uint32_t command_pid, struct h
 	size_t size;
 	const void *elf = hooks_bpf__elf_bytes(&size);
 
-	libbpf_set_print(print_libbpf);
+	programs_quieten_libbpf();
 	hooks->kernel_types = kernel_types_open(elf, size, !only_samples(options));
 	hooks->bell = epoll_create1(EPOLL_CLOEXEC);
 	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = hooks->kernel_types.path);
@@ -108,6 +80,8 @@ int hooks_open(const struct run_options *options, uint32_t command_pid, struct h
 	struct settings *settings = hooks_settings(hooks);
 	settings->ring_bytes = ring_bytes(options);
 	settings->tls = options->tls;
+	/* PR's own programs look for threads in their storage, and EI alone looks too seldom to gain. */
+	settings->seats = !runs(options, ANALYSIS_PR) && !only_samples(options);
 	strcpy(settings->kernel_program, "[kernel]");
 	hooks->watches_moves =
 		runs(options, ANALYSIS_PR) && (options->selection.owners.count || options->selection.cgroups.count);
@@ -131,72 +105,6 @@ struct controls *hooks_controls(const struct hooks *hooks)
 	return &hooks->object->bss->controls;
 }
 
-static bool follows_work(const struct settings *settings)
-{
-	return settings->kinds & ~KINDS_OF_LIFE;
-}
-
-/* The change that gave sched_process_exit a record of its own, in Linux 6.16, also put it before the memory goes. */
-static bool stacks_outlast_exec_and_exit(void)
-{
-	struct btf *kernel = btf__load_vmlinux_btf();
-	bool outlast = kernel &&
-		       btf__find_by_name_kind(kernel, "trace_event_raw_sched_process_exit", BTF_KIND_STRUCT) > 0 &&
-		       btf__find_by_name_kind(kernel, "btf_trace_sched_prepare_exec", BTF_KIND_TYPEDEF) > 0;
-
-	btf__free(kernel);
-	return outlast;
-}
-
-static bool returns_are_enough(const struct hooks *hooks)
-{
-	const struct settings *settings = hooks_settings(hooks);
-
-	return settings->ma && !settings->latency && !settings->ea && !settings->rc && !follows_work(settings) &&
-	       !hooks->object->rodata->probes_settings.on && stacks_outlast_exec_and_exit();
-}
-
-/* Whatever is not loaded costs nothing: EI alone puts no hook on system calls or on the scheduler. */
-static void choose_programs(struct hooks *hooks)
-{
-	const struct settings *settings = hooks_settings(hooks);
-	struct hooks_bpf *object = hooks->object;
-	const bool requests = settings->kinds & 1U << ENTRY_REQUEST;
-	const bool macros =
-		settings->ea || settings->ma || settings->rc || follows_work(settings) || hooks->watches_moves;
-	const struct {
-		struct bpf_program *program;
-		bool needed;
-	} choices[] = {
-		{object->progs.census, true},
-		{object->progs.on_birth, true},
-		{object->progs.on_exec, true},
-		{object->progs.on_death, true},
-		{object->progs.on_enter, macros && !settings->returns_only},
-		{object->progs.on_exit, macros && !settings->returns_only},
-		{object->progs.on_return_only, settings->returns_only},
-		{object->progs.on_prepare_exec, settings->returns_only},
-		{object->progs.sweep_threads, macros},
-		{object->progs.sweep_entries, follows_work(settings)},
-		{object->progs.start_counting, settings->usage},
-		{object->progs.on_switch, settings->usage},
-		{object->progs.on_runtime, settings->usage},
-		{object->progs.on_unix_data, settings->usage && requests},
-		{object->progs.on_segment, settings->usage && requests},
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		bpf_program__set_autoload(choices[i].program, choices[i].needed);
-	bpf_map__set_max_entries(object->maps.ring, settings->ring_bytes);
-	bpf_map__set_max_entries(object->maps.owners, hooks->prefilter.owners.count + 1);
-	bpf_map__set_max_entries(object->maps.entries,
-				 follows_work(settings) ? settings->ring_bytes / RING_BYTES_PER_ENTRY : 1);
-	if (!requests) {
-		bpf_map__set_max_entries(object->maps.outbounds, 1);
-		bpf_map__set_max_entries(object->maps.arrivals, 1);
-	}
-}
-
 static int take_event(void *context, void *data, size_t size)
 {
 	struct hooks *hooks = context;
@@ -208,8 +116,8 @@ static int take_event(void *context, void *data, size_t size)
 
 int hooks_load(struct hooks *hooks, struct error *err)
 {
-	hooks_settings(hooks)->returns_only = returns_are_enough(hooks);
-	choose_programs(hooks);
+	choose_programs(hooks->object, hooks->watches_moves);
+	bpf_map__set_max_entries(hooks->object->maps.owners, hooks->prefilter.owners.count + 1);
 	int result = hooks_bpf__load(hooks->object);
 
 	vec_for_each (owner, &hooks->prefilter.owners)
@@ -227,28 +135,6 @@ int hooks_load(struct hooks *hooks, struct error *err)
 	return 0;
 }
 
-static int iterate(const struct bpf_link *link)
-{
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
-	char nothing;
-
-	if (fd < 0)
-		return fd;
-	while (read(fd, &nothing, 1) < 0)
-		if (errno != EAGAIN && errno != EINTR)
-			return -errno;
-	return 0;
-}
-
-int hooks_iterate(struct bpf_program *program)
-{
-	struct bpf_link *link = bpf_program__attach(program);
-	int result = link ? iterate(link) : -errno;
-
-	bpf_link__destroy(link);
-	return result;
-}
-
 /* A task born during a pass, of a parent that the pass had yet to reach, may have been missed. */
 static int take_census(struct hooks *hooks)
 {
@@ -257,7 +143,7 @@ static int take_census(struct hooks *hooks)
 
 	for (int pass = 0; pass < MOST_CENSUSES && !result && adopted != hooks->object->bss->adopted; pass++) {
 		adopted = hooks->object->bss->adopted;
-		result = hooks_iterate(hooks->object->progs.census);
+		result = program_iterate(hooks->object->progs.census);
 	}
 	return result;
 }
@@ -339,7 +225,7 @@ int hooks_attach(struct hooks *hooks, struct error *err)
 void hooks_enable(struct hooks *hooks)
 {
 	if (bpf_program__autoload(hooks->object->progs.start_counting))
-		hooks_iterate(hooks->object->progs.start_counting);
+		program_iterate(hooks->object->progs.start_counting);
 	hooks_controls(hooks)->collecting = true;
 }
 
@@ -376,7 +262,7 @@ bool hooks_sweep(struct hooks *hooks, enum sweep_step step)
 
 	hooks->object->bss->unswept = 0;
 	if (step == SWEEP_THREADS && hooks->thread_sweep)
-		iterate(hooks->thread_sweep);
+		link_iterate(hooks->thread_sweep);
 	else if (step == SWEEP_ENTRIES && bpf_program__autoload(entries))
 		bpf_prog_test_run_opts(bpf_program__fd(entries), &run);
 	return !hooks->object->bss->unswept;
@@ -391,16 +277,6 @@ bool hooks_has_process(const struct hooks *hooks, uint32_t key, uint64_t serial)
 	return bpf_map_lookup_elem(bpf_map__fd(processes), &key, process) == 0 && *process == serial;
 }
 
-uint64_t times_skipped(const struct bpf_program *program)
-{
-	struct bpf_prog_info info = {0};
-	uint32_t size = sizeof info;
-
-	if (bpf_program__autoload(program))
-		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-	return info.recursion_misses;
-}
-
 struct hook_counts hooks_counts(const struct hooks *hooks)
 {
 	const struct hooks_bpf *object = hooks->object;
@@ -412,7 +288,7 @@ struct hook_counts hooks_counts(const struct hooks *hooks)
 	memcpy(counts.lost_events, object->bss->lost_events, sizeof counts.lost_events);
 	memcpy(counts.counters, object->bss->counters, sizeof counts.counters);
 	for (size_t i = 0; i < ARRAY_SIZE(vital); i++)
-		counts.skipped += times_skipped(vital[i]);
+		counts.skipped += program_times_skipped(vital[i]);
 	return counts;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/events.h"
 #include "bpf/probes.h"
 #include "bpf/settings.h"
+#include "collectors/hooks/programs.h"
 #include "collectors/options.h"
 
 #include <hooks.skel.h>
@@ -38,9 +39,6 @@ int hooks_resume(struct hooks *hooks, struct error *err);
 /* For how long they have been attached, in all, at `now`. */
 uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now);
 
-/* Runs an iterator program once over all that it visits. Returns 0 or a negative errno. */
-int hooks_iterate(struct bpf_program *program);
-
 /* Becomes readable when the kernel side calls for the collector, until the next drain. */
 int hooks_ring_fd(const struct hooks *hooks);
 
@@ -71,13 +69,7 @@ struct hook_counts hooks_counts(const struct hooks *hooks);
 /* One of its counters, far more cheaply. */
 uint64_t hooks_counter(const struct hooks *hooks, enum counter counter);
 
-/* How often the kernel did not run a program because it was already running on that CPU. */
-uint64_t times_skipped(const struct bpf_program *program);
-
 void hooks_free(struct hooks *hooks);
-
-/* Turns a failure to load or attach BPF programs into an error that says what to do. `result` is a negative errno. */
-int explain_bpf_failure(struct error *err, int result, const char *what);
 
 /* The parts that may follow an event's struct; NULL where it has none. */
 static inline const struct label *event_label(const struct event *event)

@@ -186,8 +186,9 @@ struct pr_losses pr_walker_take_losses(struct pr_walker *walker)
 	const struct pr_bpf *skeleton = walker->skeleton;
 	uint64_t before = walker->skipped;
 
-	walker->skipped = times_skipped(skeleton->progs.pr_on_exec) + times_skipped(skeleton->progs.pr_on_fork) +
-			  times_skipped(skeleton->progs.pr_on_macro) + times_skipped(skeleton->progs.pr_on_lock);
+	walker->skipped =
+		program_times_skipped(skeleton->progs.pr_on_exec) + program_times_skipped(skeleton->progs.pr_on_fork) +
+		program_times_skipped(skeleton->progs.pr_on_macro) + program_times_skipped(skeleton->progs.pr_on_lock);
 	return (struct pr_losses){__atomic_exchange_n(&walker->skeleton->bss->spaces_lost, 0, __ATOMIC_RELAXED),
 				  __atomic_exchange_n(&walker->skeleton->bss->hits_lost, 0, __ATOMIC_RELAXED),
 				  walker->skipped - before};

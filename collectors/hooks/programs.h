@@ -1,0 +1,18 @@
+/* What any BPF program of the collector's needs: running an iterator, its misses, and the words for a failure. */
+#pragma once
+
+#include "formats/base/error.h"
+
+#include <bpf/libbpf.h>
+
+void programs_quieten_libbpf(void);
+
+/* Turns a failure to load or attach BPF programs into an error that says what to do. `result` is a negative errno. */
+int explain_bpf_failure(struct error *err, int result, const char *what);
+
+/* Run an iterator once over all that it visits. They return 0 or a negative errno. */
+int link_iterate(const struct bpf_link *link);
+int program_iterate(struct bpf_program *program);
+
+/* How often the kernel did not run a program because it was already running on that CPU. */
+uint64_t program_times_skipped(const struct bpf_program *program);
