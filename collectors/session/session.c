@@ -2,9 +2,8 @@
 #include "collectors/session/session.h"
 
 #include "collectors/session/caller.h"
-#include "collectors/session/cost.h"
-#include "collectors/session/losses.h"
 #include "collectors/session/opening.h"
+#include "collectors/session/pump.h"
 #include "collectors/session/shifts.h"
 #include "formats/base/clock.h"
 
@@ -13,136 +12,19 @@
 #define POLL_NS (20 * NS_PER_MS)
 #define TICK_NS NS_PER_SECOND
 #define SWITCH_RETRY_NS (5 * NS_PER_SECOND)
-/* An event may be this late into the ring: its thread can be interrupted between reading the clock and sending it. */
-#define STRAGGLER_NS (500 * NS_PER_MS)
 /* About 100,000 definitions. Past that they are forgotten, and those still in use are written again. */
 #define MOST_DEFINITION_MEMORY (UINT64_C(12) << 20)
-/* A ring that cannot be emptied in this many passes is being filled as fast as it is drained. */
-#define MOST_PASSES 4
-
-struct member {
-	const struct analysis *analysis;
-	void *state;
-};
 
 struct session {
 	struct collection collection;
-	VEC(struct member) members;
-	struct hook_counts counts; /* as of the last tick */
+	struct pump pump;
 	struct cost cost;
 	struct shifts shifts;
-	uint64_t started, deadline;
-	uint64_t drained; /* every event before this one has been handled */
+	uint64_t started;
+	uint64_t deadline, wanted; /* of the next step; and the same, were it not for the ring */
 	uint64_t ticked_bytes;
-	bool matched_work;   /* a request, function or marker has met the selection */
 	uint64_t switch_due; /* no switch for size comes before this */
 };
-
-/* Calls `call` in each member that has it. */
-#define TELL_MEMBERS(session, call, ...)                                                                               \
-	vec_for_each (member, &(session)->members)                                                                     \
-		if (member->analysis->call)                                                                            \
-	member->analysis->call(member->state, ##__VA_ARGS__)
-
-static void take_news(struct session *session, const struct event *event)
-{
-	struct collection *collection = &session->collection;
-	const struct process *process = processes_hear(collection->processes, event);
-
-	if (!process)
-		return;
-	if (collection->stacks && !process->ended)
-		stacks_adopt(collection->stacks, process->who.pid);
-	TELL_MEMBERS(session, process, process);
-}
-
-static void take_event(void *context, const struct event *event)
-{
-	struct session *session = context;
-	struct collection *collection = &session->collection;
-
-	if (event->type == EVENT_PROCESS || event->type == EVENT_PROCESS_END || event->type == EVENT_CGROUP) {
-		take_news(session, event);
-		return;
-	}
-	const uint64_t began = cost_event_begins(&session->cost);
-	const struct origin origin = origins_of_event(collection->origins, event);
-
-	session->matched_work |= origin.selected && event->label_at;
-	if (event->type == EVENT_ENTRY && origin.action.limit && origin.selected)
-		collection_note(collection, "run", origin.action.limit, 1);
-	if (event->type == EVENT_ENTRY && origin.contents_cut)
-		collection_note(
-			collection, "run",
-			"Some requests were passed over although --contains could search only their first 3072 bytes.",
-			1);
-	TELL_MEMBERS(session, event, event, &origin);
-	cost_event_ends(&session->cost, event, began);
-}
-
-static bool drain(struct session *session)
-{
-	const uint64_t began = monotonic_ns();
-
-	if (session->collection.stacks)
-		stacks_poll(session->collection.stacks);
-	if (!hooks_drain(session->collection.hooks, take_event, session))
-		return false;
-	session->drained = began - STRAGGLER_NS;
-	if (session->collection.stacks)
-		stacks_settle(session->collection.stacks, session->drained);
-	return true;
-}
-
-static void drain_all(struct session *session)
-{
-	const bool closing = hooks_controls(session->collection.hooks)->closing;
-
-	for (int pass = 1; !drain(session) && (closing || pass < MOST_PASSES); pass++)
-		;
-}
-
-static void sweep(struct session *session)
-{
-	const bool closing = hooks_controls(session->collection.hooks)->closing;
-
-	/* Threads first: as they leave, they charge the entries that they hold. */
-	for (enum sweep_step step = SWEEP_THREADS; step <= SWEEP_ENTRIES; step++) {
-		do
-			drain_all(session);
-		while (!hooks_sweep(session->collection.hooks, step) && closing);
-	}
-	drain_all(session);
-}
-
-/* Finds the processes whose end the ring had no room to tell of. */
-static void find_ended(struct session *session, uint64_t now)
-{
-	struct collection *collection = &session->collection;
-
-	for (const struct process *process = NULL; (process = processes_next(collection->processes, process));)
-		if (!process->ended && !hooks_has_process(collection->hooks, process->key, process->who.process))
-			take_news(session,
-				  &(struct event){.type = EVENT_PROCESS_END, .time = now, .who = process->who});
-}
-
-/* Brings the tape up to date with all that happened before `now`. */
-static void catch_up(struct session *session, uint64_t now)
-{
-	struct collection *collection = &session->collection;
-
-	hooks_controls(collection->hooks)->second++;
-	sweep(session);
-
-	const struct hook_counts counts = hooks_counts(collection->hooks);
-	if (counts.lost_events[EVENT_PROCESS_END] != session->counts.lost_events[EVENT_PROCESS_END])
-		find_ended(session, now);
-	TELL_MEMBERS(session, tick, now);
-	losses_record(collection, &session->counts, &counts);
-	calibration_record(&session->cost.calibration, collection->tape, &session->counts, &counts, now);
-	session->counts = counts;
-	processes_prune(collection->processes, session->drained);
-}
 
 static void write_tick(struct session *session, uint64_t now)
 {
@@ -163,7 +45,7 @@ static void govern(struct session *session)
 	const unsigned changed = cost_govern(&session->cost, &session->collection);
 
 	for (int id = 0; id < ANALYSES; id++)
-		vec_for_each (member, &session->members)
+		vec_for_each (member, &session->pump.members)
 			if (changed & 1U << id && member->analysis == analyses[id])
 				member->analysis->thin(member->state, cost_thinning(&session->cost, id));
 }
@@ -180,7 +62,7 @@ static void tick(struct session *session)
 {
 	const uint64_t now = monotonic_ns();
 
-	catch_up(session, now);
+	pump_catch_up(&session->pump, now);
 	write_tick(session, now);
 	govern(session);
 }
@@ -245,7 +127,7 @@ static int enlist(struct session *session, const struct analysis *analysis, stru
 	int result = analysis->configure(&session->collection, &state, err);
 
 	if (state)
-		*vec_add(&session->members) = (struct member){analysis, state};
+		*vec_add(&session->pump.members) = (struct member){analysis, state};
 	return result;
 }
 
@@ -279,8 +161,8 @@ static int attach(struct session *session, struct error *err)
 		return result;
 	calibration_end(&session->cost.calibration);
 	collection->origins = origins_new(&options->selection, collection->processes, collection->tape);
-	drain_all(session);
-	vec_for_each (member, &session->members)
+	pump_drain_all(&session->pump);
+	vec_for_each (member, &session->pump.members)
 		if (!result && member->analysis->attach)
 			result = member->analysis->attach(member->state, err);
 	return result;
@@ -304,6 +186,7 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 
 	session->collection = (struct collection){
 		.options = options, .command_pid = command_pid, .processes = processes_new(), .say = say};
+	session->pump = (struct pump){&session->collection, &session->cost, .courtesy = courtesy_new()};
 	allow_all_descriptors();
 
 	int result = load(session, err) ?: attach(session, err);
@@ -312,7 +195,7 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 	session->started = monotonic_ns();
 	begin_tape(session->collection.tape, options, session->started);
 	hooks_enable(session->collection.hooks);
-	vec_for_each (member, &session->members)
+	vec_for_each (member, &session->pump.members)
 		if (!result && member->analysis->enable)
 			result = member->analysis->enable(member->state, err);
 	cost_begin(&session->cost, &session->collection, session->started);
@@ -332,17 +215,30 @@ uint64_t session_deadline(const struct session *session)
 /* Brings the next step forward to `wanted`, unless that is 0. */
 static void heed(struct session *session, uint64_t wanted)
 {
-	if (wanted && wanted < session->deadline)
-		session->deadline = wanted;
+	if (wanted && wanted < session->wanted)
+		session->wanted = wanted;
+}
+
+static uint64_t next_step(const struct session *session, uint64_t now)
+{
+	return session->wanted < now + POLL_NS ? session->wanted : now + POLL_NS;
+}
+
+/* A step before its time was called for by a ring that is filling, or by news, and has no time to spare. */
+static uint64_t spare_until(const struct session *session)
+{
+	const uint64_t now = monotonic_ns();
+
+	return now < session->deadline ? 0 : next_step(session, now);
 }
 
 int session_step(struct session *session, struct error *err)
 {
-	const bool emptied = drain(session);
+	const bool emptied = pump_drain(&session->pump, spare_until(session));
 	const uint64_t now = monotonic_ns();
 
-	session->deadline = emptied ? now + POLL_NS : now;
-	vec_for_each (member, &session->members)
+	session->wanted = emptied ? UINT64_MAX : now;
+	vec_for_each (member, &session->pump.members)
 		if (member->analysis->poll)
 			heed(session, member->analysis->poll(member->state, now));
 
@@ -350,6 +246,7 @@ int session_step(struct session *session, struct error *err)
 			     ?: shifts_poll(&session->shifts, &session->collection, session->cost.governor.duty, err);
 
 	heed(session, session->shifts.due);
+	session->deadline = next_step(session, now);
 	probe_meter_poll(session->cost.meter, now, session->shifts.phase == SHIFTS_AT_REST);
 	return result ?: session->collection.satisfied;
 }
@@ -361,17 +258,17 @@ int session_close(struct session *session, struct error *err)
 	struct error later;
 	int result = 0;
 
-	TELL_MEMBERS(session, disable);
+	TELL_MEMBERS(&session->pump, disable);
 	controls->closing = true;
 	controls->collecting = false;
-	catch_up(session, now);
-	vec_for_each (member, &session->members) {
+	pump_catch_up(&session->pump, now);
+	vec_for_each (member, &session->pump.members) {
 		int finished =
 			member->analysis->finish ? member->analysis->finish(member->state, result ? &later : err) : 0;
 
 		result = result ?: finished;
 	}
-	if (hooks_settings(session->collection.hooks)->entries_only && !session->matched_work &&
+	if (hooks_settings(session->collection.hooks)->entries_only && !session->pump.matched_work &&
 	    processes_seen(session->collection.processes))
 		session->collection.say("the selection matched no request, function or marker");
 	flush_names(session);
@@ -408,8 +305,9 @@ void session_free(struct session *session)
 		return;
 	struct collection *collection = &session->collection;
 
-	TELL_MEMBERS(session, free);
-	free(session->members.items);
+	TELL_MEMBERS(&session->pump, free);
+	free(session->pump.members.items);
+	courtesy_free(session->pump.courtesy);
 	probe_meter_free(session->cost.meter);
 	hooks_free(collection->hooks);
 	stacks_free(collection->stacks);

@@ -1,0 +1,127 @@
+/* Drains the ring, and sweeps what the kernel side holds back into it. */
+#include "collectors/session/pump.h"
+
+#include "collectors/session/losses.h"
+#include "formats/base/clock.h"
+
+/* An event may be this late into the ring: its thread can be interrupted between reading the clock and sending it. */
+#define STRAGGLER_NS (500 * NS_PER_MS)
+/* A ring that cannot be emptied in this many passes is being filled as fast as it is drained. */
+#define MOST_PASSES 4
+/* Fewer events than this are handled before anyone notices. */
+#define LEAST_TO_GIVE_WAY 100
+
+static void take_news(struct pump *pump, const struct event *event)
+{
+	struct collection *collection = pump->collection;
+	const struct process *process = processes_hear(collection->processes, event);
+
+	if (!process)
+		return;
+	if (collection->stacks && !process->ended)
+		stacks_adopt(collection->stacks, process->who.pid);
+	TELL_MEMBERS(pump, process, process);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	struct pump *pump = context;
+	struct collection *collection = pump->collection;
+
+	if (event->type == EVENT_PROCESS || event->type == EVENT_PROCESS_END || event->type == EVENT_CGROUP) {
+		take_news(pump, event);
+		pump->routine_events = 0;
+		return;
+	}
+	pump->routine_events++;
+	const uint64_t began = cost_event_begins(pump->cost);
+	const struct origin origin = origins_of_event(collection->origins, event);
+
+	pump->matched_work |= origin.selected && event->label_at;
+	if (event->type == EVENT_ENTRY && origin.action.limit && origin.selected)
+		collection_note(collection, "run", origin.action.limit, 1);
+	if (event->type == EVENT_ENTRY && origin.contents_cut)
+		collection_note(
+			collection, "run",
+			"Some requests were passed over although --contains could search only their first 3072 bytes.",
+			1);
+	TELL_MEMBERS(pump, event, event, &origin);
+	cost_event_ends(pump->cost, event, began);
+}
+
+static bool drain(struct pump *pump)
+{
+	const uint64_t began = monotonic_ns();
+
+	if (pump->collection->stacks)
+		stacks_poll(pump->collection->stacks);
+	if (!hooks_drain(pump->collection->hooks, take_event, pump))
+		return false;
+	pump->drained = began - STRAGGLER_NS;
+	if (pump->collection->stacks)
+		stacks_settle(pump->collection->stacks, pump->drained);
+	return true;
+}
+
+bool pump_drain(struct pump *pump, uint64_t spare_until)
+{
+	/* A new program's files must be opened before they can vanish, so news is not kept waiting. */
+	const bool gives_way = pump->routine_events >= LEAST_TO_GIVE_WAY && spare_until > monotonic_ns();
+
+	pump->routine_events = 0;
+	if (gives_way)
+		courtesy_begin(pump->courtesy, spare_until);
+	const bool emptied = drain(pump);
+
+	if (gives_way)
+		courtesy_end(pump->courtesy);
+	return emptied;
+}
+
+void pump_drain_all(struct pump *pump)
+{
+	const bool closing = hooks_controls(pump->collection->hooks)->closing;
+
+	for (int pass = 1; !drain(pump) && (closing || pass < MOST_PASSES); pass++)
+		;
+}
+
+static void sweep(struct pump *pump)
+{
+	const bool closing = hooks_controls(pump->collection->hooks)->closing;
+
+	/* Threads first: as they leave, they charge the entries that they hold. */
+	for (enum sweep_step step = SWEEP_THREADS; step <= SWEEP_ENTRIES; step++) {
+		do
+			pump_drain_all(pump);
+		while (!hooks_sweep(pump->collection->hooks, step) && closing);
+	}
+	pump_drain_all(pump);
+}
+
+/* Finds the processes whose end the ring had no room to tell of. */
+static void find_ended(struct pump *pump, uint64_t now)
+{
+	struct collection *collection = pump->collection;
+
+	for (const struct process *process = NULL; (process = processes_next(collection->processes, process));)
+		if (!process->ended && !hooks_has_process(collection->hooks, process->key, process->who.process))
+			take_news(pump, &(struct event){.type = EVENT_PROCESS_END, .time = now, .who = process->who});
+}
+
+void pump_catch_up(struct pump *pump, uint64_t now)
+{
+	struct collection *collection = pump->collection;
+
+	hooks_controls(collection->hooks)->second++;
+	sweep(pump);
+
+	const struct hook_counts counts = hooks_counts(collection->hooks);
+	if (counts.lost_events[EVENT_PROCESS_END] != pump->counts.lost_events[EVENT_PROCESS_END])
+		find_ended(pump, now);
+	TELL_MEMBERS(pump, tick, now);
+	losses_record(collection, &pump->counts, &counts);
+	calibration_record(&pump->cost->calibration, collection->tape, &pump->counts, &counts, now);
+	pump->counts = counts;
+	processes_prune(collection->processes, pump->drained);
+}

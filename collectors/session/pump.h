@@ -1,0 +1,36 @@
+/* Carries events from the ring to a run's analyses. */
+#pragma once
+
+#include "collectors/session/cost.h"
+#include "collectors/session/courtesy.h"
+
+struct member {
+	const struct analysis *analysis;
+	void *state;
+};
+
+/* Ready when its first three are set; it owns none of them. */
+struct pump {
+	struct collection *collection;
+	struct cost *cost;
+	struct courtesy *courtesy;
+	VEC(struct member) members;
+	struct hook_counts counts; /* as of the last pump_catch_up */
+	uint64_t drained;	   /* every event before this time has been handled */
+	uint64_t routine_events;   /* in the last pass, since its last news of a process */
+	bool matched_work;	   /* a request, function or marker has met the selection */
+};
+
+/* Calls `call` in each member that has it. */
+#define TELL_MEMBERS(pump, call, ...)                                                                                  \
+	vec_for_each (member, &(pump)->members)                                                                        \
+		if (member->analysis->call)                                                                            \
+	member->analysis->call(member->state, ##__VA_ARGS__)
+
+/* One pass over the ring, which may give way to other threads until `spare_until`. Returns whether it emptied it. */
+bool pump_drain(struct pump *pump, uint64_t spare_until);
+
+void pump_drain_all(struct pump *pump);
+
+/* Brings the tape up to date with all that happened before `now`. */
+void pump_catch_up(struct pump *pump, uint64_t now);
