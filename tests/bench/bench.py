@@ -8,12 +8,13 @@ import functools
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 from measure import Cost, build, interleaved, require_no_loss, show, txprof
 
 import servers
-from harness import BUILD, TAPE, TXPROF, TXREPORT, collect, run, scratch_folder, spawn, table
+from harness import BUILD, TAPE, TXPROF, TXREPORT, ask, await_idle, collect, paused, run, scratch_folder, spawn, table
 
 PYTHON_JOB = """
 import difflib, pprint, time, zlib
@@ -87,7 +88,8 @@ def ma():
     """Time added to a system call by MA with call sites, by syscount, and by an almost empty BPF hook"""
     count = 2000000
     rounds = interleaved(lambda: ns_per_call(count), lambda: under_txprof(count, "ma"), lambda: under_syscount(count),
-                         lambda: ns_per_call(count, BUILD / "bench/empty-hook"), lambda: under_txprof(count, "rc"))
+                         lambda: ns_per_call(count, BUILD / "bench/empty-hook", "sys_enter"),
+                         lambda: under_txprof(count, "rc"))
     show("a bare call", (bare for bare, *_ in rounds), "ns")
     added = [[ns - bare for ns in others] for bare, *others in rounds]
     for index, name in enumerate(["MA", "syscount", "the empty hook", "RC"]):
@@ -134,31 +136,75 @@ def started(*arguments):
         run(TXPROF, "stop", run_id)
 
 
-def throughput_kept(name, rate, server, collecting, warm_up=False):
-    def profiled():
-        with collecting("--pid", server.pid):
+@contextlib.contextmanager
+def empty_hooks(tracepoints):
+    with spawn(BUILD / "bench/empty-hook", tracepoints, "sh", "-c", "echo; read end") as holder:
+        assert holder.stdout.readline()
+        yield
+
+
+def throughput_kept(name, rate, server, conditions, warm_up=False):
+    """`conditions` has a function for each name, which makes the context to measure in."""
+    def under(condition):
+        with condition():
             if warm_up:
                 rate(server)
             return rate(server)
 
-    pairs = interleaved(lambda: rate(server), profiled)
+    rounds = interleaved(lambda: rate(server), *(functools.partial(under, made) for made in conditions.values()))
     require_no_loss()
-    show(f"{name} alone", (bare for bare, _ in pairs), "requests/s")
-    show(f"{name} keeps", (100 * ours / bare for bare, ours in pairs), "%")
+    show(f"{name} alone", (row[0] for row in rounds), "requests/s")
+    for index, condition in enumerate(conditions, 1):
+        show(f"{name} keeps, under {condition}", (100 * row[index] / row[0] for row in rounds), "%")
 
 
 def rc():
-    """Throughput kept with RC on every request, 50 clients"""
+    """Throughput kept with RC on every request, 50 clients, and with hooks in RC's places that do nothing"""
     with servers.redis() as server:
-        throughput_kept("redis", redis_rate, server, functools.partial(collect, "rc"))
+        throughput_kept("redis", redis_rate, server, {
+            "RC": lambda: collect("rc", "--pid", server.pid),
+            "two empty hooks on system calls": lambda: empty_hooks("sys_enter,sys_exit"),
+            "empty hooks in all RC's places": lambda: empty_hooks(
+                "sys_enter,sys_exit,sched_switch,sched_stat_runtime,tcp_probe,mm_page_alloc")})
 
 
 def budget():
     """Throughput kept under start ei,ma,rc --budget 2%, once the governor has seen the load"""
-    collecting = functools.partial(started, "ei,ma,rc", "--budget", "2%")
     for name, start, rate in [("redis", servers.redis, redis_rate), ("nginx", servers.nginx, nginx_rate)]:
         with start() as server:
-            throughput_kept(name, rate, server, collecting, warm_up=True)
+            collecting = functools.partial(started, "ei,ma,rc", "--budget", "2%", "--pid", server.pid)
+            throughput_kept(name, rate, server, {"the budget": collecting}, warm_up=True)
+
+
+def rates():
+    """The highest rates that the collector sustains with no loss"""
+    def traced_whole(rate):
+        ns = float(txprof("ea", "--", build("calls"), 3 * rate, rate).output)
+        return None if table("run").one()["lost"] else 1e9 / ns
+
+    def highest():
+        best = 0
+        for rate in range(50000, 10 ** 7, 50000):
+            reached = traced_whole(rate)
+            best = max(best, reached or 0)
+            if not reached or reached < 0.9 * rate:
+                break
+        return best
+
+    def backlog(count=500000):
+        """No workload here outruns the collector, so it is stopped while one fills a large ring."""
+        with spawn("sh", "-c", f"read go; {build('requests')} {count}; read end") as target, \
+                collect("rc", "--pid", target.pid, "--buffer", "512M") as collector:
+            with paused(collector):
+                ask(target)
+            began = time.monotonic()
+            await_idle(collector.pid)
+            seconds = time.monotonic() - began
+        require_no_loss()
+        return count / seconds
+
+    show("EA: calls traced for 3 s, in steps of 50,000", (rate for rate, in interleaved(highest, rounds=3)), "a second")
+    show("RC: requests taken from a backlog", (rate for rate, in interleaved(backlog, rounds=5)), "a second")
 
 
 def pr():
@@ -196,7 +242,7 @@ def scale():
 
 
 BENCHMARKS = {function.__name__: function
-              for function in (ei, samples, ma, ea, bystanders, rc, budget, pr, start, scale)}
+              for function in (ei, samples, ma, ea, bystanders, rc, budget, rates, pr, start, scale)}
 
 
 def main(names):

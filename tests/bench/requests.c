@@ -1,5 +1,4 @@
-/* requests COUNT: is both the client and the server of COUNT requests on a Unix socket, and prints how many a second.
- */
+/* requests COUNT: sends and serves COUNT requests on a Unix socket, and prints how many a second. */
 #include "tests/system/workloads/workload.h"
 
 #include <string.h>

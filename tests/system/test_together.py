@@ -20,7 +20,8 @@ def test_all_five_analyses_watch_one_process_to_its_end():
 
 
 def test_requests_are_counted_by_action(redis):
-    with Redis(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid, "--rate", RATE):
+    """The budget is there so that each kernel's verifier sees the code for shifts."""
+    with Redis(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid, "--rate", RATE, "--budget", "100%"):
         for command in [("PING",)] * 7 + [("GET", "key")] * 3:
             client.ask(*command)
     assert table("rc.entries").where(kind="request").column("action") == ["PING"] * 7 + ["GET"] * 3
