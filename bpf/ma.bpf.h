@@ -7,6 +7,8 @@
 #define SITE_STACK_BYTES (16 * 1024)
 /* A macro's first this many calls on a CPU all have their sites taken. After that the strata lengthen. */
 #define SITES_IN_FULL 256
+/* A shift is too short for strata to lengthen much, and taking so many sites would distort what it measures. */
+#define SHIFT_THINNING 8
 
 /*
  * The calls of one macro on one CPU are dealt into strata, and one call is drawn at random from each, with the
@@ -38,8 +40,10 @@ static __always_inline __u32 draw_site(__u32 macro)
 		stratum->left = 0;
 	}
 	if (!stratum->left) {
-		__u32 length = controls.site_weight * (controls.sites_adapt ? 1 + stratum->seen / SITES_IN_FULL : 1);
+		__u32 length = controls.site_weight;
 
+		if (controls.sites_adapt)
+			length *= (1 + stratum->seen / SITES_IN_FULL) * (works_in_shifts() ? SHIFT_THINNING : 1);
 		stratum->length = stratum->left = length;
 		stratum->drawn = length > 1 ? bpf_get_prandom_u32() % length : 0;
 	}

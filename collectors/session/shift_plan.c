@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-#define SHORTEST_SHIFT_NS (40 * NS_PER_MS)
+#define SHORTEST_SHIFT_NS (20 * NS_PER_MS)
 /* Attaching and detaching patch the kernel's code on every CPU. */
 #define SHORTEST_STRETCH_NS NS_PER_SECOND
 /* Entries that outlast their shift make the next one longer, and the rests with it, but only so far. */
 #define LONGEST_STRETCH_NS (30 * NS_PER_SECOND)
 /* A run ends within a stretch, which then counts whole or not at all. So the stretches start short, and grow. */
-#define FIRST_STRETCH_NS (250 * NS_PER_MS)
+#define FIRST_STRETCH_NS (500 * NS_PER_MS)
 #define GROWTH 0.125
 
 struct shift_plan shift_plan_next(const struct shift_plan *last, double duty, uint64_t now, uint32_t random)
