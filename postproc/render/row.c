@@ -80,3 +80,23 @@ bool row_is_telling(const struct table *table, const struct cell *cells)
 			return false;
 	return true;
 }
+
+void row_list_add(row_list *rows, const struct cell *cells, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct cell *copy = vec_add(rows);
+
+		*copy = cells[i];
+		if (copy->type == CELL_TEXT)
+			copy->text = xstrdup(copy->text);
+	}
+}
+
+void row_list_clear(row_list *rows)
+{
+	vec_for_each (cell, rows)
+		if (cell->type == CELL_TEXT)
+			free((char *)cell->text);
+	free(rows->items);
+	*rows = (row_list){0};
+}

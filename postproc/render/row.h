@@ -17,3 +17,9 @@ bool cell_says_nothing(struct cell cell);
 
 /* Adds "LABEL value" to `*text`, which may be NULL. The label may be empty. */
 void append_labelled(char **text, const char *separator, const char *label, const char *value);
+
+/* The cells of some rows, one row after another, with their own copies of text. Empty when zeroed. */
+typedef VEC(struct cell) row_list;
+
+void row_list_add(row_list *rows, const struct cell *cells, size_t count);
+void row_list_clear(row_list *rows);

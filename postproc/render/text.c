@@ -9,6 +9,7 @@
 
 #define LINES_PER_BATCH 4096 /* a longer table is laid out in parts, so that it needs no memory */
 #define GROUP_NAME_WIDTH 100
+#define FEW_ROWS 3 /* the default report cuts more than this, or none: saying so takes lines too */
 
 /* What the rows have shown of one column. */
 struct survey {
@@ -24,17 +25,19 @@ struct section {
 	struct survey *surveys;
 	uint64_t row_limit, group_limit;
 	bool opened;
-	uint64_t rows, shown, groups;
+	uint64_t shown, cut, groups;
 
 	char *group;
 	uint64_t group_rows;
 	size_t group_start; /* its first line in the grid */
-	VEC(char *) remarks;
 };
 
 struct text {
 	struct page page;
 	struct section section;
+	row_list copies;    /* of the section's rows, while it may have to be laid out again uncut */
+	uint64_t untelling; /* its rows that the default report never shows */
+	VEC(char *) remarks;
 };
 
 static bool in_brief_report(const struct table *table)
@@ -219,17 +222,14 @@ static void show_upright(struct text *text, const struct cell *cells)
 	}
 }
 
-static void take_row(void *state, const struct cell *cells)
+static void lay_out_row(struct text *text, const struct cell *cells)
 {
-	struct text *text = state;
 	struct section *section = &text->section;
 
-	section->rows++;
-	if (!text->page.document->chosen && !row_is_telling(section->table, cells))
-		return;
 	enter_group(section, cells);
 	bool shown = ++section->group_rows <= section->row_limit && section->groups <= section->group_limit;
 	section->shown += shown;
+	section->cut += !shown;
 	if (section->table->upright) {
 		if (shown)
 			show_upright(text, cells);
@@ -243,22 +243,44 @@ static void take_row(void *state, const struct cell *cells)
 		show_row(text, cells);
 }
 
+static bool may_go_uncut(const struct text *text)
+{
+	const struct document *document = text->page.document;
+
+	return !document->chosen && !document->top && !text->section.opened && text->section.cut <= FEW_ROWS;
+}
+
+static void take_row(void *state, const struct cell *cells)
+{
+	struct text *text = state;
+
+	if (!text->page.document->chosen && !row_is_telling(text->section.table, cells)) {
+		text->untelling++;
+		return;
+	}
+	lay_out_row(text, cells);
+	if (may_go_uncut(text))
+		row_list_add(&text->copies, cells, text->section.table->column_count);
+}
+
 static void take_remark(void *state, const char *remark)
 {
-	*vec_add(&((struct text *)state)->section.remarks) = text_escaped(remark);
+	*vec_add(&((struct text *)state)->remarks) = text_escaped(remark);
 }
 
 static void section_clear(struct section *section)
 {
 	for (size_t i = 0; section->table && i < section->table->column_count; i++)
 		free(section->surveys[i].first);
-	vec_for_each (remark, &section->remarks)
-		free(*remark);
-	free(section->remarks.items);
 	free(section->surveys);
 	free(section->group);
 	grid_clear(&section->grid);
 	*section = (struct section){0};
+}
+
+static uint64_t count_rows(const struct text *text)
+{
+	return text->section.shown + text->section.cut + text->untelling;
 }
 
 static void finish_section(struct text *text)
@@ -269,17 +291,37 @@ static void finish_section(struct text *text)
 	if (section->grid.lines.count)
 		print_batch(text, true);
 	open_section(text);
-	if (section->rows == 0 && section->remarks.count == 0)
+	if (count_rows(text) == 0 && text->remarks.count == 0)
 		page_line(&text->page, "No rows.");
-	if (section->shown < section->rows) {
+	if (section->shown < count_rows(text)) {
 		AUTO_FREE char *cut = xasprintf("Cut to %" PRIu64 " of %" PRIu64 " rows; --table %s%s shows them all.",
-						section->shown, section->rows, section->table->name,
+						section->shown, count_rows(text), section->table->name,
 						text->page.document->top ? " without --top" : "");
 
 		page_line(&text->page, cut);
 	}
-	vec_for_each (remark, &section->remarks)
+	vec_for_each (remark, &text->remarks)
 		page_wrap(&text->page, "", *remark);
+}
+
+static void lay_out_uncut(struct text *text)
+{
+	const struct table *table = text->section.table;
+
+	section_clear(&text->section);
+	begin_section(text, table);
+	text->section.row_limit = text->section.group_limit = UINT64_MAX;
+	for (size_t i = 0; i < text->copies.count; i += table->column_count)
+		lay_out_row(text, &text->copies.items[i]);
+}
+
+static void forget_table(struct text *text)
+{
+	section_clear(&text->section);
+	row_list_clear(&text->copies);
+	text->untelling = 0;
+	while (text->remarks.count)
+		free(text->remarks.items[--text->remarks.count]);
 }
 
 static void end_section(void *state)
@@ -287,17 +329,20 @@ static void end_section(void *state)
 	struct text *text = state;
 	struct section *section = &text->section;
 
-	if (text->page.document->chosen || section->remarks.count ||
-	    (section->shown && section->rows >= section->table->brief_least))
+	if (section->cut && may_go_uncut(text))
+		lay_out_uncut(text);
+	if (text->page.document->chosen || text->remarks.count ||
+	    (section->shown && count_rows(text) >= section->table->brief_least))
 		finish_section(text);
-	section_clear(section);
+	forget_table(text);
 }
 
 static void close_text(void *state)
 {
 	struct text *text = state;
 
-	section_clear(&text->section);
+	forget_table(text);
+	free(text->remarks.items);
 	page_clear(&text->page);
 }
 

@@ -86,6 +86,24 @@ REPORT_TEST(wide_characters_keep_columns_aligned_and_cuts_are_stated)
 	ASSERT_SAYS(text, "Cut to 2 of 3 rows");
 }
 
+static const char *report_on_programs(unsigned count)
+{
+	script_begin((struct plot){.analyses = "ei"});
+	for (unsigned i = 0; i < count; i++)
+		script_samples(1, START, CONTEXT(.program = (char[]){'p', 'a' + i, 0}), "main", 1000);
+	script_end();
+	return TXREPORT("t.rta")->out;
+}
+
+REPORT_TEST(the_default_report_does_not_cut_just_a_few_rows)
+{
+	const char *text = report_on_programs(11);
+
+	ASSERT_SAYS(text, "\npk ");
+	CU_ASSERT(!strstr(text, "Cut to") && !strstr(text, "more)"));
+	ASSERT_SAYS(report_on_programs(12), "Cut to 8 of 12 rows");
+}
+
 REPORT_TEST(a_hostile_name_stays_one_field_and_addresses_stay_exact)
 {
 	write_everything(HOSTILE, 1000);
