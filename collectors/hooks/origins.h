@@ -1,5 +1,4 @@
-/* Says whose an event is: makes its action, applies the part of the selection that the kernel cannot, and gives its
- * context on the tape. */
+/* Says whose an event is: its action, whether it meets the selection, and its context on the tape. */
 #pragma once
 
 #include "collectors/actions/actions.h"

@@ -99,8 +99,7 @@ static void judge_user(struct prefilter *prefilter, const struct selection *sele
 		verdict->matches |= fnmatch(*glob, name, 0) == 0;
 }
 
-/* A plain name is looked up. A pattern is tried on the users that can be listed, which a directory service may not
- * allow. */
+/* A plain name is looked up. A pattern is tried on the users that can be listed, which may not be all. */
 static void set_owners(struct prefilter *prefilter, struct settings *settings, const struct selection *selection)
 {
 	const struct passwd *user;
