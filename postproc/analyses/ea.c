@@ -1,181 +1,8 @@
-/* EA: the entries that were caught, each one's trace and summary, and their averages. */
-#include "postproc/analyses/calibration.h"
+/* EA's tables: the entries that were caught, each one's trace and summary, and their averages. */
 #include "postproc/analyses/columns.h"
+#include "postproc/analyses/ea_gather.h"
 #include "postproc/analyses/marks.h"
 #include "postproc/analyses/tally.h"
-#include "postproc/replay/replay.h"
-
-/* The collector gives up on an entry that turns out not to meet its selection, and writes no end for it. */
-#define MOST_OPEN_ENTRIES 4096
-
-struct macro_use {
-	const char *macro;
-	uint64_t count, errors, elapsed_ns;
-};
-
-struct trace {
-	const struct run *run;
-	const struct volume *first_volume;
-	const struct context *context;
-	uint64_t entry, time, flags, steps, lost;
-	uint64_t elapsed_ns, cpu_ns; /* TAPE_UNKNOWN if the tape ends first */
-	bool selected;
-	VEC(struct macro_use) uses;
-};
-
-struct trace_key {
-	const struct run *run;
-	uint64_t entry;
-};
-
-struct traces {
-	const struct scope *scope;
-	struct map open;   /* those with no end so far */
-	struct map caught; /* those that ended, and are selected */
-	const struct volume *volume;
-	struct trace_key last_stepped; /* in that volume */
-	struct calibration calibration;
-};
-
-static void open_traces(void *state, const struct scope *scope)
-{
-	((struct traces *)state)->scope = scope;
-}
-
-static void forget(struct map *map, struct trace *trace)
-{
-	free(trace->uses.items);
-	map_remove(map, trace);
-}
-
-static struct trace *open_trace(struct traces *traces, const struct event *event, uint64_t entry)
-{
-	bool added;
-	struct trace *trace = map_get(&traces->open, &(struct trace_key){event->run, entry}, sizeof(struct trace_key),
-				      sizeof *trace, &added);
-
-	if (added)
-		*trace = (struct trace){
-			.run = event->run,
-			.first_volume = event->volume,
-			.entry = entry,
-			.time = event->time,
-			.elapsed_ns = TAPE_UNKNOWN,
-			.cpu_ns = TAPE_UNKNOWN,
-		};
-	/* The action may be known only from a later record on. */
-	trace->context = event->context;
-	trace->selected = event->selected;
-	if (map_count(&traces->open) > MOST_OPEN_ENTRIES)
-		forget(&traces->open, map_first(&traces->open));
-	return trace;
-}
-
-static int by_count(const void *a, const void *b)
-{
-	const struct macro_use *x = a, *y = b;
-
-	return COMPARE(y->count, x->count) ?: compare_text(x->macro, y->macro);
-}
-
-static void end_trace(struct traces *traces, struct trace *trace)
-{
-	bool added = false;
-	struct trace *kept = trace->selected ? map_get(&traces->caught, map_key(trace), sizeof(struct trace_key),
-						       sizeof *kept, &added)
-					     : NULL;
-
-	if (added) {
-		sort_items(trace->uses.items, trace->uses.count, sizeof *trace->uses.items, by_count);
-		*kept = *trace;
-		trace->uses.items = NULL;
-	}
-	forget(&traces->open, trace);
-}
-
-/* Where the tape stops short, the entry that it was tracing is an entry too. */
-static void leave_volume(struct traces *traces)
-{
-	struct trace *trace = map_find(&traces->open, &traces->last_stepped, sizeof traces->last_stepped);
-
-	if (trace && replay_stops_short(traces->scope->replay, traces->volume)) {
-		trace->flags |= ENTRY_UNFINISHED;
-		end_trace(traces, trace);
-	}
-}
-
-static void take_step(struct traces *traces, const struct event *event)
-{
-	const struct record_step *step = &event->record->step;
-	struct trace *trace = open_trace(traces, event, step->entry);
-	struct macro_use *use = NULL;
-
-	vec_for_each (known, &trace->uses) {
-		if (known->macro == event->macro) {
-			use = known;
-			break;
-		}
-	}
-	use = use ? use : vec_add(&trace->uses);
-	use->macro = event->macro;
-	use->count++;
-	use->errors += step->error != 0;
-	use->elapsed_ns += step->elapsed_ns == TAPE_UNKNOWN ? 0 : step->elapsed_ns;
-	trace->steps++;
-	traces->last_stepped = (struct trace_key){event->run, step->entry};
-}
-
-static void take_end(struct traces *traces, const struct event *event)
-{
-	const struct record_caught *caught = &event->record->caught;
-	struct trace *trace = open_trace(traces, event, caught->entry);
-
-	trace->time = event->time;
-	trace->flags = caught->flags | (caught->lost ? ENTRY_LOSSY : 0);
-	trace->elapsed_ns = caught->elapsed_ns;
-	trace->cpu_ns = caught->cpu_ns;
-	trace->lost = caught->lost;
-	end_trace(traces, trace);
-}
-
-static void take_event(void *state, const struct event *event)
-{
-	struct traces *traces = state;
-
-	if (calibration_take(&traces->calibration, event))
-		return;
-	if (event->volume != traces->volume)
-		leave_volume(traces);
-	traces->volume = event->volume;
-	if (event->record->type == RECORD_STEP)
-		take_step(traces, event);
-	else
-		take_end(traces, event);
-}
-
-static bool end_pass(void *state)
-{
-	struct traces *traces = state;
-
-	leave_volume(traces);
-	map_for_each (struct trace, trace, &traces->caught) {
-		const struct volume *volume = trace->first_volume;
-
-		if (trace->time < volume->begin && replay_starts_late(traces->scope->replay, volume))
-			trace->flags |= ENTRY_PARTIAL;
-	}
-	return false;
-}
-
-static void close_traces(void *state)
-{
-	struct traces *traces = state;
-
-	map_for_each (struct trace, trace, &traces->open)
-		forget(&traces->open, trace);
-	map_for_each (struct trace, trace, &traces->caught)
-		forget(&traces->caught, trace);
-}
 
 static const struct column entry_columns[] = {
 	{"entry", "ENTRY", 0},
@@ -415,14 +242,14 @@ static const struct table tables[] = {
 const struct analysis ea_report = {
 	.collected_by = "ea",
 	.state_size = sizeof(struct traces),
-	.open = open_traces,
-	.close = close_traces,
+	.open = ea_gather_open,
+	.close = ea_gather_close,
 	.listener =
 		{
 			.records = RECORD_BIT(RECORD_STEP) | RECORD_BIT(RECORD_CAUGHT) | RECORD_BIT(RECORD_CALIBRATION),
 			.unselected = true,
-			.event = take_event,
-			.end_pass = end_pass,
+			.event = ea_gather_take,
+			.end_pass = ea_gather_end_pass,
 		},
 	ANALYSIS_TABLES(tables),
 };
