@@ -17,7 +17,7 @@ void rows_remark(struct rows *out, const char *format, ...)
 	if (!out->remark)
 		return;
 	va_start(arguments, format);
-	AUTO_FREE char *text = xvasprintf(format, arguments);
+	AUTO_FREE char *text = xvformat(format, arguments);
 	va_end(arguments);
 	out->remark(out->receiver, text);
 }

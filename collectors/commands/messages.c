@@ -14,7 +14,7 @@ struct progress progress_line;
 
 static void print_escaped(FILE *out, const char *prefix, const char *format, va_list arguments)
 {
-	AUTO_FREE char *text = xvasprintf(format, arguments);
+	AUTO_FREE char *text = xvformat(format, arguments);
 	size_t size = ESCAPED_SIZE(strlen(text));
 	AUTO_FREE char *shown = xcalloc(size, 1);
 

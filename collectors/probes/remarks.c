@@ -11,7 +11,7 @@ void remarks_add(struct remarks *remarks, uint64_t count, const char *format, ..
 	va_list arguments;
 
 	va_start(arguments, format);
-	AUTO_FREE char *text = xvasprintf(format, arguments);
+	AUTO_FREE char *text = xvformat(format, arguments);
 	va_end(arguments);
 	pthread_mutex_lock(&remarks->lock);
 	*(uint64_t *)map_get(&remarks->counts, text, strlen(text), sizeof count, NULL) += count;

@@ -39,7 +39,7 @@ char *xstrndup(const char *text, size_t length)
 	return checked(strndup(text, length));
 }
 
-char *xvasprintf(const char *format, va_list arguments)
+char *xvformat(const char *format, va_list arguments)
 {
 	char *text;
 
@@ -53,7 +53,7 @@ char *xasprintf(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	char *text = xvasprintf(format, arguments);
+	char *text = xvformat(format, arguments);
 	va_end(arguments);
 	return text;
 }

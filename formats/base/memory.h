@@ -15,7 +15,7 @@ __attribute__((returns_nonnull)) void *xrealloc(void *memory, size_t count, size
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
-__attribute__((returns_nonnull, format(printf, 1, 0))) char *xvasprintf(const char *format, va_list arguments);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *xvformat(const char *format, va_list arguments);
 __attribute__((returns_nonnull)) FILE *xopen_memstream(char **text, size_t *length);
 
 /* A growing array of `type`, empty when zeroed. Its owner frees `items`, which moves as it grows. */

@@ -11,14 +11,12 @@ from clients import Redis
 from harness import build, collect, record, report, spawn, table, wait_until
 from operating import started, volumes, worker
 
-SHIFTS = 3
-
 
 def in_shifts(collector):
     return "shifts" in (collector.status()["thinned"] or "")
 
 
-def await_shifts(collector, count=SHIFTS):
+def await_shifts(collector, count):
     """Returns once so many shifts have begun and reached the tape."""
     def begun():
         return report("--dump", status=(0, 3)).count('"shifts.weight"') >= count
@@ -56,8 +54,9 @@ def test_hooks_that_fit_the_budget_never_rest():
 
 
 def test_shifts_give_whole_requests_and_say_what_is_estimated_or_unknown(redis):
-    with load(redis, "get", "nothing"), started("ei,ma,rc", "--pid", redis.pid, "--rate", 100, "--budget", "0.1%") as run:
-        await_shifts(run)
+    with load(redis, "get", "nothing"), \
+            started("ei,ma,rc", "--pid", redis.pid, "--rate", 100, "--budget", "0.1%") as run:
+        await_shifts(run, 3)
         run.command("stop")
     requests = table("rc.entries").where(action="GET", unfinished=False, unanswered=False)
     # The run may end within the write of the last reply.
