@@ -20,9 +20,10 @@ struct stratum {
 	__u32 second;
 };
 
+/* By CPU and macro. A per-CPU array would cost each call one more load from a page of its own. */
 struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, MACROS);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1); /* MACROS for each CPU when MA runs */
 	__type(key, __u32);
 	__type(value, struct stratum);
 } strata SEC(".maps");
@@ -30,7 +31,8 @@ struct {
 /* The weight of this call's site, or 0 if it is not drawn. */
 static __always_inline __u32 draw_site(__u32 macro)
 {
-	struct stratum *stratum = bpf_map_lookup_elem(&strata, &macro);
+	__u32 key = bpf_get_smp_processor_id() * MACROS + macro;
+	struct stratum *stratum = bpf_map_lookup_elem(&strata, &key);
 
 	if (!stratum)
 		return 0;

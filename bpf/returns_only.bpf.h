@@ -28,8 +28,12 @@ int on_return_only(__u64 *arguments)
 		ma_count(thread, macro, outcome_of(meet_macro(macro), result));
 		timing_end(thread, began);
 	}
-	if (has_changed_owner(thread, task))
-		relocate(thread);
+	/* Credentials are replaced and never changed, so the same ones need no reading unless macros went unseen. */
+	if (thread->credentials != task->real_cred || works_in_shifts()) {
+		thread->credentials = task->real_cred;
+		if (has_changed_owner(thread, task))
+			relocate(thread);
+	}
 	return 0;
 }
 

@@ -163,6 +163,7 @@ static __always_inline void locate(struct thread *thread, struct task_struct *ta
 	thread->who.uid = task->real_cred->euid.val;
 	thread->who.cgroup = task->cgroups->dfl_cgrp->kn->id;
 	thread->cgroup = task->cgroups->dfl_cgrp;
+	thread->credentials = NULL;
 	judge(thread);
 }
 

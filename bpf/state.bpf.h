@@ -58,10 +58,11 @@ struct thread {
 	__u8 has_served; /* it has opened an entry */
 	struct call call;
 	struct timing timing;
-	__u64 followed_since;	       /* with no rest of the hooks */
-	__u64 current_key, current_id; /* its request, function or marker, or 0 */
-	struct cgroup *cgroup;	       /* for BPF_CORE_READ */
-	__u32 cgroup_checked;	       /* a value of controls.second */
+	__u64 followed_since;		/* with no rest of the hooks */
+	__u64 current_key, current_id;	/* its request, function or marker, or 0 */
+	struct cgroup *cgroup;		/* for BPF_CORE_READ */
+	const struct cred *credentials; /* at its last macro's return, with settings.returns_only */
+	__u32 cgroup_checked;		/* a value of controls.second */
 
 	__u64 cpu_offset;	 /* while it runs, its CPU time less the monotonic clock */
 	__u64 cpu_anchored;	 /* when that was last set */
