@@ -8,12 +8,15 @@
 #include "formats/text/quantity.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
 
 #define PROGRESS_NS (500 * NS_PER_MS)
+/* Left to itself malloc raises this, and then keeps for good what loading and naming needed for a moment. */
+#define RETURNED_BLOCK_BYTES (256 << 10)
 
 struct collector {
 	const struct run_options *options;
@@ -150,8 +153,10 @@ int collect(const struct run_options *options, struct targets *targets, const st
 {
 	struct collector collector = {options, background, targets, .signals = catch_signals()};
 	struct error err, later;
-	int result = begin(&collector, &err);
 
+	mallopt(M_MMAP_THRESHOLD, RETURNED_BLOCK_BYTES);
+
+	int result = begin(&collector, &err);
 	progress_line.shared = options->command != NULL;
 	if (result == 0) {
 		result = loop(&collector, &err);
