@@ -30,9 +30,9 @@ static int configure(struct collection *collection, void **state, struct error *
 	struct ei *ei = *state = xcalloc(1, sizeof *ei);
 
 	ei->collection = collection;
-	ei->cpus = libbpf_num_possible_cpus();
+	ei->cpus = count_possible_cpus(err);
 	if (ei->cpus < 0)
-		return error_system(err, -ei->cpus, "cannot count the CPUs in /sys/devices/system/cpu");
+		return ei->cpus;
 	ei->timers = xcalloc(ei->cpus, sizeof *ei->timers);
 	ei->running_ns = xcalloc(ei->cpus, sizeof *ei->running_ns);
 	for (int cpu = 0; cpu < ei->cpus; cpu++)

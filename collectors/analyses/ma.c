@@ -13,10 +13,10 @@ static int configure(struct collection *collection, void **state, struct error *
 {
 	struct ma *ma = *state = xcalloc(1, sizeof *ma);
 	struct settings *settings = hooks_settings(collection->hooks);
-	const int cpus = libbpf_num_possible_cpus();
+	const int cpus = count_possible_cpus(err);
 
 	if (cpus < 0)
-		return error_system(err, -cpus, "cannot count the CPUs in /sys/devices/system/cpu");
+		return cpus;
 	bpf_map__set_max_entries(hooks_object(collection->hooks)->maps.strata, cpus * MACROS);
 	ma->collection = collection;
 	collection->needs_stacks = true;

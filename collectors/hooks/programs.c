@@ -37,6 +37,13 @@ int explain_bpf_failure(struct error *err, int result, const char *what)
 			    "'txprof doctor' checks the kernel; TXPROF_DEBUG=1 shows libbpf's messages");
 }
 
+int count_possible_cpus(struct error *err)
+{
+	const int cpus = libbpf_num_possible_cpus();
+
+	return cpus < 0 ? error_system(err, -cpus, "cannot count the CPUs in /sys/devices/system/cpu") : cpus;
+}
+
 int link_iterate(const struct bpf_link *link)
 {
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));

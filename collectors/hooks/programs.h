@@ -1,4 +1,5 @@
-/* What any BPF program of the collector's needs: running an iterator, its misses, and the words for a failure. */
+/* What any BPF program of the collector's needs: the CPUs, an iterator's run, its misses, and the words for a failure.
+ */
 #pragma once
 
 #include "formats/base/error.h"
@@ -9,6 +10,9 @@ void programs_quieten_libbpf(void);
 
 /* Turns a failure to load or attach BPF programs into an error that says what to do. `result` is a negative errno. */
 int explain_bpf_failure(struct error *err, int result, const char *what);
+
+/* How many CPUs the machine can have, or a negative errno. */
+int count_possible_cpus(struct error *err);
 
 /* Run an iterator once over all that it visits. They return 0 or a negative errno. */
 int link_iterate(const struct bpf_link *link);

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <link.h>
 
-#define BATCHES 8
 #define BATCH_CALLS 16
 #define RETURN_OFFSET 2
 
@@ -21,17 +20,8 @@ __attribute__((naked)) static void specimen(void)
 static uint64_t time_specimen(void)
 {
 	void (*volatile function)(void) = specimen;
-	uint64_t least = UINT64_MAX;
 
-	for (int batch = 0; batch < BATCHES; batch++) {
-		const uint64_t began = monotonic_ns();
-
-		for (int call = 0; call < BATCH_CALLS; call++)
-			function();
-		const uint64_t each = (monotonic_ns() - began) / BATCH_CALLS;
-		least = each < least ? each : least;
-	}
-	return least;
+	return quickest_call_ns(function, BATCH_CALLS);
 }
 
 /* The program itself is the first object. */

@@ -3,33 +3,21 @@
 
 #include "formats/base/clock.h"
 
-#define BATCHES 8
 #define BATCH_CALLS 64
 
-/* The quickest batch is the one that nothing interrupted. */
-static uint64_t time_call(void)
+static void cheap_call(void)
 {
-	uint64_t least = UINT64_MAX;
-
-	for (int batch = 0; batch < BATCHES; batch++) {
-		const uint64_t began = monotonic_ns();
-
-		for (int call = 0; call < BATCH_CALLS; call++)
-			getppid();
-		const uint64_t each = (monotonic_ns() - began) / BATCH_CALLS;
-		least = each < least ? each : least;
-	}
-	return least;
+	getppid();
 }
 
 void calibration_begin(struct calibration *calibration)
 {
-	calibration->bare_ns = time_call();
+	calibration->bare_ns = quickest_call_ns(cheap_call, BATCH_CALLS);
 }
 
 void calibration_end(struct calibration *calibration)
 {
-	const uint64_t hooked_ns = time_call();
+	const uint64_t hooked_ns = quickest_call_ns(cheap_call, BATCH_CALLS);
 
 	calibration->reach_ns = hooked_ns > calibration->bare_ns ? hooked_ns - calibration->bare_ns : 0;
 }

@@ -24,10 +24,10 @@ struct cost {
 	uint64_t timed_macros, timed_ns;  /* the hooks' own counts, at the last tick */
 
 	struct governor governor; /* its analyses are by enum analysis_id */
+	/* Events since its last step: by the analysis that can thin them, and then the others. */
 	struct {
 		uint64_t count, ns;
-	} handled[ANALYSES +
-		  1]; /* events since its last step: by the analysis that can thin them, and then the others */
+	} handled[ANALYSES + 1];
 };
 
 /* Call it when every probe is live. */

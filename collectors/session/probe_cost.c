@@ -75,6 +75,12 @@ static void plan_window(struct probe_meter *meter)
 	meter->due = monotonic_ns() + arc4random_uniform(LATEST_START_NS);
 }
 
+static void stop_timing(struct probe_meter *meter)
+{
+	cleanup_close(&meter->timing);
+	meter->timing = -1;
+}
+
 static void close_window(struct probe_meter *meter)
 {
 	const double length = (double)(monotonic_ns() - meter->opened);
@@ -82,8 +88,7 @@ static void close_window(struct probe_meter *meter)
 
 	meter->reading = (struct probe_reading){(double)(totals.run_ns - meter->at_opening.run_ns) / length,
 						(double)(totals.macros - meter->at_opening.macros) / length};
-	cleanup_close(&meter->timing);
-	meter->timing = -1;
+	stop_timing(meter);
 	meter->due = UINT64_MAX;
 	/* The first window opens at once, for the sake of the shortest runs. A command's exec makes it untypical. */
 	if (meter->windows++ == 0)
@@ -108,8 +113,7 @@ void probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting)
 		return;
 	if (meter->timing >= 0 && resting) {
 		/* It has missed some macros, so the next shift has another. */
-		cleanup_close(&meter->timing);
-		meter->timing = -1;
+		stop_timing(meter);
 	} else if (now >= meter->due && !resting) {
 		(meter->timing >= 0 ? close_window : open_window)(meter);
 	}

@@ -21,3 +21,20 @@ static inline uint64_t monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
 }
+
+/* How long a call takes, in the quickest of some batches of `calls`: the one that nothing interrupted. */
+static inline uint64_t quickest_call_ns(void (*function)(void), unsigned calls)
+{
+	const unsigned batches = 8;
+	uint64_t least = UINT64_MAX;
+
+	for (unsigned batch = 0; batch < batches; batch++) {
+		const uint64_t began = monotonic_ns();
+
+		for (unsigned call = 0; call < calls; call++)
+			function();
+		const uint64_t each = (monotonic_ns() - began) / calls;
+		least = each < least ? each : least;
+	}
+	return least;
+}
