@@ -19,13 +19,15 @@ BPF_DIALECT := -target bpf -mcpu=v3 -std=gnu11 -O2 -D__TARGET_ARCH_x86 -iquote .
 	-Wall -Wextra -Wno-unused-parameter
 
 FORMATS_LIBS := -ldw -lelf -lzstd -lz -ldeflate -llzma -lZydis -liberty -lm
-# Only libbpf calls what collectors/hooks/module_types.c defines, so the linker must be told to keep it.
+# Only libbpf calls what collectors/loader/module_types.c defines, so the linker must be told to keep it.
 COLLECTORS_LIBS := -Wl,--undefined=bpf_btf_get_next_id -lbpf -ljansson $(FORMATS_LIBS)
 POSTPROC_LIBS := $(FORMATS_LIBS)
 
 files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call files_under,$(1),*.c)))
-SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS := $(call files_under,bpf,*.bpf.c)
+SKELETONS := $(patsubst %.bpf.c,$(BUILD)/generated/%.skel.h,$(notdir $(BPF_OBJECTS)))
+vpath %.bpf.c $(dir $(BPF_OBJECTS))
 
 .PHONY: all clean
 .SECONDARY:
@@ -56,7 +58,7 @@ $(BUILD)/obj/%.o: %.c | build-packages-present
 	@echo "CC   $<"
 	@$(COMPILE) -c $< -o $@
 
-$(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c | build-packages-present
+$(BUILD)/obj/bpf/%.bpf.o: %.bpf.c | build-packages-present
 	@mkdir -p $(@D)
 	@echo "BPF  $<"
 	@$(CLANG) $(BPF_DIALECT) -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full

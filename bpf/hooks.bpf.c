@@ -2,7 +2,7 @@
  * The hooks that EI, EA, MA and RC share, as one object: a system call then costs one look-up of its thread, however
  * many analyses run. The collector loads only the programs that a run needs.
  */
-#include "bpf/ei.bpf.h"
-#include "bpf/sweep.bpf.h"
+#include "bpf/analyses/ei.bpf.h"
+#include "bpf/sources/sweep.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -1,5 +1,5 @@
 /* Looks one address up in kallsyms. It is attached to nothing: the collector runs it. */
-#include "bpf/kernel_symbol.h"
+#include "bpf/abi/kernel_symbol.h"
 
 #include <linux/bpf.h>
 

@@ -1,9 +1,9 @@
 # The Debian packages that each job needs. Plain `make` only names the missing ones; the other jobs install them.
 
-BUILD_PACKAGES := gcc libc6-dev clang bpftool libbpf-dev libdw-dev libelf-dev libzstd-dev zlib1g-dev liblzma-dev \
+BUILD_PACKAGES += gcc libc6-dev clang bpftool libbpf-dev libdw-dev libelf-dev libzstd-dev zlib1g-dev liblzma-dev \
 	libdeflate-dev libzydis-dev libiberty-dev libjansson-dev libxxhash-dev uthash-dev
 
-TEST_PACKAGES := libcunit1-dev python3-pytest
+TEST_PACKAGES += libcunit1-dev python3-pytest
 # The servers that the tests start on loopback, and their clients.
 TEST_PACKAGES += clickhouse-client clickhouse-server libmariadb3 mariadb-server-core memcached nginx openssl \
 	postgresql python3-psycopg2 python3-pymysql redis-server redis-tools
@@ -14,7 +14,7 @@ TEST_PACKAGES += binutils default-jdk-headless dwz g++ gcc-multilib golang-go li
 TEST_PACKAGES += chromium chromium-driver dpkg-dev fonts-dejavu-core golang-github-google-pprof-dev hercules man-db \
 	python3-selenium python3-zstandard strace systemd
 
-LINT_PACKAGES := clang-format clang-tidy eslint flake8 libcunit1-dev shellcheck
+LINT_PACKAGES += clang-format clang-tidy eslint flake8 libcunit1-dev shellcheck
 
 .PHONY: build-packages-present build-packages test-packages lint-packages
 

@@ -1,7 +1,7 @@
 /* Reduces the target of an HTTP request to the part that says what kind of request it is. */
 #pragma once
 
-#include "collectors/actions/span.h"
+#include "collectors/protocols/span.h"
 
 #define HTTP_PATH_SIZE 160
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "collectors/actions/actions.h"
-#include "collectors/actions/span.h"
 #include "collectors/actions/statements.h"
-#include "collectors/actions/words.h"
+#include "collectors/protocols/span.h"
+#include "collectors/protocols/words.h"
 
 #define ACTION_LOGIN "login"
 #define ACTION_LOGOUT "logout"

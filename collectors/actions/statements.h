@@ -1,7 +1,7 @@
 /* The verbs of one connection's prepared statements. Empty when all but `count` is zero. */
 #pragma once
 
-#include "collectors/actions/span.h"
+#include "collectors/protocols/span.h"
 #include "formats/base/map.h"
 #include "formats/base/memory.h"
 

@@ -1,6 +1,6 @@
 /* EA: chooses the kind of entry to catch, tells the kernel side what to capture, and stops when it has enough. */
-#include "collectors/analyses/analysis.h"
 #include "collectors/analyses/ea_traces.h"
+#include "collectors/collection/analysis.h"
 
 #include <bpf/bpf.h>
 #include <inttypes.h>

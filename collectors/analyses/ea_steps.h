@@ -1,7 +1,7 @@
 /* One step of a trace: finds its call site and nest level, keeps a copy of it, and writes it. */
 #pragma once
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/macros/parameters.h"
 #include "collectors/probes/nesting.h"
 

@@ -1,6 +1,6 @@
 /* EI: runs a timer on each CPU, and writes the stacks that they catch. */
-#include "collectors/analyses/analysis.h"
 #include "collectors/analyses/ei_schedule.h"
+#include "collectors/collection/analysis.h"
 #include "formats/base/clock.h"
 
 #include <linux/perf_event.h>

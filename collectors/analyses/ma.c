@@ -1,5 +1,5 @@
 /* MA: adds up the kernel side's tallies and sampled call sites, and writes the sums once a second. */
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/macros/names.h"
 
 struct ma {

@@ -1,6 +1,6 @@
 /* RC: writes what each entry cost, the waits within it, and each thread's CPU ledger. */
-#include "collectors/analyses/analysis.h"
 #include "collectors/analyses/entry_times.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/macros/names.h"
 
 #include <sys/wait.h>

@@ -2,7 +2,7 @@
 #include "collectors/commands/arguments.h"
 
 #include "collectors/commands/commands.h"
-#include "collectors/options.h"
+#include "collectors/options/options.h"
 #include "formats/text/quantity.h"
 
 static int take_word(const struct command_syntax *syntax, const char *command, const char *word, uint32_t *id,

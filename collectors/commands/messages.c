@@ -2,8 +2,8 @@
 #include "collectors/commands/messages.h"
 
 #include "collectors/commands/commands.h"
+#include "formats/base/escape.h"
 #include "formats/base/memory.h"
-#include "formats/text/escape.h"
 #include "formats/text/quantity.h"
 
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include "collectors/commands/commands.h"
 #include "collectors/commands/messages.h"
 #include "formats/base/clock.h"
+#include "formats/base/escape.h"
 #include "formats/tape/records.h"
-#include "formats/text/escape.h"
 #include "formats/text/quantity.h"
 
 #include <errno.h>

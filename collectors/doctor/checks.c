@@ -2,7 +2,7 @@
 #include "collectors/doctor/checks.h"
 
 #include "collectors/control/registry.h"
-#include "collectors/hooks/lockdown.h"
+#include "collectors/loader/lockdown.h"
 
 #include <linux/capability.h>
 #include <linux/magic.h>

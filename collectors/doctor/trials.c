@@ -1,7 +1,7 @@
 /* Takes each analysis through a whole run, onto a tape that is then thrown away. */
 #include "collectors/doctor/trials.h"
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/session/session.h"
 
 #include <errno.h>

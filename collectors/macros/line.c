@@ -1,7 +1,7 @@
 /* Appends numbers, names and quoted text to a line. */
 #include "collectors/macros/line.h"
 
-#include "formats/text/escape.h"
+#include "formats/base/escape.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-/* Names of system calls, by the numbers that bpf/settings.h gives macros, and of their errors. All are static. */
+/* Names of system calls, by the numbers that bpf/abi/settings.h gives macros, and of their errors. All are static. */
 #pragma once
 
-#include "bpf/settings.h"
+#include "bpf/abi/settings.h"
 
 #include <stdbool.h>
 #include <stdint.h>

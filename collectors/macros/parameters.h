@@ -1,7 +1,7 @@
 /* Says what the kernel side is to capture of each macro, and turns what it captured into text. */
 #pragma once
 
-#include "bpf/arguments.h"
+#include "bpf/abi/arguments.h"
 #include "collectors/macros/line.h"
 #include "formats/base/memory.h"
 

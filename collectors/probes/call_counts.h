@@ -1,7 +1,7 @@
 /* MA's enter and back rows: exact counts of traced calls, in all and by function. */
 #pragma once
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/probes/catalog.h"
 
 /* Empty when zeroed. */

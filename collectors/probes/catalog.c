@@ -24,7 +24,7 @@ struct known_file {
 };
 
 struct catalog {
-	struct wishes *wishes;
+	struct probe_specs *probe_specs;
 	struct remarks *remarks;
 	int sites, names;
 	struct map known;
@@ -33,11 +33,11 @@ struct catalog {
 	VEC(struct function_place) functions; /* by number, less 1 */
 };
 
-struct catalog *catalog_new(struct wishes *wishes, struct remarks *remarks, int sites, int names)
+struct catalog *catalog_new(struct probe_specs *probe_specs, struct remarks *remarks, int sites, int names)
 {
 	struct catalog *catalog = xcalloc(1, sizeof *catalog);
 
-	*catalog = (struct catalog){wishes, remarks, sites, names, .functions_lock = PTHREAD_MUTEX_INITIALIZER};
+	*catalog = (struct catalog){probe_specs, remarks, sites, names, .functions_lock = PTHREAD_MUTEX_INITIALIZER};
 	return catalog;
 }
 
@@ -156,7 +156,7 @@ static int search(struct catalog *catalog, const struct file_way *way, enum prob
 		known->searched = REACH_MARKED;
 		return 0;
 	}
-	plan = plan_make(image, &(struct debug_search){.path = way->path, .root = way->root}, catalog->wishes,
+	plan = plan_make(image, &(struct debug_search){.path = way->path, .root = way->root}, catalog->probe_specs,
 			 (uint32_t)catalog->functions.count + 1);
 	remark_on_skips(catalog, &plan, basename(way->path));
 	if (map_count(&plan.sites))

@@ -1,10 +1,10 @@
 /* The files that selected processes run: each is planned once, and the kernel side is told what its probes mean. */
 #pragma once
 
-#include "bpf/probes.h"
+#include "bpf/abi/probes.h"
+#include "collectors/probes/probe_specs.h"
 #include "collectors/probes/remarks.h"
 #include "collectors/probes/uprobes.h"
-#include "collectors/probes/wishes.h"
 
 #include <sys/stat.h>
 
@@ -41,7 +41,7 @@ struct function_place {
 struct catalog;
 
 /* The descriptors are those of the maps of sites and of function names. Nothing is taken over. */
-struct catalog *catalog_new(struct wishes *wishes, struct remarks *remarks, int sites, int names);
+struct catalog *catalog_new(struct probe_specs *probe_specs, struct remarks *remarks, int sites, int names);
 
 /* How to get at a file. */
 struct file_way {

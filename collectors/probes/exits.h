@@ -1,7 +1,7 @@
 /* Finds where a function can be probed as it begins, and every instruction that leaves it. */
 #pragma once
 
-#include "bpf/probe_site.h"
+#include "bpf/abi/probe_site.h"
 #include "collectors/probes/code.h"
 
 struct function_exit {

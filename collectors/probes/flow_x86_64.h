@@ -1,7 +1,7 @@
 /* What one instruction does to the flow of control, and whether the kernel can probe it safely. */
 #pragma once
 
-#include "bpf/probe_site.h"
+#include "bpf/abi/probe_site.h"
 
 #include <stdbool.h>
 #include <stddef.h>

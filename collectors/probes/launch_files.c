@@ -1,7 +1,7 @@
 /* Looks programs up as execvp does, and libraries as the dynamic loader does. */
 #include "collectors/probes/launch_files.h"
 
-#include "collectors/probes/habits.h"
+#include "collectors/probes/behaviours.h"
 #include "collectors/probes/loader_cache.h"
 #include "formats/base/file.h"
 #include "formats/base/map.h"
@@ -177,7 +177,7 @@ static void add_file(struct search *search, const char *path, const struct libra
 		return;
 	}
 	if (!loaded_by)
-		search->files.habits |= habits_of(image);
+		search->files.behaviours |= behaviours_of(image);
 	*vec_add(&search->files.paths) = xstrdup(real);
 	add_libraries(search, image, real, loaded_by);
 }

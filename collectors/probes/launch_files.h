@@ -8,7 +8,7 @@
 
 struct launch_files {
 	text_list paths;
-	unsigned habits; /* of the programs; see habits.h */
+	unsigned behaviours; /* of the programs; see behaviours.h */
 };
 
 /*

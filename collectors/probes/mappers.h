@@ -1,7 +1,7 @@
 /* Which processes on the machine run which files, and whether they are selected. */
 #pragma once
 
-#include "bpf/probes.h"
+#include "bpf/abi/probes.h"
 #include "formats/base/memory.h"
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* Finds the probes that txprof.h leaves in a file. */
 #pragma once
 
-#include "bpf/probe_site.h"
+#include "bpf/abi/probe_site.h"
 #include "formats/elf/image.h"
 
 struct marker_note {

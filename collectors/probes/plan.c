@@ -1,4 +1,4 @@
-/* Matches a file's symbols against the wishes, and merges the probes that different purposes put on one instruction. */
+/* Matches a file's symbols against the specs, and merges the probes that different purposes put on one instruction. */
 #include "collectors/probes/plan.h"
 
 #include "collectors/probes/exits.h"
@@ -12,18 +12,18 @@ struct planner {
 	struct plan plan;
 	struct code code;
 	const char *path;
-	struct wishes *wishes;
+	struct probe_specs *probe_specs;
 	uint32_t first_function;
 	struct map followed; /* by address: the purposes for which a tail call's target has its exits probed */
 };
 
-/* What the wishes make of the symbols at one address. */
+/* What the specs make of the symbols at one address. */
 struct match {
 	char *name;
 	uint8_t purposes;
 	enum tls_call tls;
 	bool indirect;
-	VEC(struct wish *) wishes;
+	VEC(struct probe_spec *) probe_specs;
 };
 
 static struct planned_site *site_at_offset(struct plan *plan, uint64_t offset)
@@ -101,11 +101,11 @@ static void add_function(struct planner *planner, uint64_t address, struct match
 					    : exits_find(&planner->code, address, &code);
 	uint8_t leaves;
 
-	vec_for_each (wish, &match->wishes) {
-		(*wish)->matched++;
-		(*wish)->probed += doubt == NULL;
-		if (doubt && !(*wish)->first_doubt)
-			(*wish)->first_doubt = xasprintf("as for %s, %s", match->name, doubt);
+	vec_for_each (probe_spec, &match->probe_specs) {
+		(*probe_spec)->matched++;
+		(*probe_spec)->probed += doubt == NULL;
+		if (doubt && !(*probe_spec)->first_doubt)
+			(*probe_spec)->first_doubt = xasprintf("as for %s, %s", match->name, doubt);
 	}
 	*vec_add(&planner->plan.functions) =
 		(struct planned_function){TAKE(match->name), offset_of(planner, address), match->purposes, doubt};
@@ -126,15 +126,15 @@ static void match_symbol(const struct planner *planner, const struct symbol *sym
 	struct function_names names = function_names_of(symbol->name);
 
 	match->indirect |= symbol->indirect;
-	vec_for_each (wish, &planner->wishes->functions) {
-		if (!wish_matches(wish, &names) || !wish_covers_file(wish, planner->path))
+	vec_for_each (probe_spec, &planner->probe_specs->functions) {
+		if (!probe_spec_matches(probe_spec, &names) || !probe_spec_covers_file(probe_spec, planner->path))
 			continue;
 		if (!match->name)
 			match->name = xstrdup(names.source);
-		if (wish->purpose == PURPOSE_TLS)
-			match->tls = wish->tls;
-		match->purposes |= wish->purpose;
-		*vec_add(&match->wishes) = wish;
+		if (probe_spec->purpose == PURPOSE_TLS)
+			match->tls = probe_spec->tls;
+		match->purposes |= probe_spec->purpose;
+		*vec_add(&match->probe_specs) = probe_spec;
 	}
 	free(names.source);
 }
@@ -157,7 +157,7 @@ static void add_functions(struct planner *planner, const struct debug_search *se
 				match_symbol(planner, symbol, &match);
 		if (match.name)
 			add_function(planner, address, &match);
-		free(match.wishes.items);
+		free(match.probe_specs.items);
 	}
 	code_close(&planner->code);
 }
@@ -180,24 +180,26 @@ static void add_markers(struct plan *plan, struct image *image, unsigned calls)
 	free(notes.found.items);
 }
 
-static bool wants_functions_of(struct wishes *wishes, const char *path)
+static bool wants_functions_of(struct probe_specs *probe_specs, const char *path)
 {
-	vec_for_each (wish, &wishes->functions)
-		if (wish_covers_file(wish, path))
+	vec_for_each (probe_spec, &probe_specs->functions)
+		if (probe_spec_covers_file(probe_spec, path))
 			return true;
 	return false;
 }
 
-struct plan plan_make(struct image *image, const struct debug_search *search, struct wishes *wishes,
+struct plan plan_make(struct image *image, const struct debug_search *search, struct probe_specs *probe_specs,
 		      uint32_t first_function)
 {
-	struct planner planner = {
-		.code.image = image, .path = search->path, .wishes = wishes, .first_function = first_function};
+	struct planner planner = {.code.image = image,
+				  .path = search->path,
+				  .probe_specs = probe_specs,
+				  .first_function = first_function};
 
-	if (wants_functions_of(wishes, search->path))
+	if (wants_functions_of(probe_specs, search->path))
 		add_functions(&planner, search);
-	if (wishes->markers)
-		add_markers(&planner.plan, image, wishes->markers);
+	if (probe_specs->markers)
+		add_markers(&planner.plan, image, probe_specs->markers);
 	map_clear(&planner.followed);
 	return planner.plan;
 }

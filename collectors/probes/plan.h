@@ -1,7 +1,7 @@
 /* Decides which instructions of one file to probe, and what each means. */
 #pragma once
 
-#include "collectors/probes/wishes.h"
+#include "collectors/probes/probe_specs.h"
 #include "formats/base/map.h"
 #include "formats/elf/debug_file.h"
 
@@ -24,10 +24,10 @@ struct plan {
 };
 
 /*
- * Plans `image`, which is the file at `search->path`, and counts its functions in `wishes`. The sites of
+ * Plans `image`, which is the file at `search->path`, and counts its functions in `probe_specs`. The sites of
  * `functions.items[n]` carry the number `first_function` + n.
  */
-struct plan plan_make(struct image *image, const struct debug_search *search, struct wishes *wishes,
+struct plan plan_make(struct image *image, const struct debug_search *search, struct probe_specs *probe_specs,
 		      uint32_t first_function);
 
 void plan_clear(struct plan *plan);

@@ -1,5 +1,5 @@
 /* The uprobes' part in a run: markers, function entries, --functions and --tls. */
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/probes/call_counts.h"
 #include "collectors/probes/trap_cost.h"
 #include "collectors/probes/watcher.h"
@@ -16,7 +16,7 @@
 
 struct probes {
 	struct collection *collection;
-	struct wishes wishes;
+	struct probe_specs probe_specs;
 	struct remarks remarks;
 	struct uprobes *uprobes;
 	struct catalog *catalog;
@@ -27,16 +27,16 @@ struct probes {
 	bool enabled;
 };
 
-static int make_wishes(struct wishes *wishes, const struct run_options *options, struct error *err)
+static int make_probe_specs(struct probe_specs *probe_specs, const struct run_options *options, struct error *err)
 {
 	int result = 0;
 
 	vec_for_each (glob, &options->functions)
-		result = result ?: wishes_add(wishes, PURPOSE_TRACE, *glob, err);
+		result = result ?: probe_specs_add(probe_specs, PURPOSE_TRACE, *glob, err);
 	vec_for_each (glob, &options->selection.entry_functions)
-		result = result ?: wishes_add(wishes, PURPOSE_ENTRY, *glob, err);
+		result = result ?: probe_specs_add(probe_specs, PURPOSE_ENTRY, *glob, err);
 	if (options->tls)
-		wishes_add_tls(wishes);
+		probe_specs_add_tls(probe_specs);
 	return result;
 }
 
@@ -94,7 +94,7 @@ static int configure(struct collection *collection, void **state, struct error *
 	bpf_program__set_autoload(object->progs.on_probe, true);
 	bpf_program__set_expected_attach_type(object->progs.on_probe, uprobes_attach_type(probes->uprobes));
 	size_maps(object, options);
-	return make_wishes(&probes->wishes, options, err);
+	return make_probe_specs(&probes->probe_specs, options, err);
 }
 
 /* Remarks go in the report. Those from before the run begins also go to the operator, who may want to begin again. */
@@ -112,14 +112,14 @@ static void pass_on_remarks(struct probes *probes)
 }
 
 /* A glob that matches nothing fails the run: now or, while `files_may_come`, when it ends. */
-static int check_wishes(struct probes *probes, bool files_may_come, struct error *err)
+static int check_probe_specs(struct probes *probes, bool files_may_come, struct error *err)
 {
-	vec_for_each (wish, &probes->wishes.functions) {
-		int result = wish_check(wish, err);
+	vec_for_each (probe_spec, &probes->probe_specs.functions) {
+		int result = probe_spec_check(probe_spec, err);
 
 		if (result == 0)
 			continue;
-		if (!files_may_come || wish->matched || wish_names_path(wish))
+		if (!files_may_come || probe_spec->matched || probe_spec_names_path(probe_spec))
 			return result;
 		AUTO_FREE char *message =
 			xasprintf("%s so far; watching for programs and libraries that come later", err->cause);
@@ -135,23 +135,23 @@ static int attach(void *state, struct error *err)
 	struct hooks_bpf *object = hooks_object(probes->collection->hooks);
 	int result;
 
-	probes->catalog = catalog_new(&probes->wishes, &probes->remarks, bpf_map__fd(object->maps.probe_sites),
+	probes->catalog = catalog_new(&probes->probe_specs, &probes->remarks, bpf_map__fd(object->maps.probe_sites),
 				      bpf_map__fd(object->maps.function_names));
 
 	const struct watcher_setup setup = {
 		.parts = {probes->uprobes, probes->catalog, &probes->remarks, bpf_program__fd(object->progs.on_probe),
 			  bpf_map__fd(object->maps.settled_files), bpf_map__fd(object->maps.reaches),
 			  &object->bss->forks_need_probes, probes->collection->command_pid},
-		.wishes = &probes->wishes,
+		.probe_specs = &probes->probe_specs,
 		.notices = bpf_map__fd(object->maps.notices),
 		.command = options->command,
 		.open_ended = !options->command && !options->selection.pids.count,
-		.insists = probes->wishes.functions.count || options->selection.kinds & 1U << ENTRY_MARKER,
+		.insists = probes->probe_specs.functions.count || options->selection.kinds & 1U << ENTRY_MARKER,
 	};
-	if (probes->wishes.functions.count)
+	if (probes->probe_specs.functions.count)
 		probes->trap_ns = trap_cost_ns(probes->uprobes, setup.parts.program);
 	result = watcher_open(&setup, &probes->watcher, err);
-	result = result ?: check_wishes(probes, watcher_expects_files(probes->watcher), err);
+	result = result ?: check_probe_specs(probes, watcher_expects_files(probes->watcher), err);
 	if (result == 0)
 		pass_on_remarks(probes);
 	return result;
@@ -213,7 +213,7 @@ static int finish(void *state, struct error *err)
 	int result;
 
 	stop_watching(probes);
-	result = check_wishes(probes, false, err);
+	result = check_probe_specs(probes, false, err);
 	if (result < 0)
 		remarks_add(&probes->remarks, 0, "%s", err->cause);
 	pass_on_remarks(probes);
@@ -228,7 +228,7 @@ static void free_probes(void *state)
 	stop_watching(probes);
 	catalog_free(probes->catalog);
 	call_counts_clear(&probes->calls);
-	wishes_clear(&probes->wishes);
+	probe_specs_clear(&probes->probe_specs);
 	unsaid = remarks_take(&probes->remarks);
 	map_clear(&unsaid);
 	free(probes);

@@ -1,7 +1,7 @@
 /* Answers the kernel side's notices by reading a process's mappings and covering each file that has probes. */
 #include "collectors/probes/watcher.h"
 
-#include "collectors/probes/habits.h"
+#include "collectors/probes/behaviours.h"
 #include "collectors/probes/launch_files.h"
 #include "collectors/stacks/proc.h"
 #include "formats/base/clock.h"
@@ -21,7 +21,7 @@ struct watcher {
 	struct ring_buffer *ring;
 	VEC(struct notice) notices;
 	VEC(struct probed_file *) foreseen; /* named by path, so probed before any process maps them */
-	unsigned habits;		    /* of the programs that the run begins with */
+	unsigned behaviours;		    /* of the programs that the run begins with */
 	bool has_process;
 	uint64_t running_since; /* 0 until the thread starts */
 	pthread_t thread;
@@ -38,13 +38,13 @@ struct visit {
 	bool met_file; /* that the notice is about */
 };
 
-static unsigned habits_of_process(uint32_t thread)
+static unsigned behaviours_of_process(uint32_t thread)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/exe", thread);
 	AUTO(image) image = NULL;
 	struct error ignored;
 
-	return image_open(path, &image, &ignored) == 0 ? habits_of(image) : 0;
+	return image_open(path, &image, &ignored) == 0 ? behaviours_of(image) : 0;
 }
 
 /* Whether a thread that proc_live_thread chose is not its process's main one. */
@@ -75,8 +75,9 @@ static int cover(struct watcher *watcher, struct probed_file *file, struct visit
 
 	/* The kernel knows a process by its main thread, so without one only probes that are everywhere reach it. */
 	if (file->placed == PLACED_NOWHERE)
-		need.expects_more = visit->headless || watcher->setup.open_ended || watcher->habits & HABIT_FORKS ||
-				    habits_of_process(visit->thread) & HABIT_FORKS;
+		need.expects_more = visit->headless || watcher->setup.open_ended ||
+				    watcher->behaviours & BEHAVIOUR_FORKS ||
+				    behaviours_of_process(visit->thread) & BEHAVIOUR_FORKS;
 	result = coverage_cover(watcher->coverage, file, &need, err);
 	if (visit->headless && file->placed == PLACED_BY_PROCESS)
 		remarks_add(watcher->setup.parts.remarks, 0,
@@ -161,8 +162,8 @@ static int visit_process(struct watcher *watcher, const struct notice *notice, s
 		visit.need.since = notice->time > watcher->running_since ? notice->time : watcher->running_since;
 	} else if (mappings.count) {
 		watcher->has_process = true;
-		if (watcher->setup.wishes->functions.count)
-			watcher->habits |= habits_of_process(visit.thread);
+		if (watcher->setup.probe_specs->functions.count)
+			watcher->behaviours |= behaviours_of_process(visit.thread);
 		result = cover_foreseen(watcher, &visit, err);
 	}
 	vec_for_each (mapping, &mappings)
@@ -207,7 +208,7 @@ static int foresee(struct watcher *watcher, const char *path, struct probed_file
 	struct file_way way = {.link = path, .path = path};
 	struct need need = {
 		.pid = watcher->setup.parts.command_pid,
-		.expects_more = watcher->setup.open_ended || watcher->habits & HABIT_FORKS,
+		.expects_more = watcher->setup.open_ended || watcher->behaviours & BEHAVIOUR_FORKS,
 	};
 	int result = stat(path, &way.status) < 0 ? -ESRCH : 0;
 
@@ -227,17 +228,17 @@ static int foresee_all(struct watcher *watcher, struct error *err)
 
 	if (watcher->setup.command) {
 		launch = launch_files_find(watcher->setup.command);
-		watcher->habits = launch.habits;
+		watcher->behaviours = launch.behaviours;
 		watcher->has_process = true;
 	}
 	vec_for_each (path, &launch.paths)
 		if (result == 0)
 			result = foresee(watcher, *path, &file, err);
 	launch_files_clear(&launch);
-	vec_for_each (wish, &watcher->setup.wishes->functions) {
-		if (result < 0 || !wish_names_path(wish))
+	vec_for_each (probe_spec, &watcher->setup.probe_specs->functions) {
+		if (result < 0 || !probe_spec_names_path(probe_spec))
 			continue;
-		result = foresee(watcher, wish->file, &file, err);
+		result = foresee(watcher, probe_spec->file, &file, err);
 		if (file)
 			*vec_add(&watcher->foreseen) = file;
 	}
@@ -266,7 +267,7 @@ int watcher_open(const struct watcher_setup *setup, struct watcher **out, struct
 
 bool watcher_expects_files(const struct watcher *watcher)
 {
-	return !watcher->has_process || watcher->habits & HABIT_LOADS;
+	return !watcher->has_process || watcher->behaviours & BEHAVIOUR_LOADS;
 }
 
 static void *watch(void *context)

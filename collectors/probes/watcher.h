@@ -5,7 +5,7 @@
 
 struct watcher_setup {
 	struct coverage_parts parts;
-	struct wishes *wishes;
+	struct probe_specs *probe_specs;
 	int notices;
 	char *const *command; /* held before its exec; or NULL */
 	bool open_ended;      /* processes may be selected that descend from none that is there now */
@@ -20,7 +20,7 @@ int watcher_open(const struct watcher_setup *setup, struct watcher **out, struct
 /* Whether selected processes can be expected to run files that have not been seen yet. Ask before watcher_run. */
 bool watcher_expects_files(const struct watcher *watcher);
 
-/* Starts the thread, which has the wishes and the catalog to itself until watcher_free. */
+/* Starts the thread, which has the specs and the catalog to itself until watcher_free. */
 int watcher_run(struct watcher *watcher, struct error *err);
 
 /* Stops the thread, and detaches every probe. */

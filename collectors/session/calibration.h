@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 
 struct calibration {
 	uint64_t bare_ns, reach_ns;

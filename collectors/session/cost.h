@@ -1,7 +1,7 @@
 /* What collecting costs: measures it for the tape, and tells the governor. */
 #pragma once
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/session/calibration.h"
 #include "collectors/session/governor.h"
 #include "collectors/session/probe_cost.h"

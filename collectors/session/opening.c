@@ -1,7 +1,7 @@
 /* Describes a run and its machine. */
 #include "collectors/session/opening.h"
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "formats/base/clock.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The record that opens each of a run's volumes. */
 #pragma once
 
-#include "collectors/options.h"
+#include "collectors/options/options.h"
 #include "formats/tape/writer.h"
 
 /* These two are as the tape has them. The caller frees them. */

@@ -70,11 +70,11 @@ bool pump_drain(struct pump *pump, uint64_t spare_until)
 
 	pump->routine_events = 0;
 	if (gives_way)
-		courtesy_begin(pump->courtesy, spare_until);
+		idle_priority_begin(pump->idle_priority, spare_until);
 	const bool emptied = drain(pump);
 
 	if (gives_way)
-		courtesy_end(pump->courtesy);
+		idle_priority_end(pump->idle_priority);
 	return emptied;
 }
 

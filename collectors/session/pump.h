@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/session/cost.h"
-#include "collectors/session/courtesy.h"
+#include "collectors/session/idle_priority.h"
 
 struct member {
 	const struct analysis *analysis;
@@ -13,7 +13,7 @@ struct member {
 struct pump {
 	struct collection *collection;
 	struct cost *cost;
-	struct courtesy *courtesy;
+	struct idle_priority *idle_priority;
 	VEC(struct member) members;
 	struct hook_counts counts; /* as of the last pump_catch_up */
 	uint64_t drained;	   /* every event before this time has been handled */

@@ -1,7 +1,7 @@
 /* Fills the run's state from the session, and dispatches requests. */
 #include "collectors/session/service.h"
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/session/caller.h"
 #include "collectors/session/opening.h"
 #include "formats/base/clock.h"

@@ -186,7 +186,7 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 
 	session->collection = (struct collection){
 		.options = options, .command_pid = command_pid, .processes = processes_new(), .say = say};
-	session->pump = (struct pump){&session->collection, &session->cost, .courtesy = courtesy_new()};
+	session->pump = (struct pump){&session->collection, &session->cost, .idle_priority = idle_priority_new()};
 	allow_all_descriptors();
 
 	int result = load(session, err) ?: attach(session, err);
@@ -307,7 +307,7 @@ void session_free(struct session *session)
 
 	TELL_MEMBERS(&session->pump, free);
 	free(session->pump.members.items);
-	courtesy_free(session->pump.courtesy);
+	idle_priority_free(session->pump.idle_priority);
 	probe_meter_free(session->cost.meter);
 	hooks_free(collection->hooks);
 	stacks_free(collection->stacks);

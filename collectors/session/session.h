@@ -1,7 +1,7 @@
 /* One run: takes its analyses through their life, and carries events from the ring to the tape. */
 #pragma once
 
-#include "collectors/options.h"
+#include "collectors/options/options.h"
 #include "formats/tape/writer.h"
 
 struct session;

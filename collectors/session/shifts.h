@@ -1,7 +1,7 @@
 /* Has the hooks on macros work in shifts, when the governor finds that they cost too much to leave attached. */
 #pragma once
 
-#include "collectors/analyses/analysis.h"
+#include "collectors/collection/analysis.h"
 #include "collectors/session/shift_plan.h"
 
 /* Zeroed, it leaves the hooks attached. */

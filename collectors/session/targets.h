@@ -1,7 +1,7 @@
 /* The processes whose exit ends a run: COMMAND, which it launches, and those named by --pid. None is ever killed. */
 #pragma once
 
-#include "collectors/options.h"
+#include "collectors/options/options.h"
 
 struct targets;
 

@@ -1,7 +1,7 @@
 /* Applies a frame's rule to registers and a copy of the stack. */
 #pragma once
 
-#include "bpf/snapshot.h"
+#include "bpf/abi/snapshot.h"
 #include "formats/elf/frame_rules.h"
 
 struct registers {

@@ -4,7 +4,7 @@
  */
 #include "collectors/stacks/kernel.h"
 
-#include "bpf/kernel_symbol.h"
+#include "bpf/abi/kernel_symbol.h"
 #include "formats/elf/demangle.h"
 #include "kernel_symbol.skel.h"
 

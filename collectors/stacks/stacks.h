@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/snapshot.h"
+#include "bpf/abi/snapshot.h"
 #include "formats/base/error.h"
 #include "formats/elf/image.h"
 #include "formats/tape/writer.h"

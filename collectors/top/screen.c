@@ -2,8 +2,8 @@
 #include "collectors/top/screen.h"
 
 #include "formats/base/clock.h"
+#include "formats/base/escape.h"
 #include "formats/tape/records.h"
-#include "formats/text/escape.h"
 #include "formats/text/quantity.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Fills and prints errors. */
 #include "formats/base/error.h"
 
-#include "formats/text/escape.h"
+#include "formats/base/escape.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -21,4 +21,16 @@ enum entry_flags {
 	ENTRY_EXECED = 1 << 4,	      /* a process entry that ended by exec */
 	ENTRY_MORE_COMMANDS = 1 << 5, /* `commands` is a lower bound */
 	ENTRY_HANDSHAKE = 1 << 6,     /* a turn that sets the connection up, and asks for no work */
+	ENTRY_FAILED = 1 << 7,	      /* its reply was an error */
+	ENTRY_BY_TURNS = 1 << 8,      /* no protocol gave its bounds: it is a read, and the writes until the next */
+	ENTRY_ONE_WAY = 1 << 9,	      /* its protocol gives it no reply */
+};
+
+/* What ended a wait. */
+enum waker_kind {
+	WAKER_UNKNOWN,
+	WAKER_THREAD,	 /* a selected one */
+	WAKER_OUTSIDER,	 /* a thread outside the selection */
+	WAKER_TIMER,	 /* the wait's own time ran out */
+	WAKER_INTERRUPT, /* a device or the network, loopback too */
 };

@@ -33,6 +33,9 @@ enum module_kind {
 	MODULE_VDSO,
 	MODULE_JIT,
 	MODULE_UNMAPPED, /* no mapping is known: the displacement is the address itself */
+	MODULE_SCRIPT, /* an interpreter's or a virtual machine's functions: only the name says which one a frame is */
+	MODULE_ACTIVITY, /* no code: the frame's function says what the runtime was doing, such as "garbage collection"
+			  */
 };
 
 /* Why a stack stops short of its outermost frame. */
@@ -90,6 +93,9 @@ enum probe_kind {
 #define RECORD_FIELDS_run(F) F(NUMBER, run) F(NUMBER, started) F(NUMBER, started_wall_ns) F(TEXT, host) \
 	F(TEXT, kernel) F(TEXT, version) F(TEXT, analyses) F(TEXT, selection) F(NUMBER, cpus) F(NUMBER, rate)
 
+/* The string `action`, wherever a context has it for its action, reads as the string `name`. The last one holds. */
+#define RECORD_FIELDS_rename(F) F(ID, action) F(ID, name)
+
 /*
  * Events. Each begins with its `time`. They are in the order of collection, which is not the order of time.
  */
@@ -123,7 +129,9 @@ enum probe_kind {
  * elapsed_ns = queued_ns + (cpu_ns - after_ns) + ready_ns + blocked_ns + aside_ns, where after_ns is the CPU used after
  * the last reply. `queued_ready_ns` is the part of queued_ns that its thread waited for a CPU. `turns` holds a tid, an
  * offset from `time` and a length for each of the longest stretches that it held a thread. `shift_weight` is the factor
- * of `weight` that is due to the hooks' rests, in which its neighbours are missed together.
+ * of `weight` that is due to rests of the hooks, in which its neighbours were missed together; now always 1.
+ * `inferred_ns` is the part of cpu_ns that is the entry's only by inference. A request and the call that sent it have
+ * the same `link`, which is 0 if unknown. `trace_high` and `trace_low` are a W3C trace id.
  */
 #define RECORD_FIELDS_entry(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(NUMBER, flags) \
 	F(NUMBER, weight) F(NUMBER, elapsed_ns) F(OPTIONAL, queued_ns) F(NUMBER, cpu_ns) F(NUMBER, after_ns) \
@@ -131,15 +139,39 @@ enum probe_kind {
 	F(OPTIONAL, finds) F(OPTIONAL, files) F(OPTIONAL, getfcs) F(OPTIONAL, bytes_read) F(OPTIONAL, bytes_written) \
 	F(NUMBER, minor_faults) F(NUMBER, major_faults) F(OPTIONAL, small_frames) F(OPTIONAL, huge_frames) \
 	F(OPTIONAL, peak_rss) F(OPTIONAL, exit) F(OPTIONAL, signal) F(OPTIONAL, commands) F(LIST, turns) \
-	F(NUMBER, shift_weight)
+	F(NUMBER, shift_weight) F(ID, status) F(ID, statement) F(NUMBER, trace_high) F(NUMBER, trace_low) \
+	F(NUMBER, inferred_ns) F(NUMBER, link)
 
 /*
  * RC: a macro that began at `time` and blocked, standing for `weight` like it. `entry` is 0 for a wait between entries
  * or, with `shared`, one that served several. It precedes its entry's record. In totals it counts `entry_weight` times
- * that: the weight of its entry, or else of its shift.
+ * that: the weight of its entry. With `aside`, the entry held no thread meanwhile, as a parked goroutine does not, and
+ * `macro` is 0. `reason` is a runtime's or the kernel's word for the wait, and `file` is what it read, wrote or synced.
+ * `waker` is an enum waker_kind: a selected thread has its tid, and the entry that it was working for, if any; one
+ * outside has only its program and cgroup. `inferred` says that the wait is this entry's only by inference.
  */
 #define RECORD_FIELDS_wait(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(ID, macro) F(ID, stack) \
-	F(NUMBER, elapsed_ns) F(NUMBER, blocked_ns) F(NUMBER, weight) F(NUMBER, shared) F(NUMBER, entry_weight)
+	F(NUMBER, elapsed_ns) F(NUMBER, blocked_ns) F(NUMBER, weight) F(NUMBER, shared) F(NUMBER, entry_weight) \
+	F(NUMBER, aside) F(ID, reason) F(ID, file) F(NUMBER, waker) F(NUMBER, waker_tid) F(NUMBER, waker_entry) \
+	F(ID, waker_program) F(ID, waker_cgroup) F(NUMBER, inferred)
+
+/*
+ * RC: `entry` sent bytes to `address` at `time`, on a connection that its process opened, and read the last of the
+ * answer `elapsed_ns` later. It precedes its entry's record. Over TCP, `link` is the sequence number of the first byte
+ * sent, so it holds between hosts. On a Unix socket it is the same for all of the connection's calls, and only their
+ * times tell them apart. `inferred` says that the call is this entry's only by inference.
+ */
+#define RECORD_FIELDS_call(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(ID, address) \
+	F(NUMBER, link) F(NUMBER, elapsed_ns) F(NUMBER, inferred) F(NUMBER, entry_weight)
+
+/*
+ * RC: a thread was runnable from `time` for `elapsed_ns`, and had no CPU. `entry` is what it was working for, or 0. For
+ * `held_ns` of that, the longest of any, one other thread had the CPU that it then got. A selected holder has its tid
+ * and entry; one outside has 0 for both. `throttled` says that the waiting thread's cgroup ran out of its quota.
+ */
+#define RECORD_FIELDS_delay(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(NUMBER, elapsed_ns) \
+	F(NUMBER, held_ns) F(NUMBER, holder_tid) F(NUMBER, holder_entry) F(ID, holder_program) F(ID, holder_cgroup) \
+	F(NUMBER, throttled)
 
 /* RC: where a thread's CPU went since its last ledger. `kernel_cpu_ns` is the kernel's own count of the same time. */
 #define RECORD_FIELDS_ledger(F) F(TIME, time) F(ID, context) F(NUMBER, kernel_cpu_ns) F(NUMBER, entries_cpu_ns) \
@@ -168,6 +200,7 @@ enum probe_kind {
 	R(6, CONTEXT, context) \
 	R(7, NAME, name) \
 	R(8, RUN, run) \
+	R(9, RENAME, rename) \
 	R(16, TICK, tick) \
 	R(17, LOSS, loss) \
 	R(18, NOTE, note) \
@@ -181,6 +214,8 @@ enum probe_kind {
 	R(26, STEP, step) \
 	R(27, CAUGHT, caught) \
 	R(28, CALIBRATION, calibration) \
+	R(29, CALL, call) \
+	R(30, DELAY, delay) \
 	RECORD_TYPES_PR(R)
 
 /* clang-format on */

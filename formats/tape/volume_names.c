@@ -2,7 +2,7 @@
 #include "formats/tape/volume_names.h"
 
 #include "formats/base/memory.h"
-#include "formats/text/shell.h"
+#include "formats/base/shell.h"
 
 #include <string.h>
 

@@ -5,9 +5,9 @@
 #include "formats/base/map.h"
 #include "formats/base/memory.h"
 #include "formats/tape/batch.h"
-#include "formats/tape/shelf.h"
-#include "formats/tape/standing.h"
+#include "formats/tape/carried_records.h"
 #include "formats/tape/volume.h"
+#include "formats/tape/volume_files.h"
 #include "formats/tape/volume_names.h"
 
 #include <errno.h>
@@ -17,13 +17,13 @@
 #define DEFINITION_OVERHEAD 88
 
 struct tape_writer {
-	struct shelf *shelf;
+	struct volume_files *volume_files;
 	char *first_path, *path;
 	unsigned number;
 	struct volume *volume;
 	struct batch *definitions, *events;
 	struct record_run run; /* owns its texts */
-	struct standing standing;
+	struct carried_records carried_records;
 	bool committed; /* the volume has its name, and will stay */
 
 	struct map ids; /* a definition's key to its id */
@@ -41,9 +41,9 @@ DEFINE_AUTO(tape_writer)
 int tape_writer_open(const struct tape_writer_options *options, struct tape_writer **out, struct error *err)
 {
 	AUTO(tape_writer) writer = xcalloc(1, sizeof *writer);
-	int result = shelf_open(options, &writer->shelf, err);
+	int result = volume_files_open(options, &writer->volume_files, err);
 
-	if (result < 0 || (result = shelf_create(writer->shelf, 1, err)) < 0)
+	if (result < 0 || (result = volume_files_create(writer->volume_files, 1, err)) < 0)
 		return result;
 	writer->volume = volume_new(result);
 	writer->number = 1;
@@ -92,7 +92,7 @@ void tape_write(struct tape_writer *writer, enum record_type type, const void *r
 {
 	if (record_is_event(type)) {
 		writer->event_count++;
-		standing_see(&writer->standing, type, record);
+		carried_records_see(&writer->carried_records, type, record);
 		while (!batch_add(writer->events, type, record))
 			seal_all(writer);
 	} else {
@@ -191,7 +191,7 @@ int tape_writer_flush(struct tape_writer *writer, struct error *err)
 			&(struct record_note){monotonic_ns(), "run", "texts or lists cut at the tape's limits", cuts});
 	seal_all(writer);
 	if (!writer->committed && !writer->failure)
-		writer->failure = shelf_commit(writer->shelf, volume_id(writer), &writer->error);
+		writer->failure = volume_files_commit(writer->volume_files, volume_id(writer), &writer->error);
 	writer->committed = true;
 	return tape_writer_check(writer, err);
 }
@@ -205,8 +205,8 @@ static int end_volume(struct tape_writer *writer, enum tape_ending ending, struc
 
 int tape_writer_switch(struct tape_writer *writer, struct error *err)
 {
-	/* The shelf holds one uncommitted file at a time, and this volume may still be it. */
-	int fd = tape_writer_flush(writer, err) ?: shelf_create(writer->shelf, writer->number + 1, err);
+	/* Only one file can be uncommitted at a time, and this volume may still be it. */
+	int fd = tape_writer_flush(writer, err) ?: volume_files_create(writer->volume_files, writer->number + 1, err);
 
 	if (fd < 0)
 		return fd;
@@ -214,7 +214,7 @@ int tape_writer_switch(struct tape_writer *writer, struct error *err)
 	struct volume *next = volume_new(fd);
 	if (end_volume(writer, TAPE_EOV, err) < 0) {
 		volume_free(next);
-		shelf_abandon(writer->shelf);
+		volume_files_abandon(writer->volume_files);
 		return writer->failure;
 	}
 	writer->closed_bytes += volume_size(writer->volume);
@@ -225,7 +225,7 @@ int tape_writer_switch(struct tape_writer *writer, struct error *err)
 	tape_writer_forget(writer);
 	writer->last_id = 0;
 	begin_volume(writer);
-	standing_repeat(&writer->standing, writer);
+	carried_records_repeat(&writer->carried_records, writer);
 	return tape_writer_flush(writer, err);
 }
 
@@ -273,11 +273,11 @@ void tape_writer_free(struct tape_writer *writer)
 	if (!writer)
 		return;
 	volume_free(writer->volume);
-	shelf_free(writer->shelf);
+	volume_files_free(writer->volume_files);
 	batch_free(writer->definitions);
 	batch_free(writer->events);
 	map_clear(&writer->ids);
-	standing_clear(&writer->standing);
+	carried_records_clear(&writer->carried_records);
 	free_texts(&writer->run);
 	free(writer->first_path);
 	free(writer->path);

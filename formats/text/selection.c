@@ -1,8 +1,8 @@
 /* Parses the selection options, matches by them, and writes them out again. */
 #include "formats/text/selection.h"
 
+#include "formats/base/shell.h"
 #include "formats/text/quantity.h"
-#include "formats/text/shell.h"
 
 #include <arpa/inet.h>
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
 /* CSV: one table under a line of column names, quoted as RFC 4180 says. Null is an empty field. */
-#include "formats/text/escape.h"
+#include "formats/base/escape.h"
 #include "postproc/render/data.h"
 #include "postproc/render/format.h"
 

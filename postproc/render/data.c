@@ -1,7 +1,7 @@
 /* Spells numbers and JSON strings. */
 #include "postproc/render/data.h"
 
-#include "formats/text/escape.h"
+#include "formats/base/escape.h"
 
 void write_unsigned(FILE *out, uint64_t number)
 {

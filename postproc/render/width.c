@@ -1,8 +1,8 @@
 /* The width of text on a terminal. */
 #include "postproc/render/width.h"
 
+#include "formats/base/escape.h"
 #include "formats/base/memory.h"
-#include "formats/text/escape.h"
 
 #include <string.h>
 

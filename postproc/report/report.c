@@ -3,7 +3,7 @@
 
 #include "postproc/analyses/tally.h"
 #include "postproc/report/contents.h"
-#include "postproc/report/sieve.h"
+#include "postproc/report/event_filter.h"
 
 #define EVERY_RECORD UINT64_MAX
 
@@ -25,7 +25,7 @@ struct report {
 	struct scope scope;
 	struct document document;
 	char *hosts;
-	struct sieve *sieve;
+	struct event_filter *event_filter;
 	uint64_t lost;
 
 	VEC(struct worker *) workers; /* the format first */
@@ -119,7 +119,7 @@ int report_new(const struct request *request, const struct replay *replay, struc
 		.interval = request->interval,
 		.fail_over = request->fail_over,
 	};
-	report->sieve = sieve_new(&report->scope);
+	report->event_filter = event_filter_new(&report->scope);
 	report->document = (struct document){
 		.scope = &report->scope,
 		.hosts = report->hosts,
@@ -212,7 +212,7 @@ void report_take(struct report *report, struct event *events, size_t count)
 
 	if (!(report->needs & RECORD_BIT(type)))
 		return;
-	sieve_mark(report->sieve, events, count);
+	event_filter_mark(report->event_filter, events, count);
 	if (report->first_pass)
 		count_events(report, events, count);
 	vec_for_each (worker, &report->listeners[type])
@@ -312,7 +312,7 @@ void report_free(struct report *report)
 		free(report->listeners[type].items);
 	free(report->workers.items);
 	free(report->sections.items);
-	free(report->sieve);
+	free(report->event_filter);
 	free(report->hosts);
 	free(report);
 }

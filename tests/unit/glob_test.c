@@ -1,5 +1,5 @@
 /* The automaton that the kernel side runs must agree with fnmatch, which txreport uses. */
-#include "collectors/hooks/glob.h"
+#include "collectors/loader/glob.h"
 #include "tests/unit/unit.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 /* Holds the excerpt that the hooks are loaded with against the running kernel's whole BTF. */
-#include "collectors/hooks/hooks.h"
-#include "collectors/hooks/kernel_types.h"
+#include "collectors/loader/hooks.h"
+#include "collectors/loader/kernel_types.h"
 #include "tests/unit/unit.h"
 
 #include <bpf/btf.h>

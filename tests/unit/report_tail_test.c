@@ -21,7 +21,7 @@ static void begin_with_typical(const char *analyses)
 static void write_wait(uint64_t time, uint64_t entry, const char *macro, const char *stack, uint64_t ns, bool shared)
 {
 	WRITE(WAIT, wait, time, REQUEST("GET"), entry, THREAD, script_text(macro), script_stack(stack), ns, ns, 1,
-	      shared, 1);
+	      shared, .entry_weight = 1);
 }
 
 static void write_neighbour(uint64_t time, uint64_t tid, const char *action, uint64_t ns)

@@ -1,5 +1,5 @@
 /* The command line of a run. */
-#include "collectors/options.h"
+#include "collectors/options/options.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

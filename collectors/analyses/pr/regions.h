@@ -1,7 +1,7 @@
 /* The watched parts of one address space, each with the mapping that was last seen there. */
 #pragma once
 
-#include "bpf/pr.h"
+#include "bpf/abi/pr.h"
 #include "formats/base/memory.h"
 
 #include <stdbool.h>

@@ -1,11 +1,11 @@
 /* The watch over one address space, from its first look to its last. */
 #pragma once
 
-#include "collectors/analyses/analysis.h"
 #include "collectors/analyses/pr/pages.h"
 #include "collectors/analyses/pr/target.h"
 #include "collectors/analyses/pr/walker.h"
 #include "collectors/analyses/pr/watchpoints.h"
+#include "collectors/collection/analysis.h"
 
 /* What the spaces of a run share. */
 struct pr_shared {

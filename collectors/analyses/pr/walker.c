@@ -2,7 +2,7 @@
 #include "collectors/analyses/pr/walker.h"
 
 #include "collectors/analyses/pr/x86_64.h"
-#include "collectors/hooks/hooks.h"
+#include "collectors/loader/hooks.h"
 #include "collectors/macros/names.h"
 #include "formats/base/clock.h"
 

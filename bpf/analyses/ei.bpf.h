@@ -1,0 +1,59 @@
+/* EI: takes the running thread's stack at each tick of a per-CPU timer. */
+#pragma once
+
+#include "bpf/sources/current.bpf.h"
+
+struct sampler {
+	__u64 last_time, last_period;
+	__u64 kernel_stack[MAX_KERNEL_FRAMES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sampler);
+} samplers SEC(".maps");
+
+/* The time that this tick of the timer stands for; 0 if it is to be passed over. */
+static __always_inline __u64 sample_weight(struct sampler *sampler, __u64 now)
+{
+	__u64 period = controls.period_ns;
+	__u64 last = sampler->last_time, last_period = sampler->last_period, window = controls.window_ns;
+
+	sampler->last_time = now;
+	sampler->last_period = period;
+	if (window) {
+		/* If the collector is late to move the timer, a window may get two ticks, or none. */
+		__u64 windows = (now - controls.window_origin) / window - excess(last, controls.window_origin) / window;
+
+		return last < controls.window_origin ? window : MIN(windows, 2) * window;
+	}
+	/* A new period restarts the timer, so the first tick also stands for the part of the old one that had run. */
+	return last && period != last_period ? MIN(now - last, period + last_period) : period;
+}
+
+SEC("perf_event")
+int on_timer(void *context)
+{
+	__u32 zero = 0;
+	struct sampler *sampler = bpf_map_lookup_elem(&samplers, &zero);
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!sampler)
+		return 0;
+	struct sample_event sample = {.weight_ns = sample_weight(sampler, now), .cpu = bpf_get_smp_processor_id()};
+	struct thread *thread = sample.weight_ns ? selected_thread(bpf_get_current_task_btf()) : NULL;
+
+	if (!thread || (settings.entries_only && !thread->current_id))
+		return 0;
+
+	struct ring_message ring_message = {&sample.event, sizeof sample, .stack_limit = SNAPSHOT_MAX_BYTES,
+					    .kernel_stack = sampler->kernel_stack};
+	long bytes = bpf_get_stack(context, sampler->kernel_stack, sizeof sampler->kernel_stack, 0);
+
+	sample.in_rest = follows_work() && is_behind(thread);
+	ring_message.kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
+	send_with_stack(ring_message, EVENT_SAMPLE, thread, now);
+	return 0;
+}

@@ -1,0 +1,68 @@
+/* Finds the current thread, and notices what has changed unseen: its owner, its cgroup, or all, in a rest. */
+#pragma once
+
+#include "bpf/analyses/ea/steps.bpf.h"
+#include "bpf/task/entry.bpf.h"
+#include "bpf/task/notices.bpf.h"
+
+/* The current thread has a new owner or cgroup. What it has done so far stays with the old one. */
+GLOBAL relocate(struct thread *thread)
+{
+	if (!thread)
+		return 0;
+	bool was_selected = is_selected(thread);
+
+	tally_flush(thread, true);
+	locate(thread, bpf_get_current_task_btf());
+	probes_thread_moved(thread);
+
+	struct process *process = process_of(thread);
+	if (process && is_selected(thread) && !was_selected) {
+		process->partial = thread->partial = true;
+		thread->call.active = false;
+		ea_thread_begins(thread, process);
+	}
+	return 0;
+}
+
+/* Takes the current thread up again after a rest. Returns false if that goes on. */
+GLOBAL catch_up(struct thread *thread)
+{
+	const __u64 rested_until = READ_ONCE(controls.rested_until);
+
+	if (!settings.may_rest || !thread || rested_until == RESTING)
+		return false;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	usage_update(thread, task, bpf_ktime_get_ns(), true);
+	forget_before_rest(thread);
+	thread->followed_since = rested_until;
+	probes_thread_resumes(thread, task);
+	return true;
+}
+
+/* Whether the current thread's macros and entries are being followed. */
+static __always_inline bool keeps_up(struct thread *thread)
+{
+	return !is_behind(thread) || catch_up(thread);
+}
+
+/* The thread of the current `task`, with its owner and cgroup up to date, if its program is selected; else NULL. */
+static __always_inline struct thread *candidate_thread(struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (!thread || !thread->program_matches || !controls.collecting)
+		return NULL;
+	/* A timer tick inside a macro leaves this to the next macro, so that the one under way keeps its owner. */
+	if ((!thread->call.active || is_behind(thread)) && has_moved(thread, task))
+		relocate(thread);
+	return thread;
+}
+
+static __always_inline struct thread *selected_thread(struct task_struct *task)
+{
+	struct thread *thread = candidate_thread(task);
+
+	return thread && is_selected(thread) ? thread : NULL;
+}

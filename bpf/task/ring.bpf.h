@@ -1,0 +1,87 @@
+/* Sends events to the collector. */
+#pragma once
+
+#include "bpf/task/snapshot.bpf.h"
+#include "bpf/task/state.bpf.h"
+
+#define MAX_KERNEL_FRAMES 127
+#define TALLY_SIZE(used) (offsetof(struct tally, slots) + (used) * sizeof(struct tally_slot))
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+/* Events that the ring had no room for, by type. */
+__u64 lost_events[EVENT_TYPES];
+
+/* An event and what goes with it. Whatever is left zero is left out. */
+struct ring_message {
+	struct event *event;
+	__u32 size; /* of the struct that `event` begins: a multiple of 8 */
+	struct label *label;
+	struct tally *tally;
+	__u32 tally_room;  /* the slots that it has, if fewer than TALLY_SLOTS */
+	__u32 stack_limit; /* adds a snapshot of the current thread, with at most this much of its stack */
+	__u64 *kernel_stack;
+	__u32 kernel_frames;
+	__u64 *claim; /* the event counts only if this still holds its entry's id once all is copied, and clears it */
+};
+
+/* The collector polls, since a wake-up for each event would cost the target more than the event does. */
+static __always_inline __u64 wake_flag(void)
+{
+	bool filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4;
+
+	return filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+/* Returns false if the ring has no room. The caller then tries again later, or counts the loss. */
+static __always_inline bool try_send(const struct ring_message ring_message)
+{
+	__u64 label_size = 0, tally_size = 0, kernel_size = 0, id = ring_message.event->entry;
+	struct stack_span span = {0};
+	struct bpf_dynptr space;
+
+	if (ring_message.label)
+		label_size = at_most(offsetof(struct label, bytes) + ((ring_message.label->length + 7) & ~7U),
+				     sizeof(struct label));
+	if (ring_message.tally)
+		tally_size = at_most(TALLY_SIZE(ring_message.tally->used),
+				     TALLY_SIZE(ring_message.tally_room ?: TALLY_SLOTS));
+	if (ring_message.kernel_stack)
+		kernel_size = at_most(ring_message.kernel_frames * sizeof(__u64), MAX_KERNEL_FRAMES * sizeof(__u64));
+	__u32 tally_at = ring_message.size + label_size, snapshot_at = tally_at + tally_size, size = snapshot_at;
+	if (ring_message.stack_limit) {
+		choose_span(&span, ring_message.stack_limit);
+		size += sizeof(struct snapshot) + kernel_size + span.first.bytes + span.second.bytes;
+	}
+	ring_message.event->label_at = ring_message.label ? ring_message.size : 0;
+	ring_message.event->tally_at = ring_message.tally ? tally_at : 0;
+	ring_message.event->snapshot_at = ring_message.stack_limit ? snapshot_at : 0;
+
+	if (bpf_ringbuf_reserve_dynptr(&ring, size, 0, &space)) {
+		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
+		return false;
+	}
+	bpf_dynptr_write(&space, 0, ring_message.event, ring_message.size, 0);
+	if (ring_message.label)
+		bpf_dynptr_write(&space, ring_message.size, ring_message.label, label_size, 0);
+	if (ring_message.tally)
+		bpf_dynptr_write(&space, tally_at, ring_message.tally, tally_size, 0);
+	if (ring_message.kernel_stack)
+		bpf_dynptr_write(&space, snapshot_at + sizeof(struct snapshot), ring_message.kernel_stack, kernel_size,
+				 0);
+	if (ring_message.stack_limit)
+		snapshot_write(&space, snapshot_at, &span, kernel_size / sizeof(__u64));
+
+	if (ring_message.claim && __sync_val_compare_and_swap(ring_message.claim, id, 0) != id)
+		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_submit_dynptr(&space, wake_flag());
+	return true;
+}
+
+static __always_inline void count_lost(enum event_type type)
+{
+	__sync_fetch_and_add(&lost_events[type], 1);
+}

@@ -1,0 +1,133 @@
+/* Copies the current thread's registers and the used part of its stack into the ring. */
+#pragma once
+
+#include "bpf/arch/x86_64/registers.bpf.h"
+#include "bpf/runtimes/go/stacks.bpf.h"
+
+/* The unit of copying. It divides the page size, so a slice is readable either whole or not at all. */
+#define SLICE 512
+/* How far below a known top a stack pointer may be and still belong to that stack. */
+#define LARGEST_STACK (1UL << 30)
+/* How much to copy of a stack whose top is unknown, such as a fiber's. */
+#define FOREIGN_STACK_BYTES (64 * 1024)
+
+struct stack_range {
+	__u64 start;
+	__u32 bytes;
+};
+
+/* The second range is the stack that a handler on an alternate stack interrupted, or that Go's runtime left. */
+struct stack_span {
+	struct stack_range first, second;
+	__u64 parked_sp, parked_ip;
+	__u16 flags;
+};
+
+/* The first thread's stack ends at its arguments, and a pthread's at its thread-control block. */
+static __always_inline __u64 bytes_above(struct task_struct *task, __u64 sp)
+{
+	return MIN(task->mm->start_stack + sizeof(__u64) - sp, task->thread.fsbase - sp);
+}
+
+static __always_inline void choose_range(struct stack_range *range, __u64 sp, __u64 above, __u64 limit)
+{
+	above = MIN(above > LARGEST_STACK ? FOREIGN_STACK_BYTES : above, limit);
+	range->start = sp & -(__u64)SLICE;
+	range->bytes = (sp + above - range->start + SLICE - 1) & -(__u64)SLICE;
+}
+
+static __always_inline bool choose_go_span(struct task_struct *task, struct stack_span *span, __u64 sp, __u64 limit)
+{
+	struct go_routine routine;
+	__u64 running = go_running(task, sp, &routine);
+
+	if (!running)
+		return false;
+	/* Beside C, a thread's own stack has its first frames above what Go takes for the top. */
+	__u64 above = user_word(routine.thread) == running ? bytes_above(task, sp) : routine.stack_high - sp;
+	choose_range(&span->first, sp, above > LARGEST_STACK ? routine.stack_high + SLICE - sp : above, limit);
+	if (go_parked(running, &routine)) {
+		span->parked_sp = routine.parked_sp;
+		span->parked_ip = routine.parked_ip;
+		choose_range(&span->second, routine.parked_sp, routine.stack_high - routine.parked_sp, limit);
+	}
+	return true;
+}
+
+/* Chooses about `limit` bytes at most to copy from each of the current thread's stacks. */
+GLOBAL choose_span(struct stack_span *span, __u64 limit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!span || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return 0;
+	__u64 sp = user_registers()->sp, alternate_top = task->sas_ss_sp + task->sas_ss_size;
+
+	span->flags = SNAPSHOT_USER;
+	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
+		if (!choose_go_span(task, span, sp, limit))
+			choose_range(&span->first, sp, bytes_above(task, sp), limit);
+		return 0;
+	}
+	choose_range(&span->first, sp, alternate_top - sp, limit);
+	sp = interrupted_sp(alternate_top);
+	if (sp)
+		choose_range(&span->second, sp, bytes_above(task, sp), limit);
+	return 0;
+}
+
+struct stack_copy {
+	struct bpf_dynptr *ring;
+	__u64 start;
+	__u64 missing_low, missing_high;
+	__u32 offset;
+	__u32 whole_slices; /* before the first that is missing */
+};
+
+static long copy_slice(__u32 index, struct stack_copy *copy)
+{
+	__u64 address = copy->start + (__u64)index * SLICE;
+	__u64 page = address / SNAPSHOT_PAGE - copy->start / SNAPSHOT_PAGE;
+
+	/* A failed read costs a page fault, so try each page once. */
+	if ((page < 64 ? copy->missing_low : copy->missing_high) >> (page & 63) & 1)
+		return 0;
+	void *slice = bpf_dynptr_data(copy->ring, copy->offset + index * SLICE, SLICE);
+	if (!slice)
+		return 1;
+	if (bpf_probe_read_user(slice, SLICE, (void *)address)) {
+		copy->missing_low |= (__u64)(page < 64) << (page & 63);
+		copy->missing_high |= (__u64)(page >= 64) << (page & 63);
+	} else if (!copy->missing_low && !copy->missing_high) {
+		copy->whole_slices = index + 1;
+	}
+	return 0;
+}
+
+/* Writes the snapshot at `offset`, leaving room for `kernel_frames` addresses behind its header. */
+static __always_inline void snapshot_write(struct bpf_dynptr *ring, __u32 offset, const struct stack_span *span,
+					   __u32 kernel_frames)
+{
+	__u32 first_at = offset + sizeof(struct snapshot) + kernel_frames * sizeof(__u64);
+	struct stack_copy copy = {.ring = ring, .start = span->second.start, .offset = first_at + span->first.bytes};
+
+	bpf_loop(span->second.bytes / SLICE, copy_slice, &copy, 0);
+	__u32 second_bytes = copy.whole_slices * SLICE;
+
+	copy = (struct stack_copy){.ring = ring, .start = span->first.start, .offset = first_at};
+	bpf_loop(span->first.bytes / SLICE, copy_slice, &copy, 0);
+
+	struct snapshot *snapshot = bpf_dynptr_data(ring, offset, sizeof *snapshot);
+	if (!snapshot)
+		return;
+	snapshot->flags = span->flags | save_registers(snapshot->registers);
+	snapshot->stack_start = span->first.start;
+	snapshot->stack_bytes = span->first.bytes;
+	snapshot->second_start = span->second.start;
+	snapshot->second_bytes = second_bytes;
+	snapshot->parked_sp = span->parked_sp;
+	snapshot->parked_ip = span->parked_ip;
+	snapshot->missing[0] = copy.missing_low;
+	snapshot->missing[1] = copy.missing_high;
+	snapshot->kernel_frames = kernel_frames;
+}

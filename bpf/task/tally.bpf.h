@@ -1,0 +1,106 @@
+/*
+ * Counts macros, in a small table that belongs to a thread or to its current entry. The table goes to the
+ * collector when it is full, when its owner ends or changes, and at the collector's sweep.
+ */
+#pragma once
+
+#include "bpf/task/select.bpf.h"
+
+static __always_inline bool tally_lock(struct tally *tally)
+{
+	return __sync_val_compare_and_swap(&tally->lock, 0, 1) == 0;
+}
+
+static __always_inline void tally_unlock(struct tally *tally)
+{
+	barrier();
+	READ_ONCE(tally->lock) = 0;
+}
+
+GLOBAL tally_count_lost(struct tally *tally)
+{
+	__u64 macros = 0;
+
+	for (__u32 i = 0; tally && i < TALLY_SLOTS && i < tally->used; i++)
+		macros += tally->slots[i].count;
+	count(COUNT_MACROS_LOST, macros);
+	return 0;
+}
+
+/* Sends and empties a locked tally of `thread` or `entry`. With no room in the ring, it waits unless it `must` go. */
+GLOBAL tally_send(struct tally *tally, struct thread *thread, struct entry *entry, int must)
+{
+	struct event event;
+
+	if (!tally || !thread || !tally->used)
+		return 0;
+	event_begin(&event, EVENT_TALLY, thread, entry, bpf_ktime_get_ns());
+	if (!try_send((struct ring_message){&event, sizeof event, .label = entry ? &entry->label : NULL,
+					    .tally = tally})) {
+		if (!must)
+			return 0;
+		tally_count_lost(tally);
+		if (entry)
+			entry->record.flags |= ENTRY_LOSSY;
+	}
+	tally->used = 0;
+	return 0;
+}
+
+static __always_inline void tally_flush(struct thread *thread, bool must)
+{
+	if (!settings.ma || !thread->tally.used || !tally_lock(&thread->tally))
+		return;
+	tally_send(&thread->tally, thread, NULL, must);
+	tally_unlock(&thread->tally);
+}
+
+/* For the rare macro that finds its tally locked: a tally of one. */
+GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u32 weight, __u64 elapsed_ns)
+{
+	struct {
+		__u32 lock, used;
+		struct tally_slot slot;
+	} one = {.used = 1, .slot = {key, weight, elapsed_ns}};
+	struct event event;
+
+	if (!thread)
+		return 0;
+	event_begin(&event, EVENT_TALLY, thread, entry, bpf_ktime_get_ns());
+	if (!try_send((struct ring_message){&event, sizeof event, entry ? &entry->label : NULL, (struct tally *)&one,
+					    .tally_room = 1}))
+		count(COUNT_MACROS_LOST, weight);
+	return 0;
+}
+
+/* Adds to the slot for `key`. Returns false if there is none. */
+static __always_inline bool tally_raise(struct tally *tally, __u32 key, __u32 weight, __u64 elapsed_ns)
+{
+	for (__u32 i = 0; i < TALLY_SLOTS && i < tally->used; i++) {
+		struct tally_slot *slot = &tally->slots[i];
+
+		if (slot->key == key && slot->count <= ~0U - weight) {
+			slot->count += weight;
+			slot->elapsed_ns += elapsed_ns;
+			return true;
+		}
+	}
+	return false;
+}
+
+static __always_inline void tally_add(struct thread *thread, struct entry *entry, __u32 key, __u32 weight,
+				      __u64 elapsed_ns)
+{
+	struct tally *tally = entry ? &entry->tally : &thread->tally;
+
+	if (!tally_lock(tally)) {
+		tally_send_one(thread, entry, key, weight, elapsed_ns);
+		return;
+	}
+	if (!tally_raise(tally, key, weight, elapsed_ns)) {
+		if (tally->used >= TALLY_SLOTS)
+			tally_send(tally, thread, entry, true);
+		tally->slots[at_most(tally->used++, TALLY_SLOTS - 1)] = (struct tally_slot){key, weight, elapsed_ns};
+	}
+	tally_unlock(tally);
+}

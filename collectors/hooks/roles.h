@@ -1,6 +1,0 @@
-/* Tells the hooks what each system call does. */
-#pragma once
-
-#include "bpf/settings.h"
-
-void roles_fill(__u8 roles[MACROS]);
