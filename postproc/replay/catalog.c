@@ -53,12 +53,18 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 
 	if (like->build_id) {
 		build = INTERN(&catalog->builds, sizeof *build, NULL, (uintptr_t)like->build_id);
+	} else if (module_has_no_addresses(like)) {
+		path = like->path;
 	} else if (run) {
 		/* Generated code lasts one run. Any other module without a build-id is taken to last on its host. */
 		place = like->kind == MODULE_JIT ? (const void *)run : run->host;
 		path = like->path;
 	}
-	const uint64_t key[] = {like->kind, (uintptr_t)like->name, (uintptr_t)like->build_id, (uintptr_t)place,
+	const uint64_t key[] = {like->kind,
+				module_has_no_addresses(like) && like->runtime,
+				(uintptr_t)like->name,
+				(uintptr_t)like->build_id,
+				(uintptr_t)place,
 				(uintptr_t)path};
 	if (build && build->module && build->run != run && !map_find(&catalog->modules, key, sizeof key))
 		return build->module;
@@ -119,9 +125,10 @@ static void name_inlined_calls(struct catalog *catalog, struct frame *frame, con
 	for (size_t i = 0; i < name->inlined.count; i++) {
 		const struct inlined_name *call = &name->inlined.items[i];
 		const char *function = call->function ? call->function : catalog_text(catalog, "[inlined]");
+		const char *object = module_has_no_addresses(frame->module) ? call->file : name->object;
 
-		lines[i] = (struct source_line){intern_function(catalog, frame->module, function, name->object),
-						call->file, call->line};
+		lines[i] = (struct source_line){intern_function(catalog, frame->module, function, object), call->file,
+						call->line};
 	}
 	free((void *)frame->inlined);
 	frame->inlined = lines;
@@ -149,6 +156,28 @@ void catalog_name_frame(struct catalog *catalog, struct frame *frame, const stru
 	name_inlined_calls(catalog, frame, name);
 }
 
+const struct frame *catalog_named_frame(struct catalog *catalog, const struct module *module,
+					const struct frame_name *name)
+{
+	const uint64_t head[] = {(uintptr_t)module, (uintptr_t)name->function, (uintptr_t)name->file, name->line,
+				 name->runtime};
+	size_t inlined_size = name->inlined.count * sizeof *name->inlined.items;
+	AUTO_FREE char *key = memcpy(xcalloc(1, sizeof head + inlined_size), head, sizeof head);
+	struct frame_name placeless = *name;
+	bool added;
+
+	if (inlined_size)
+		memcpy(key + sizeof head, name->inlined.items, inlined_size);
+	struct kept_frame *kept = map_get(&catalog->frames, key, sizeof head + inlined_size, sizeof *kept, &added);
+	if (added) {
+		kept->frame = (struct frame){.index = map_count(&catalog->frames) - 1, .module = module};
+		placeless.object = name->file;
+		placeless.start = placeless.displacement = TAPE_UNKNOWN;
+		catalog_name_frame(catalog, &kept->frame, &placeless);
+	}
+	return &kept->frame;
+}
+
 const struct stack *catalog_stack(struct catalog *catalog, const struct stack *caller, const struct frame *frame,
 				  unsigned cut)
 {
@@ -160,7 +189,8 @@ const struct stack *catalog_stack(struct catalog *catalog, const struct stack *c
 			      (uint64_t)frame->index << 32 | cut);
 	if (!*kept) {
 		*kept = pool_add(&catalog->stacks, sizeof **kept);
-		(*kept)->stack = (struct stack){catalog->stacks.count - 1, cut, frame, caller, NULL};
+		(*kept)->stack = (struct stack){
+			.index = catalog->stacks.count - 1, .cut = cut, .frame = frame, .caller = caller};
 	}
 	return &(*kept)->stack;
 }
@@ -233,7 +263,7 @@ size_t catalog_apply_debug_files(struct catalog *catalog, struct debug_directori
 		struct code_name code = {0};
 
 		/* The kernel's displacements are not those of its ELF file. */
-		if (!module->build_id || module->kind == MODULE_KERNEL ||
+		if (!module->build_id || module->kind == MODULE_KERNEL || module_has_no_addresses(module) ||
 		    !debug_directories_name(directories, module->build_id, kept->recorded, kept->returned_to, &code))
 			continue;
 		modules += !found[module->index];
@@ -244,13 +274,47 @@ size_t catalog_apply_debug_files(struct catalog *catalog, struct debug_directori
 	return modules;
 }
 
+/* How well a frame tells an application's owner where a call came from. */
+enum site_rank {
+	SITE_ACTIVITY,
+	SITE_KERNEL,
+	SITE_RUNTIME,
+	SITE_RUNTIME_SCRIPT,
+	SITE_APPLICATION,
+	SITE_APPLICATION_SCRIPT,
+};
+
+static enum site_rank rank_site(const struct frame *frame)
+{
+	switch (frame->module->kind) {
+	case MODULE_ACTIVITY:
+		return SITE_ACTIVITY;
+	case MODULE_KERNEL:
+		return SITE_KERNEL;
+	case MODULE_SCRIPT:
+		return frame->runtime ? SITE_RUNTIME_SCRIPT : SITE_APPLICATION_SCRIPT;
+	default:
+		return frame->runtime ? SITE_RUNTIME : SITE_APPLICATION;
+	}
+}
+
 static const struct frame *find_call_site(const struct stack *stack)
 {
 	const struct frame *outer = stack->caller ? stack->caller->call_site : NULL;
 
-	if (!stack->frame->runtime || !outer)
+	if (!outer)
 		return stack->frame;
-	return !outer->runtime || stack->frame->module->kind == MODULE_KERNEL ? outer : stack->frame;
+
+	enum site_rank own = rank_site(stack->frame), other = rank_site(outer);
+	/* Within the kernel it is the outermost frame that says what was asked for. */
+	return own > other || (own == other && own != SITE_KERNEL) ? stack->frame : outer;
+}
+
+static const char *find_activity(const struct stack *stack)
+{
+	if (stack->frame->module->kind == MODULE_ACTIVITY && stack->frame->real.function->named)
+		return stack->frame->real.function->name;
+	return stack->caller ? stack->caller->activity : NULL;
 }
 
 void catalog_finish(struct catalog *catalog)
@@ -261,13 +325,15 @@ void catalog_finish(struct catalog *catalog)
 
 		if (kept->fullness == NAME_NONE)
 			frame->real.function = unnamed_function(catalog, module, frame->displacement, NULL);
-		frame->runtime |= module->runtime || module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO;
+		frame->runtime |= module->runtime || module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO ||
+				  module->kind == MODULE_ACTIVITY;
 	}
 	/* A caller is always older than its callee. */
 	for (size_t i = 0; i < catalog->stacks.count; i++) {
 		struct stack *stack = pool_at(&catalog->stacks, i, sizeof(struct kept_stack));
 
 		stack->call_site = find_call_site(stack);
+		stack->activity = find_activity(stack);
 	}
 	map_clear(&catalog->callees);
 }

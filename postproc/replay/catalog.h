@@ -38,6 +38,10 @@ struct frame *catalog_frame(struct catalog *catalog, const struct module *module
 /* Names the frame, unless it already has a fuller name. */
 void catalog_name_frame(struct catalog *catalog, struct frame *frame, const struct frame_name *name);
 
+/* For a module that has no addresses: the frame that has this name, in whatever run. */
+const struct frame *catalog_named_frame(struct catalog *catalog, const struct module *module,
+					const struct frame_name *name);
+
 /* With a caller, `cut` is ignored: the stack has its caller's. */
 const struct stack *catalog_stack(struct catalog *catalog, const struct stack *caller, const struct frame *frame,
 				  unsigned cut);

@@ -13,6 +13,7 @@ struct pending {
 	VEC(struct record_process) processes;
 	VEC(struct record_context) contexts;
 	VEC(struct record_name) names;
+	struct map renames; /* from the id of an action's string to the id that it reads as */
 };
 
 static void define(struct meanings *meanings, uint32_t id, struct meaning meaning)
@@ -85,6 +86,10 @@ static void keep(struct meanings *meanings, struct pending *pending, struct cata
 		copy_list(&record->name.inlined);
 		*vec_add(&pending->names) = record->name;
 		break;
+	case RECORD_RENAME:
+		*(uint32_t *)map_get(&pending->renames, &record->rename.action, sizeof record->rename.action,
+				     sizeof(uint32_t), NULL) = record->rename.name;
+		break;
 	case RECORD_RUN:
 		keep_run(pending, catalog, &record->run);
 		break;
@@ -107,7 +112,7 @@ static void define_unknowns(struct meanings *meanings, struct catalog *catalog)
 static void resolve_module(struct meanings *meanings, struct catalog *catalog, const struct record_module *record)
 {
 	const struct module like = {
-		.kind = record->kind <= MODULE_UNMAPPED ? record->kind : MODULE_FILE,
+		.kind = record->kind <= MODULE_ACTIVITY ? record->kind : MODULE_FILE,
 		.name = record->name,
 		.path = record->path,
 		.build_id = record->build_id,
@@ -124,7 +129,9 @@ static void resolve_frame(struct meanings *meanings, struct catalog *catalog, co
 	/* Without its module a displacement means nothing, and could pass for another module's. */
 	if (module)
 		define_object(meanings, record->id, RECORD_FRAME,
-			      catalog_frame(catalog, module, record->displacement, record->returned_to));
+			      module_has_no_addresses(module)
+				      ? catalog_frame(catalog, module, TAPE_UNKNOWN, false)
+				      : catalog_frame(catalog, module, record->displacement, record->returned_to));
 }
 
 static void resolve_stack(struct meanings *meanings, struct catalog *catalog, const struct record_stack *record)
@@ -142,7 +149,15 @@ static void resolve_stack(struct meanings *meanings, struct catalog *catalog, co
 				catalog_stack(catalog, caller, frame_of(meanings, record->frame), cut)});
 }
 
-static void resolve_context(struct meanings *meanings, struct catalog *catalog, const struct record_context *record)
+static const char *action_of(const struct meanings *meanings, const struct pending *pending, uint32_t id)
+{
+	const uint32_t *renamed = id ? map_find(&pending->renames, &id, sizeof id) : NULL;
+
+	return (renamed ? meanings_text(meanings, *renamed) : NULL) ?: meanings_text(meanings, id);
+}
+
+static void resolve_context(struct meanings *meanings, const struct pending *pending, struct catalog *catalog,
+			    const struct record_context *record)
 {
 	static const struct record_process unknown_process;
 	const struct record_process *process =
@@ -153,7 +168,7 @@ static void resolve_context(struct meanings *meanings, struct catalog *catalog, 
 		.program = meanings_text(meanings, process->program),
 		.owner = meanings_text(meanings, record->owner),
 		.cgroup_path = meanings_text(meanings, record->cgroup),
-		.action = meanings_text(meanings, record->action),
+		.action = action_of(meanings, pending, record->action),
 	};
 	const struct context like = {
 		.pid = process->pid,
@@ -188,7 +203,11 @@ static void resolve_name(struct meanings *meanings, struct catalog *catalog, con
 		*vec_add(&name.inlined) = (struct inlined_name){meanings_text(meanings, call[0]),
 								meanings_text(meanings, call[1]), call[2]};
 	}
-	catalog_name_frame(catalog, frame, &name);
+	if (module_has_no_addresses(frame->module))
+		define_object(meanings, record->frame, RECORD_FRAME,
+			      catalog_named_frame(catalog, frame->module, &name));
+	else
+		catalog_name_frame(catalog, frame, &name);
 	free(name.inlined.items);
 }
 
@@ -225,7 +244,7 @@ static void resolve(struct meanings *meanings, struct pending *pending, struct c
 	vec_for_each (process, &pending->processes)
 		define_object(meanings, process->id, RECORD_PROCESS, process);
 	vec_for_each (context, &pending->contexts)
-		resolve_context(meanings, catalog, context);
+		resolve_context(meanings, pending, catalog, context);
 }
 
 static void pending_clear(struct pending *pending)
@@ -240,6 +259,7 @@ static void pending_clear(struct pending *pending)
 	free(pending->processes.items);
 	free(pending->contexts.items);
 	free(pending->names.items);
+	map_clear(&pending->renames);
 }
 
 int meanings_read(struct meanings *meanings, struct tape_reader *reader, struct catalog *catalog,

@@ -26,7 +26,7 @@ int compare_frames(const struct frame *a, const struct frame *b)
 {
 	if (a == b || !a || !b)
 		return COMPARE(!a, !b);
-	return compare_functions(a->real.function, b->real.function) ?: COMPARE(a->displacement, b->displacement);
+	return compare_functions(a->real.function, b->real.function) ?: COMPARE(a->displacement, b->displacement) ?: COMPARE(a->real.line, b->real.line);
 }
 
 const char *stack_cut_name(unsigned cut)

@@ -16,12 +16,18 @@ struct module {
 	bool runtime;
 };
 
+/* Its frames have a function, a file and a line, and no displacement. */
+static inline bool module_has_no_addresses(const struct module *module)
+{
+	return module->kind == MODULE_SCRIPT || module->kind == MODULE_ACTIVITY;
+}
+
 struct function {
 	uint32_t index;
 	const struct module *module;
-	const char *name; /* never NULL: "module+0xoffset" outside every symbol, "[unknown]" for a lost frame */
-	const char *object;
-	bool named; /* by a symbol, and not by its place */
+	const char *name;   /* never NULL: "module+0xoffset" outside every symbol, "[unknown]" for a lost frame */
+	const char *object; /* for a script's function, its file */
+	bool named;	    /* by a symbol, and not by its place */
 };
 
 struct source_line {
@@ -33,12 +39,12 @@ struct source_line {
 struct frame {
 	uint32_t index;
 	const struct module *module;
-	uint64_t displacement; /* of the instruction (for a return address, of the call); TAPE_UNKNOWN if lost */
+	uint64_t displacement; /* of the instruction (for a return address, of the call), or TAPE_UNKNOWN */
 	const char *instruction;
 	struct source_line real;	   /* the function that the linker knows, and the line within it */
 	const struct source_line *inlined; /* the calls inlined there, innermost first */
 	size_t inlined_count;
-	bool runtime; /* kernel, vDSO, libc or a language runtime */
+	bool runtime; /* kernel, vDSO, libc, a language runtime or an activity */
 };
 
 /* Causes beside those of enum stack_cut. */
@@ -55,8 +61,12 @@ struct stack {
 	unsigned cut;		    /* below CUT_LIMIT */
 	const struct frame *frame;  /* the innermost */
 	const struct stack *caller; /* NULL at the outermost known frame */
-	/* The first frame outside the runtime; failing that, the innermost in user space, which has `runtime` set. */
+	/*
+	 * The innermost frame of the application, and one of its script before a native one. Failing that, the
+	 * innermost in user space, which has `runtime` set. It is an activity only if the stack has nothing else.
+	 */
 	const struct frame *call_site;
+	const char *activity; /* the innermost one, such as "garbage collection"; NULL if there is none */
 };
 
 /* Contexts that differ only in their process and peer. Reports add up by cohort. */
@@ -111,7 +121,7 @@ struct event {
 	bool selected;		       /* its context meets the selection, and its time is within --from and --to */
 };
 
-/* Resolves any other id of a string in the event's record. NULL for 0, and for an orphan. */
+/* Resolves any other id of a string in the event's record, such as a status. NULL for 0, and for an orphan. */
 const char *event_text(const struct event *event, uint32_t id);
 
 /* The line that the instruction came from: within the innermost inlined call, if there is one. */
