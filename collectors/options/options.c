@@ -22,6 +22,8 @@ const char analyses_help[] =
 	"  pr   which pages and globals are ever touched\n";
 
 const char options_help[] =
+	"  --port N             select the processes that listen on this TCP port, and their descendants\n"
+	"  --follow             also select each local process that the selected ones send requests to\n"
 	"  -o, --output TAPE    the tape to write (txprof.rta)\n"
 	"  --force              replace TAPE if it exists\n"
 	"  -t, --time DURATION  stop after this long, such as 30, 3.5s or 2m\n"
@@ -30,6 +32,8 @@ const char options_help[] =
 	"  --buffer SIZE        the kernel's buffer for events (16M; more with ea or many CPUs)\n"
 	"  --budget PERCENT     sample less whenever collecting costs more than this much of one CPU\n"
 	"  --tls                find requests in OpenSSL's reads, not in the socket's\n"
+	"  --route PATTERN      name all paths like this as one action, such as /p/:slug or '/static/*'\n"
+	"  --light              ei, rc: hook no system call, which costs less and leaves their counts out\n"
 	"  --rate HZ            ei: samples a second on each CPU (1000 for run, 20 for start)\n"
 	"  --sample N           ma, rc: take one call site or entry in N (ma adapts; rc takes all)\n"
 	"  --latency            ma: time each system call\n"
@@ -49,6 +53,10 @@ enum {
 	OPTION_BUFFER,
 	OPTION_BUDGET,
 	OPTION_TLS,
+	OPTION_PORT,
+	OPTION_FOLLOW,
+	OPTION_ROUTE,
+	OPTION_LIGHT,
 	OPTION_RATE,
 	OPTION_SAMPLE,
 	OPTION_LATENCY,
@@ -73,6 +81,10 @@ static const struct option long_options[] = {
 	{"buffer", required_argument, NULL, OPTION_BUFFER},
 	{"budget", required_argument, NULL, OPTION_BUDGET},
 	{"tls", no_argument, NULL, OPTION_TLS},
+	{"port", required_argument, NULL, OPTION_PORT},
+	{"follow", no_argument, NULL, OPTION_FOLLOW},
+	{"route", required_argument, NULL, OPTION_ROUTE},
+	{"light", no_argument, NULL, OPTION_LIGHT},
 	{"rate", required_argument, NULL, OPTION_RATE},
 	{"sample", required_argument, NULL, OPTION_SAMPLE},
 	{"latency", no_argument, NULL, OPTION_LATENCY},
@@ -167,6 +179,25 @@ static int parse_time_limit(const char *text, uint64_t *out, struct error *err)
 			    "give a duration such as 30s, or leave -t out for no limit");
 }
 
+static int parse_rate(const char *text, uint64_t *out, struct error *err)
+{
+	size_t digits = strspn(text, "0123456789");
+	bool has_unit = digits && !strcasecmp(text + digits + (text[digits] == ' '), "hz");
+	AUTO_FREE char *number = xstrndup(text, has_unit ? digits : strlen(text));
+
+	return parse_count("--rate", number, 1, MAX_RATE, out, err);
+}
+
+static int add_port(struct run_options *options, const char *text, struct error *err)
+{
+	uint64_t port;
+	int result = parse_count("--port", text, 1, UINT16_MAX, &port, err);
+
+	if (result == 0)
+		*vec_add(&options->ports) = port;
+	return result;
+}
+
 static int take_value(struct run_options *options, int option, const char *value, struct error *err)
 {
 	switch (option) {
@@ -189,7 +220,11 @@ static int take_value(struct run_options *options, int option, const char *value
 	case OPTION_BUDGET:
 		return parse_percent("--budget", value, &options->budget, err);
 	case OPTION_RATE:
-		return parse_count("--rate", value, 1, MAX_RATE, &options->rate, err);
+		return parse_rate(value, &options->rate, err);
+	case OPTION_PORT:
+		return add_port(options, value, err);
+	case OPTION_ROUTE:
+		return routes_add(&options->routes, value, err);
 	case OPTION_SAMPLE:
 		return parse_count("--sample", value, 1, MAX_SAMPLE, &options->sample, err);
 	case OPTION_FUNCTIONS:
@@ -214,10 +249,15 @@ static bool set_flag(struct run_options *options, int option)
 		int option;
 		bool *flag;
 	} flags[] = {
-		{'h', &options->help},	       {OPTION_FORCE, &options->force},
-		{OPTION_TLS, &options->tls},   {OPTION_LATENCY, &options->latency},
-		{OPTION_DATA, &options->data}, {OPTION_HEAT, &options->heat},
+		{'h', &options->help},
+		{OPTION_FORCE, &options->force},
+		{OPTION_TLS, &options->tls},
+		{OPTION_LATENCY, &options->latency},
+		{OPTION_DATA, &options->data},
+		{OPTION_HEAT, &options->heat},
 		{OPTION_WHO, &options->who},
+		{OPTION_LIGHT, &options->light},
+		{OPTION_FOLLOW, &options->follow},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
@@ -268,5 +308,7 @@ void run_options_clear(struct run_options *options)
 	free(options->functions.items);
 	free(options->symbols.items);
 	free(options->ranges.items);
+	free(options->ports.items);
+	routes_clear(&options->routes);
 	selection_clear(&options->selection);
 }

@@ -1,6 +1,7 @@
 /* What a run is asked to do: the command line of `txprof run` and `txprof start`. */
 #pragma once
 
+#include "formats/text/routes.h"
 #include "formats/text/selection.h"
 
 /* The order is that of the table in analyses/table.c. */
@@ -23,6 +24,8 @@ struct run_options {
 	unsigned analyses; /* bits by enum analysis_id */
 	struct selection selection;
 	char **command; /* points into argv; NULL if there is none */
+	VEC(uint16_t) ports;
+	bool follow;
 	uint64_t duration_ns;
 
 	const char *tape;
@@ -38,6 +41,8 @@ struct run_options {
 	bool data;			  /* EA */
 	text_list functions;		  /* EA and MA */
 	bool tls;
+	bool light; /* no hook on system calls */
+	struct routes routes;
 	VEC(struct address_range) ranges; /* PR */
 	text_list symbols;
 	bool heat, who;

@@ -12,6 +12,7 @@ static int check_heeded(const struct run_options *options, bool rate_given, stru
 	} uses[] = {
 		{"--rate", rate_given, runs(options, ANALYSIS_EI), "ei"},
 		{"--sample", options->sample, ma || runs(options, ANALYSIS_RC), "ma or rc"},
+		{"--light", options->light, runs(options, ANALYSIS_EI) || runs(options, ANALYSIS_RC), "ei or rc"},
 		{"--latency", options->latency, ma, "ma"},
 		{"--functions", options->functions.count, ea || ma, "ea or ma"},
 		{"--entries", options->entries, ea, "ea"},
@@ -40,10 +41,10 @@ static int check_selection(const struct run_options *options, struct error *err)
 	if (options->command && !options->command[0])
 		return error_remedy(err, error_usage(err, "there is no command after --"),
 				    "name one: txprof run ei -- COMMAND");
-	if (!options->command && !selection->all && !selection->pids.count && !selection->programs.count &&
-	    !selection->owners.count && !selection->cgroups.count)
+	if (!options->command && !selection->all && !options->ports.count && !selection->pids.count &&
+	    !selection->programs.count && !selection->owners.count && !selection->cgroups.count)
 		return error_remedy(err, error_usage(err, "no process is selected"),
-				    "give --pid, --program, --owner, --cgroup or --all, or a command after --");
+				    "give --pid, --port, --program, --owner, --cgroup or --all, or a command after --");
 	if (selection->any_function)
 		return error_remedy(err, error_usage(err, "--entry function needs the function's name"),
 				    "give it as --entry function:NAME");
@@ -58,7 +59,17 @@ static int check_selection(const struct run_options *options, struct error *err)
 	return 0;
 }
 
+static int check_light(const struct run_options *options, struct error *err)
+{
+	const char *needy = runs(options, ANALYSIS_MA) ? "ma" : runs(options, ANALYSIS_EA) ? "ea" : NULL;
+
+	if (!options->light || !needy)
+		return 0;
+	return error_remedy(err, error_usage(err, "--light hooks no system call, and %s needs them", needy),
+			    "leave out --light, or %s", needy);
+}
+
 int run_options_check(const struct run_options *options, bool rate_given, struct error *err)
 {
-	return check_heeded(options, rate_given, err) ?: check_selection(options, err);
+	return check_light(options, err) ?: check_heeded(options, rate_given, err) ?: check_selection(options, err);
 }
