@@ -1,0 +1,213 @@
+/* Pairs commands with replies that come in order, and makes one exchange of each pipelined batch. */
+#include "collectors/protocols/state.h"
+#include "formats/base/memory.h"
+
+#define MOST_RUNS 4096
+
+static struct run *newest_run(const struct batches *batches)
+{
+	return batches->count ? batches_run(batches, batches->count - 1) : NULL;
+}
+
+static bool grow(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+	unsigned room = batches->count * 4;
+	size_t *left = &conversation->protocols->room;
+
+	if (batches->count >= MOST_RUNS / 2)
+		room = MOST_RUNS;
+	if (room == batches->count || (room - batches->room) * sizeof(struct run) > *left)
+		return false;
+	struct run *runs = xcalloc(room, sizeof *runs);
+
+	for (unsigned i = 0; i < batches->count; i++)
+		runs[i] = *batches_run(batches, i);
+	free(batches->spilled);
+	*left -= (room - batches->room) * sizeof *runs;
+	batches->spilled = runs;
+	batches->room = room;
+	batches->first = 0;
+	return true;
+}
+
+/* Without room, the conversation goes on by turns once the protocol returns. */
+static bool make_room(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+
+	if (batches->count < (batches->spilled ? batches->room : ARRAY_SIZE(batches->few)) || grow(conversation))
+		return true;
+	batches->overflowed = true;
+	return false;
+}
+
+static void push(struct batches *batches, struct run run)
+{
+	*batches_run(batches, batches->count++) = run;
+}
+
+void batches_clear(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+
+	if (batches->spilled) {
+		conversation->protocols->room += batches->room * sizeof(struct run);
+		free(batches->spilled);
+		batches->spilled = NULL;
+	}
+	batches->first = batches->count = batches->room = 0;
+	batches->replying = false;
+}
+
+/* Returns whether that was the last run of its exchange. */
+static bool drop_oldest(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+	const struct exchange *exchange = batches_run(batches, 0)->exchange;
+
+	batches->first++;
+	if (--batches->count)
+		return batches_run(batches, 0)->exchange != exchange;
+	batches_clear(conversation);
+	return true;
+}
+
+void batches_settle(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+	const struct run *newest = newest_run(batches);
+
+	if (!newest || newest->owed)
+		return;
+	struct exchange *exchange = newest->exchange;
+	enum exchange_ending ending = batches->replying ? EXCHANGE_ANSWERED : EXCHANGE_ONE_WAY;
+
+	/* A batch before it had begun its reply, or this one would have joined it. */
+	batches->replying = true;
+	if (!--batches->count)
+		batches_clear(conversation);
+	conversation_end(conversation, exchange, ending);
+}
+
+struct exchange *batch_command(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+
+	if (batches->replying)
+		batches_settle(conversation);
+	struct run *newest = newest_run(batches);
+
+	if (!newest || (batches->replying && make_room(conversation))) {
+		push(batches, (struct run){conversation_begin(conversation), .owed = 1});
+		batches->replying = false;
+		return newest_run(batches)->exchange;
+	}
+	struct exchange *exchange = newest->exchange;
+
+	if (!newest->owed)
+		*newest = (struct run){exchange, .owed = 1};
+	else if (!newest->tag || !make_room(conversation))
+		newest->owed++;
+	else
+		push(batches, (struct run){exchange, .owed = 1});
+	conversation_part(conversation, exchange);
+	return exchange;
+}
+
+struct exchange *batch_newest(const struct conversation *conversation)
+{
+	const struct run *newest = newest_run(&conversation->batches);
+
+	return newest ? newest->exchange : NULL;
+}
+
+struct exchange *batch_more(struct conversation *conversation)
+{
+	struct exchange *exchange = batch_newest(conversation);
+
+	if (exchange)
+		conversation_part(conversation, exchange);
+	return exchange;
+}
+
+/* The run before the newest, if it is of the same exchange. */
+static struct run *run_before(const struct batches *batches)
+{
+	struct run *before = batches->count > 1 ? batches_run(batches, batches->count - 2) : NULL;
+
+	return before && before->exchange == newest_run(batches)->exchange ? before : NULL;
+}
+
+void batch_tag(struct conversation *conversation, uint32_t tag)
+{
+	struct batches *batches = &conversation->batches;
+	struct run *newest = newest_run(batches);
+
+	if (!newest || !newest->owed || newest->tag == tag)
+		return;
+	struct run *before = run_before(batches);
+
+	if (newest->owed > 1) {
+		if (!make_room(conversation))
+			return;
+		newest = newest_run(batches);
+		newest->owed--;
+		push(batches, (struct run){newest->exchange, .owed = 1, .tag = tag});
+	} else if (before && before->tag == tag) {
+		before->owed++;
+		batches->count--;
+	} else {
+		newest->tag = tag;
+	}
+}
+
+void batch_no_reply(struct conversation *conversation)
+{
+	struct batches *batches = &conversation->batches;
+	struct run *newest = newest_run(batches);
+
+	if (newest && newest->owed && !--newest->owed && run_before(batches))
+		batches->count--;
+}
+
+struct exchange *batch_oldest(const struct conversation *conversation, uint32_t *tag)
+{
+	const struct run *oldest = batches_run(&conversation->batches, 0);
+	bool owed = conversation->batches.count && oldest->owed;
+
+	if (tag)
+		*tag = owed ? oldest->tag : 0;
+	return owed ? oldest->exchange : NULL;
+}
+
+struct exchange *batch_reply(struct conversation *conversation)
+{
+	struct exchange *exchange = batch_oldest(conversation, NULL);
+
+	if (!exchange)
+		return NULL;
+	if (exchange == batch_newest(conversation))
+		conversation->batches.replying = true;
+	conversation_part(conversation, exchange);
+	return exchange;
+}
+
+void batch_answered(struct conversation *conversation)
+{
+	struct exchange *exchange = batch_oldest(conversation, NULL);
+
+	if (exchange && !--batches_run(&conversation->batches, 0)->owed && drop_oldest(conversation))
+		conversation_end(conversation, exchange, EXCHANGE_ANSWERED);
+}
+
+void batch_end(struct conversation *conversation, enum exchange_ending ending)
+{
+	if (!conversation->batches.count)
+		return;
+	struct exchange *exchange = batches_run(&conversation->batches, 0)->exchange;
+
+	while (!drop_oldest(conversation))
+		;
+	conversation_end(conversation, exchange, ending);
+}
