@@ -8,6 +8,7 @@
 #define SNAPSHOT_IP 16
 #define SNAPSHOT_PAGE 4096
 #define SNAPSHOT_MAX_BYTES (256 * 1024)
+#define SNAPSHOT_MAX_WORDS 3072
 
 enum snapshot_flags {
 	SNAPSHOT_USER = 1 << 0, /* the registers are valid; a kernel thread, or one deep in exit, has none */
@@ -15,15 +16,25 @@ enum snapshot_flags {
 	SNAPSHOT_IN_MACRO = 1 << 2, /* rip follows a system-call instruction */
 };
 
-/* Followed by `kernel_frames` addresses, innermost first, then `stack_bytes` of the stack from `stack_start` up. */
+/*
+ * Followed by `kernel_frames` addresses, innermost first; `stack_bytes` of the stack from `stack_start` up;
+ * `second_bytes` from `second_start`; and `words` that the process's language runtime appended.
+ */
 struct snapshot {
 	__u64 registers[SNAPSHOT_REGISTERS];
 	__u64 stack_start;
 	__u64 missing[2];   /* bit n: the n-th page, counted from the one that holds stack_start, could not be read */
 	__u64 second_start; /* on an alternate signal stack: a copy of the interrupted stack follows the first */
 	__u64 parked_sp, parked_ip; /* or, unless these are 0, of the goroutine that the thread left there */
-	__u32 second_bytes, unused;
+	__u32 second_bytes, words;
 	__u32 stack_bytes;
 	__u16 kernel_frames;
 	__u16 flags;
 };
+
+/* With all that follows it. */
+static inline __u32 snapshot_bytes(const struct snapshot *snapshot)
+{
+	return sizeof *snapshot + (snapshot->kernel_frames + snapshot->words) * sizeof(__u64) + snapshot->stack_bytes +
+	       snapshot->second_bytes;
+}

@@ -53,7 +53,7 @@ static __always_inline bool try_send(const struct ring_message ring_message)
 	__u32 tally_at = ring_message.size + label_size, snapshot_at = tally_at + tally_size, size = snapshot_at;
 	if (ring_message.stack_limit) {
 		choose_span(&span, ring_message.stack_limit);
-		size += sizeof(struct snapshot) + kernel_size + span.first.bytes + span.second.bytes;
+		size += sizeof(struct snapshot) + kernel_size + span_bytes(&span);
 	}
 	ring_message.event->label_at = ring_message.label ? ring_message.size : 0;
 	ring_message.event->tally_at = ring_message.tally ? tally_at : 0;

@@ -1,58 +1,8 @@
 /* Copies the current thread's registers and the used part of its stack into the ring. */
 #pragma once
 
-#include "bpf/arch/x86_64/registers.bpf.h"
-#include "bpf/runtimes/go/stacks.bpf.h"
-
-/* The unit of copying. It divides the page size, so a slice is readable either whole or not at all. */
-#define SLICE 512
-/* How far below a known top a stack pointer may be and still belong to that stack. */
-#define LARGEST_STACK (1UL << 30)
-/* How much to copy of a stack whose top is unknown, such as a fiber's. */
-#define FOREIGN_STACK_BYTES (64 * 1024)
-
-struct stack_range {
-	__u64 start;
-	__u32 bytes;
-};
-
-/* The second range is the stack that a handler on an alternate stack interrupted, or that Go's runtime left. */
-struct stack_span {
-	struct stack_range first, second;
-	__u64 parked_sp, parked_ip;
-	__u16 flags;
-};
-
-/* The first thread's stack ends at its arguments, and a pthread's at its thread-control block. */
-static __always_inline __u64 bytes_above(struct task_struct *task, __u64 sp)
-{
-	return MIN(task->mm->start_stack + sizeof(__u64) - sp, task->thread.fsbase - sp);
-}
-
-static __always_inline void choose_range(struct stack_range *range, __u64 sp, __u64 above, __u64 limit)
-{
-	above = MIN(above > LARGEST_STACK ? FOREIGN_STACK_BYTES : above, limit);
-	range->start = sp & -(__u64)SLICE;
-	range->bytes = (sp + above - range->start + SLICE - 1) & -(__u64)SLICE;
-}
-
-static __always_inline bool choose_go_span(struct task_struct *task, struct stack_span *span, __u64 sp, __u64 limit)
-{
-	struct go_routine routine;
-	__u64 running = go_running(task, sp, &routine);
-
-	if (!running)
-		return false;
-	/* Beside C, a thread's own stack has its first frames above what Go takes for the top. */
-	__u64 above = user_word(routine.thread) == running ? bytes_above(task, sp) : routine.stack_high - sp;
-	choose_range(&span->first, sp, above > LARGEST_STACK ? routine.stack_high + SLICE - sp : above, limit);
-	if (go_parked(running, &routine)) {
-		span->parked_sp = routine.parked_sp;
-		span->parked_ip = routine.parked_ip;
-		choose_range(&span->second, routine.parked_sp, routine.stack_high - routine.parked_sp, limit);
-	}
-	return true;
-}
+#include "bpf/runtimes/go/span.bpf.h"
+#include "bpf/task/runtime_words.bpf.h"
 
 /* Chooses about `limit` bytes at most to copy from each of the current thread's stacks. */
 GLOBAL choose_span(struct stack_span *span, __u64 limit)
@@ -64,6 +14,7 @@ GLOBAL choose_span(struct stack_span *span, __u64 limit)
 	__u64 sp = user_registers()->sp, alternate_top = task->sas_ss_sp + task->sas_ss_size;
 
 	span->flags = SNAPSHOT_USER;
+	gather_words(span, task);
 	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
 		if (!choose_go_span(task, span, sp, limit))
 			choose_range(&span->first, sp, bytes_above(task, sp), limit);
@@ -74,6 +25,12 @@ GLOBAL choose_span(struct stack_span *span, __u64 limit)
 	if (sp)
 		choose_range(&span->second, sp, bytes_above(task, sp), limit);
 	return 0;
+}
+
+/* The room that a snapshot needs behind its header and its kernel frames. */
+static __always_inline __u32 span_bytes(const struct stack_span *span)
+{
+	return span->first.bytes + span->second.bytes + span->words * sizeof(__u64);
 }
 
 struct stack_copy {
@@ -117,6 +74,7 @@ static __always_inline void snapshot_write(struct bpf_dynptr *ring, __u32 offset
 	copy = (struct stack_copy){.ring = ring, .start = span->first.start, .offset = first_at};
 	bpf_loop(span->first.bytes / SLICE, copy_slice, &copy, 0);
 
+	__u32 words = write_words(ring, first_at + span->first.bytes + second_bytes, span);
 	struct snapshot *snapshot = bpf_dynptr_data(ring, offset, sizeof *snapshot);
 	if (!snapshot)
 		return;
@@ -125,6 +83,7 @@ static __always_inline void snapshot_write(struct bpf_dynptr *ring, __u32 offset
 	snapshot->stack_bytes = span->first.bytes;
 	snapshot->second_start = span->second.start;
 	snapshot->second_bytes = second_bytes;
+	snapshot->words = words;
 	snapshot->parked_sp = span->parked_sp;
 	snapshot->parked_ip = span->parked_ip;
 	snapshot->missing[0] = copy.missing_low;

@@ -135,6 +135,11 @@ int hooks_load(struct hooks *hooks, struct error *err)
 	return 0;
 }
 
+int hooks_runtimes_map(const struct hooks *hooks)
+{
+	return bpf_map__fd(hooks->object->maps.runtimes);
+}
+
 /* A task born during a pass, of a parent that the pass had yet to reach, may have been missed. */
 static int take_census(struct hooks *hooks)
 {

@@ -26,6 +26,9 @@ struct controls *hooks_controls(const struct hooks *hooks);
 
 int hooks_load(struct hooks *hooks, struct error *err);
 
+/* The descriptor of the map of each process's runtime settings, once loaded. */
+int hooks_runtimes_map(const struct hooks *hooks);
+
 /* Attaches every tracepoint program that is loaded, and takes the census of running tasks. */
 int hooks_attach(struct hooks *hooks, struct error *err);
 

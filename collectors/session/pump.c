@@ -19,7 +19,7 @@ static void take_news(struct pump *pump, const struct event *event)
 	if (!process)
 		return;
 	if (collection->stacks && !process->ended)
-		stacks_adopt(collection->stacks, process->who.pid);
+		stacks_adopt(collection->stacks, process->who.pid, process->key);
 	TELL_MEMBERS(pump, process, process);
 }
 

@@ -154,7 +154,7 @@ static int attach(struct session *session, struct error *err)
 	int result = tape_writer_open(&tape, &collection->tape, err);
 
 	if (!result && collection->needs_stacks)
-		result = stacks_open(collection->tape, &collection->stacks, err);
+		result = stacks_open(collection->tape, hooks_runtimes_map(collection->hooks), &collection->stacks, err);
 	calibration_begin(&session->cost.calibration);
 	result = result ?: hooks_attach(collection->hooks, err);
 	if (result)

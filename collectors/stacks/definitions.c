@@ -67,6 +67,23 @@ static uint32_t define_module(struct definitions *definitions, struct module *mo
 	return module->id;
 }
 
+static void write_script_name(struct tape_writer *tape, const struct site *site)
+{
+	const struct script_name *name = &site->script->name;
+	const struct record_name record = {
+		.frame = site->frame,
+		.function = tape_string(tape, name->function),
+		.start = TAPE_UNKNOWN,
+		.object = tape_string(tape, name->file),
+		.file = tape_string(tape, name->file),
+		.line = name->line,
+		.displacement = site->displacement,
+		.runtime = name->library,
+	};
+
+	tape_write(tape, RECORD_NAME, &record);
+}
+
 static void define_frame(struct definitions *definitions, struct site *site)
 {
 	struct module *module = site->module;
@@ -80,6 +97,8 @@ static void define_frame(struct definitions *definitions, struct site *site)
 	site->frame = tape_define(definitions->tape, RECORD_FRAME, &record, &added);
 	if (!added || !site->frame)
 		return;
+	if (site->script)
+		write_script_name(definitions->tape, site);
 	if (!module->names && module->image && !image_changed(module->image))
 		module->names = name_source_for_file(image_fd(module->image), module->path, module->thread);
 	if (module->names)

@@ -17,37 +17,12 @@ struct machine {
 	enum step_result failure;
 };
 
-static bool page_is_missing(const struct snapshot *snapshot, uint64_t address)
-{
-	uint64_t page = address / SNAPSHOT_PAGE - snapshot->stack_start / SNAPSHOT_PAGE;
-
-	return page >= 8 * sizeof snapshot->missing || (snapshot->missing[page / 64] >> page % 64 & 1);
-}
-
-static bool holds(uint64_t start, uint32_t bytes, uint64_t address, size_t size)
-{
-	return address - start < bytes && size <= bytes - (address - start);
-}
-
 static uint64_t load(struct machine *machine, uint64_t address)
 {
-	const struct snapshot *snapshot = machine->snapshot;
-	const char *bytes = (const char *)(snapshot + 1) + snapshot->kernel_frames * sizeof(uint64_t);
-	size_t size = machine->is_32bit ? 4 : 8;
 	uint64_t word = 0;
 
-	if (holds(snapshot->stack_start, snapshot->stack_bytes, address, size) && !page_is_missing(snapshot, address)) {
-		bytes += address - snapshot->stack_start;
-	} else if (holds(snapshot->second_start, snapshot->second_bytes, address, size)) {
-		bytes += snapshot->stack_bytes + (address - snapshot->second_start);
-	} else {
+	if (!snapshot_read(machine->snapshot, address, &word, machine->is_32bit ? 4 : 8))
 		machine->failure = machine->failure ?: STEP_NO_BYTES;
-		return 0;
-	}
-	if (machine->is_32bit)
-		memcpy(&word, bytes, 4);
-	else
-		memcpy(&word, bytes, 8);
 	return word;
 }
 

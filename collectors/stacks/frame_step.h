@@ -1,13 +1,8 @@
 /* Applies a frame's rule to registers and a copy of the stack. */
 #pragma once
 
-#include "bpf/abi/snapshot.h"
+#include "collectors/runtimes/stack.h"
 #include "formats/elf/frame_rules.h"
-
-struct registers {
-	uint64_t values[REGISTER_NONE + 1];
-	uint32_t known; /* bit n for values[n] */
-};
 
 enum step_result {
 	STEP_DONE,

@@ -1,6 +1,7 @@
 /* Decides when to read events, /proc and files. */
 #include "collectors/stacks/locator.h"
 
+#include "collectors/stacks/mapped_file.h"
 #include "formats/base/clock.h"
 
 #include <errno.h>
@@ -8,10 +9,22 @@
 #define RECHECK_NS NS_PER_SECOND
 #define STALE_MAPPINGS_SLACK 128
 
-int locator_open(struct locator *locator, struct naming *naming, struct error *err)
+int locator_open(struct locator *locator, struct naming *naming, int runtimes_map, struct error *err)
 {
 	locator->modules.naming = naming;
+	locator->attachments.map = runtimes_map;
 	return mapping_events_open(&locator->events, err);
+}
+
+static void attach(struct locator *locator, struct space *space, struct module *module, const struct mapping *mapping)
+{
+	uint64_t bias;
+
+	if (space->attachment || spaces_latest(&locator->spaces, space->pid) != space ||
+	    !mapping_bias(module->image, mapping, &bias))
+		return;
+	space->attachment = attachment_new(&locator->attachments, module, space->pid, bias);
+	attachments_assign_key(&locator->attachments, space->key, space->attachment);
 }
 
 /* By the time an address in it is seen, a file may be deleted and its process gone. */
@@ -20,8 +33,11 @@ static void open_files(struct locator *locator, struct space *space)
 	if (!space->selected || !space->unopened)
 		return;
 	space->unopened = false;
-	vec_for_each (mapping, &space->current)
-		modules_for_mapping(&locator->modules, &locator->spaces, space, mapping);
+	vec_for_each (mapping, &space->current) {
+		struct module *module = modules_for_mapping(&locator->modules, &locator->spaces, space, mapping);
+		if (module->language)
+			attach(locator, space, module, mapping);
+	}
 }
 
 void locator_poll(struct locator *locator)
@@ -42,6 +58,7 @@ void locator_poll(struct locator *locator)
 	vec_for_each (space, &changed)
 		open_files(locator, *space);
 	free(changed.items);
+	attachments_retry(&locator->attachments, now);
 }
 
 void locator_recheck(struct locator *locator, struct space *space)
@@ -73,6 +90,14 @@ struct space *locator_space(struct locator *locator, uint32_t pid, uint64_t time
 	return space;
 }
 
+void locator_adopt(struct locator *locator, uint32_t pid, uint32_t key)
+{
+	struct space *space = locator_space(locator, pid, monotonic_ns());
+
+	space->key = key;
+	attachments_assign_key(&locator->attachments, key, space->attachment);
+}
+
 struct site *locator_site(struct locator *locator, struct space *space, uint64_t time, uint64_t address,
 			  bool returned_to)
 {
@@ -102,6 +127,7 @@ void locator_settle(struct locator *locator, uint64_t time)
 void locator_clear(struct locator *locator)
 {
 	spaces_clear(&locator->spaces);
+	attachments_clear(&locator->attachments);
 	modules_clear(&locator->modules);
 	mapping_events_free(locator->events);
 }

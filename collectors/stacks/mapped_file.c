@@ -93,6 +93,23 @@ static int open_in_root_of(uint32_t thread, const struct mapped *what)
 	return root < 0 ? -1 : checked(open_regular_in_root(root, what->path), what, false);
 }
 
+/* A mapping starts on a page, and so perhaps before its segment does. */
+bool mapping_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
+{
+	size_t count;
+	const struct image_segment *segment = image_segments(image, &count);
+
+	for (; count--; segment++) {
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    mapping->offset < segment->offset + segment->file_size &&
+		    segment->offset < mapping->offset + (mapping->end - mapping->start)) {
+			*bias = mapping->start - mapping->offset + segment->offset - segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
 int mapped_file_open(const struct spaces *spaces, const struct space *space, const struct mapping *mapping)
 {
 	uint32_t thread = proc_live_thread(space->pid);

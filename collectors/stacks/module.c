@@ -7,6 +7,19 @@
 
 #include <string.h>
 
+static void recognise(struct module *module)
+{
+	GElf_Ehdr header;
+	struct runtime_file file = {module->image, module->name, .path = module->path};
+
+	/* A library has no entry point, or no need of one; a static position-independent program has no loader. */
+	file.is_program = gelf_getehdr(image_elf(module->image), &header) &&
+			  (header.e_type == ET_EXEC || image_find_segment(module->image, PT_INTERP) ||
+			   (header.e_entry && !strstr(module->name, ".so")));
+	module->language = runtimes_recognise(&file, &module->facts);
+	module->runtime |= file.is_runtime_code;
+}
+
 struct module *module_new(enum module_kind kind, const char *path, struct image *image)
 {
 	struct module *module = xcalloc(1, sizeof *module);
@@ -14,9 +27,12 @@ struct module *module_new(enum module_kind kind, const char *path, struct image 
 	module->kind = kind;
 	module->path = xstrndup(path, undeleted_length(path));
 	module->name = kind == MODULE_JIT ? "[jit]" : basename(module->path);
-	module->runtime = kind == MODULE_VDSO || kind == MODULE_KERNEL || runtime_is_module(module->name);
+	module->runtime = kind == MODULE_VDSO || kind == MODULE_KERNEL || kind == MODULE_ACTIVITY ||
+			  runtime_is_module(module->name);
 	module->image = image;
 	module->build_id = image ? image_build_id(image) : "";
+	if (image && kind == MODULE_FILE)
+		recognise(module);
 	return module;
 }
 
@@ -69,6 +85,8 @@ void module_free(struct module *module)
 	if (!module)
 		return;
 	module_forget(module);
+	if (module->language)
+		(module->language->forget ?: free)(module->facts);
 	frame_rules_free(module->rules);
 	image_free(module->image);
 	free(module->path);

@@ -1,6 +1,7 @@
-/* A body of code that frames lie in: an ELF file, the vDSO, the kernel, or one process's generated code. */
+/* A body of code that frames lie in: an ELF file, the vDSO, the kernel, generated code, or a language's. */
 #pragma once
 
+#include "collectors/runtimes/runtime.h"
 #include "formats/base/map.h"
 #include "formats/elf/frame_rules.h"
 #include "formats/tape/writer.h"
@@ -14,7 +15,8 @@ enum site_owner {
 /* An address in a module that has been seen in a stack, with all that unwinding through it again needs. */
 struct site {
 	struct module *module;
-	struct frame_rule *rule; /* NULL if there is none */
+	struct frame_rule *rule;	   /* NULL if there is none */
+	const struct script_frame *script; /* its name, if a runtime gave it */
 	uint64_t displacement;
 	uint32_t frame; /* its id on the tape; 0 until it is written */
 	uint8_t owner;
@@ -29,6 +31,8 @@ struct module {
 	const char *name;     /* within `path` */
 	const char *build_id; /* may be empty */
 	bool runtime;
+	const struct runtime *language; /* the runtime that recognised it, with its facts; or NULL */
+	void *facts;
 	struct image *image;	   /* NULL if there is no ELF file, or it was not found */
 	struct frame_rules *rules; /* read when first needed */
 	struct map sites;

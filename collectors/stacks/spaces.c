@@ -1,7 +1,7 @@
 /* Keeps the address spaces of all processes, since any may come to be selected. */
 #include "collectors/stacks/spaces.h"
 
-#include "collectors/stacks/module.h"
+#include "collectors/stacks/attachments.h"
 #include "formats/base/clock.h"
 
 #include <string.h>
@@ -45,6 +45,7 @@ static void space_free(struct space *space)
 		mappings_clear(&space->current);
 		mappings_clear(&space->replaced);
 		module_release(space->jit);
+		attachment_free(space->attachment);
 		free(space);
 		space = earlier;
 	}

@@ -6,6 +6,7 @@
 #include "formats/base/map.h"
 #include "formats/base/memory.h"
 
+struct attachment;
 struct module;
 
 /* What one call of mmap mapped. The pieces of a mapping, and its copies in forked processes, share it. */
@@ -31,6 +32,7 @@ struct mappings {
 /* A process from a fork or exec to its next exec, or its end. */
 struct space {
 	uint32_t pid, parent;
+	uint32_t key; /* the process's in the kernel side's maps; 0 until it is adopted */
 	uint64_t began;
 	struct space *earlier;	 /* that had the same pid */
 	struct mappings current; /* by address; the kernel does not report unmapping, so some may be gone */
@@ -40,8 +42,9 @@ struct space {
 	uint64_t read_at;	/* when /proc was last read for it, and how many mappings there were then */
 	size_t read_count;
 	bool execed, selected;
-	bool unopened;	    /* a current mapping may be without its module */
-	struct module *jit; /* held; stands for its anonymous code */
+	bool unopened;		       /* a current mapping may be without its module */
+	struct module *jit;	       /* held; stands for its anonymous code */
+	struct attachment *attachment; /* to its language runtime, or NULL */
 };
 
 /* Empty when zeroed. */

@@ -1,10 +1,11 @@
 /* Joins the locator, the unwinder and the tape's definitions. */
 #include "collectors/stacks/stacks.h"
 
+#include "collectors/stacks/blend.h"
 #include "collectors/stacks/definitions.h"
 #include "collectors/stacks/kernel.h"
 #include "collectors/stacks/locator.h"
-#include "collectors/stacks/unwinder.h"
+#include "collectors/stacks/mapped_file.h"
 #include "formats/base/clock.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@ struct stacks {
 	struct naming *naming;
 	struct locator locator;
 	struct unwinder unwinder;
+	struct blend blend;
 	struct definitions definitions;
 	struct module *unmapped, *kernel; /* the kernel's is made at its first frame */
 	struct kernel_layout kernel_layout;
@@ -29,10 +31,11 @@ struct moment {
 	uint64_t time;
 };
 
-int stacks_open(struct tape_writer *tape, struct stacks **out, struct error *err)
+int stacks_open(struct tape_writer *tape, int runtimes_map, struct stacks **out, struct error *err)
 {
 	AUTO(stacks) stacks = xcalloc(1, sizeof *stacks);
-	int result = naming_start(&stacks->naming, err) ?: locator_open(&stacks->locator, stacks->naming, err);
+	int result =
+		naming_start(&stacks->naming, err) ?: locator_open(&stacks->locator, stacks->naming, runtimes_map, err);
 
 	if (result)
 		return result;
@@ -56,9 +59,9 @@ static struct moment moment_of(struct stacks *stacks, uint32_t pid, uint64_t tim
 	return (struct moment){&stacks->locator, locator_space(&stacks->locator, pid, time), time};
 }
 
-void stacks_adopt(struct stacks *stacks, uint32_t pid)
+void stacks_adopt(struct stacks *stacks, uint32_t pid, uint32_t key)
 {
-	locator_space(&stacks->locator, pid, monotonic_ns());
+	locator_adopt(&stacks->locator, pid, key);
 }
 
 void stacks_poll(struct stacks *stacks)
@@ -128,7 +131,42 @@ static void stop_in_old_program(struct stacks *stacks, const struct moment *mome
 		stop_at(&stacks->unwinder, module_site(stacks->unmapped, address, true), CUT_NO_MAPPING);
 }
 
-static void unwind_user(struct stacks *stacks, struct moment *moment, const struct snapshot *snapshot,
+static void write_note(struct stacks *stacks, struct attachment *attachment)
+{
+	const struct record_note note = {.time = monotonic_ns(), .analysis = "run", .text = attachment->target.note};
+
+	if (!note.text || attachment->noted_era == stacks->definitions.era + 1)
+		return;
+	attachment->noted_era = stacks->definitions.era + 1;
+	tape_write(stacks->definitions.tape, RECORD_NOTE, &note);
+}
+
+/* Returns whether the frames are in the blend, and not only in the unwinder. */
+static bool walk(struct stacks *stacks, struct moment *moment, const struct snapshot *snapshot, struct site *first,
+		 enum unwind_extent extent)
+{
+	struct attachment *attachment = moment->space->attachment;
+	bool blends = attachment && attachment->result == ATTACH_DONE &&
+		      (attachment->module->language->step || attachment->module->language->merge);
+
+	if (blends) {
+		target_allow_reads(&attachment->target);
+		stacks->unwinder.stack.time = moment->time;
+		unwinder_walk_attached(&stacks->unwinder, snapshot, first, attachment, find_site, moment);
+		blend_frames(&stacks->blend, &stacks->locator.modules, &stacks->unwinder, attachment, extent);
+		attachment_publish(attachment);
+	} else {
+		unwinder_walk(&stacks->unwinder, snapshot, first, extent, find_site, moment);
+	}
+	if (attachment)
+		write_note(stacks, attachment);
+	if (stacks->unwinder.cut == CUT_NO_MAPPING)
+		locator_recheck(moment->locator, moment->space);
+	return blends;
+}
+
+/* Returns as walk does. */
+static bool unwind_user(struct stacks *stacks, struct moment *moment, const struct snapshot *snapshot,
 			enum unwind_extent extent)
 {
 	uint64_t address = snapshot->registers[SNAPSHOT_IP];
@@ -139,17 +177,15 @@ static void unwind_user(struct stacks *stacks, struct moment *moment, const stru
 	if (!first || !first->follows_macro) {
 		if (in_macro && has_old_registers(moment, snapshot)) {
 			stop_in_old_program(stacks, moment, address);
-			return;
+			return false;
 		}
 		first = find_running_site(moment, address, false);
 	}
 	if (!first) {
 		stop_at(&stacks->unwinder, module_site(stacks->unmapped, address, false), CUT_NO_MAPPING);
-		return;
+		return false;
 	}
-	unwinder_walk(&stacks->unwinder, snapshot, first, extent, find_site, moment);
-	if (stacks->unwinder.cut == CUT_NO_MAPPING)
-		locator_recheck(moment->locator, moment->space);
+	return walk(stacks, moment, snapshot, first, extent);
 }
 
 static void add_kernel(struct stacks *stacks)
@@ -180,19 +216,21 @@ uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const
 		       enum unwind_extent extent)
 {
 	struct unwinder *unwinder = &stacks->unwinder;
+	const struct blend *blend = &stacks->blend;
+	bool blended = false;
 
 	unwinder->count = 0;
 	unwinder->cut = CUT_NONE;
 	if (snapshot->flags & SNAPSHOT_USER) {
 		struct moment moment = moment_of(stacks, pid, time);
-		unwind_user(stacks, &moment, snapshot, extent);
+		blended = unwind_user(stacks, &moment, snapshot, extent);
 	} else {
 		follow_era(stacks);
 	}
 
-	uint32_t stack = definitions_root(&stacks->definitions, unwinder->cut);
-	for (size_t i = unwinder->count; i--;)
-		stack = definitions_stack(&stacks->definitions, stack, unwinder->sites[i]);
+	uint32_t stack = definitions_root(&stacks->definitions, blended ? blend->cut : unwinder->cut);
+	for (size_t i = blended ? blend->count : unwinder->count; i--;)
+		stack = definitions_stack(&stacks->definitions, stack, (blended ? blend->sites : unwinder->sites)[i]);
 	return snapshot->kernel_frames ? push_kernel_frames(stacks, stack, snapshot) : stack;
 }
 
@@ -227,23 +265,6 @@ uint32_t stacks_in_file(struct stacks *stacks, int fd, const char *path, uint64_
 	return module ? definitions_stack(&stacks->definitions, 0, module_site(module, offset, false)) : 0;
 }
 
-/* A mapping starts on a page, and so perhaps before its segment does. */
-static bool find_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
-{
-	size_t count;
-	const struct image_segment *segment = image_segments(image, &count);
-
-	for (; count--; segment++) {
-		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
-		    mapping->offset < segment->offset + segment->file_size &&
-		    segment->offset < mapping->offset + (mapping->end - mapping->start)) {
-			*bias = mapping->start - mapping->offset + segment->offset - segment->address;
-			return true;
-		}
-	}
-	return false;
-}
-
 void stacks_modules(struct stacks *stacks, uint32_t pid, uint64_t time,
 		    void (*visit)(void *context, const struct loaded_module *module), void *context)
 {
@@ -262,7 +283,7 @@ void stacks_modules(struct stacks *stacks, uint32_t pid, uint64_t time,
 
 			if (module->kind != MODULE_FILE || !module->image ||
 			    space_find(space, mapping->start, time) != mapping || image_changed(module->image) ||
-			    !find_bias(module->image, mapping, &loaded.bias))
+			    !mapping_bias(module->image, mapping, &loaded.bias))
 				continue;
 			map_get(&seen, (uint64_t[]){(uintptr_t)module, loaded.bias}, 2 * sizeof(uint64_t), 0, &added);
 			if (added)

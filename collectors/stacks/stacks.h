@@ -4,23 +4,24 @@
  */
 #pragma once
 
-#include "bpf/abi/snapshot.h"
+#include "collectors/runtimes/stack.h"
 #include "formats/base/error.h"
 #include "formats/elf/image.h"
 #include "formats/tape/writer.h"
 
-#define STACK_MAX_FRAMES 4096 /* user frames; a deeper stack keeps its innermost ones, and is cut */
-
 struct stacks;
 
-/* Starts following mappings. Those of processes that are already running are read by stacks_adopt. */
-int stacks_open(struct tape_writer *tape, struct stacks **out, struct error *err);
+/*
+ * Starts following mappings. Those of processes that are already running are read by stacks_adopt. `runtimes_map` is
+ * the descriptor of the kernel side's map `runtimes`.
+ */
+int stacks_open(struct tape_writer *tape, int runtimes_map, struct stacks **out, struct error *err);
 
 /*
  * Says that a process is selected, so that its files are opened before they can vanish. /proc is read only if its exec
- * was not seen. Pids are in the collector's namespace.
+ * was not seen. Pids are in the collector's namespace, and `key` is the process's in the kernel side's maps.
  */
-void stacks_adopt(struct stacks *stacks, uint32_t pid);
+void stacks_adopt(struct stacks *stacks, uint32_t pid, uint32_t key);
 
 /* Takes in mapping events, and writes the names that are ready. Call it before each pass over the ring. */
 void stacks_poll(struct stacks *stacks);
@@ -57,7 +58,7 @@ struct stack_shape {
 	enum stack_cut cut;
 };
 
-/* The user frames of the latest stacks_unwind, valid until the next. */
+/* The native user frames of the latest stacks_unwind, valid until the next. */
 struct stack_shape stacks_last_shape(const struct stacks *stacks);
 
 struct loaded_module {

@@ -128,8 +128,63 @@ void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, s
 		unwinder->cut = CUT_CALL_SITE;
 }
 
+/* As step, but the runtime has the first say. */
+static struct site *step_attached(struct walk *walk, const struct attachment *attachment, const struct site *site,
+				  struct frame_shape *shape)
+{
+	const struct runtime *runtime = attachment->module->language;
+	struct runtime_stack *stack = &walk->unwinder->stack;
+	uint64_t *values = walk->registers.values;
+
+	stack->native[stack->count++] = (struct native_frame){
+		.address = values[REGISTER_IP],
+		.sp = values[REGISTER_SP],
+		.fp = values[REGISTER_FP],
+		.returned_to = site->returned_to,
+		.generated = site->module->kind == MODULE_JIT,
+		.in_runtime = site->module == attachment->module,
+		.has_rule = site->rule,
+	};
+	switch (runtime->step ? runtime->step(attachment->state, stack, &walk->registers) : RUNTIME_STEP_DECLINED) {
+	case RUNTIME_STEP_DECLINED:
+		return step(walk, site, shape);
+	case RUNTIME_STEP_END:
+		return stop(walk, stack->cut);
+	case RUNTIME_STEP_DONE:
+		break;
+	}
+	struct site *caller = walk->find(walk->context, values[REGISTER_IP], true);
+	if (caller)
+		*shape = (struct frame_shape){values[REGISTER_SP], values[REGISTER_IP]};
+	return caller ?: stop(walk, CUT_NO_MAPPING);
+}
+
+void unwinder_walk_attached(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
+			    const struct attachment *attachment, site_finder *find, void *context)
+{
+	struct walk walk = {unwinder, snapshot, find, context, .registers.known = (1 << REGISTER_COUNT) - 1};
+	struct runtime_stack *stack = &unwinder->stack;
+
+	memcpy(walk.registers.values, snapshot->registers, sizeof snapshot->registers);
+	stack->snapshot = snapshot;
+	stack->count = stack->placed.count = unwinder->count = 0;
+	stack->cut = CUT_NONE;
+	for (struct site *site = first; site;) {
+		struct frame_shape *shape = &unwinder->shapes[unwinder->count];
+
+		*shape = (struct frame_shape){0};
+		unwinder->sites[unwinder->count++] = site;
+		site = step_attached(&walk, attachment, site, shape);
+		stack->native[stack->count - 1].top = shape->top;
+		if (site && unwinder->count == STACK_MAX_FRAMES)
+			site = stop(&walk, CUT_DEPTH);
+	}
+	stack->cut = stack->cut ?: unwinder->cut;
+}
+
 void unwinder_clear(struct unwinder *unwinder)
 {
+	free(TAKE(unwinder->stack.placed.items));
 	for (size_t i = 0; i < ARRAY_SIZE(unwinder->frame_pointer); i++)
 		frame_rule_free(TAKE(unwinder->frame_pointer[i]));
 }

@@ -1,7 +1,7 @@
 /* Walks a snapshot's user stack from site to site. */
 #pragma once
 
-#include "collectors/stacks/module.h"
+#include "collectors/stacks/attachments.h"
 #include "collectors/stacks/stacks.h"
 
 /* Returns the site for an address of the process being unwound, or NULL if nothing is mapped there. */
@@ -13,11 +13,16 @@ struct unwinder {
 	struct frame_shape shapes[STACK_MAX_FRAMES];
 	size_t count;
 	enum stack_cut cut;
+	struct runtime_stack stack;	     /* the same frames for a runtime, if the walk had one */
 	struct frame_rule *frame_pointer[2]; /* for 64 and 32 bits */
 };
 
 /* Starts from `first`, the site of the snapshot's instruction pointer. */
 void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
 		   enum unwind_extent extent, site_finder *find, void *context);
+
+/* The same, as far as the stack goes, in a process whose runtime is attached and may take steps of its own. */
+void unwinder_walk_attached(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
+			    const struct attachment *attachment, site_finder *find, void *context);
 
 void unwinder_clear(struct unwinder *unwinder);

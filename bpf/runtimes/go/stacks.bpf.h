@@ -1,7 +1,7 @@
 /* Finds the stacks of a thread that runs Go, from the runtime's records of goroutines (g) and threads (m). */
 #pragma once
 
-#include "bpf/arch/x86_64/registers.bpf.h"
+#include "bpf/runtimes/runtime.bpf.h"
 
 /* How a g begins. */
 struct go_routine {
@@ -13,14 +13,6 @@ struct go_routine {
 /* An m begins with the g of the thread's own stack. Its current goroutine is at one of these, by Go's version. */
 #define GO_CURRENT_NEAR 184
 #define GO_CURRENT_FAR 192
-
-static __always_inline __u64 user_word(__u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_user(&word, sizeof word, (void *)address);
-	return word;
-}
 
 /* Go keeps the running g both in r14 and just below the thread pointer. Returns its address, or 0 in other code. */
 static __always_inline __u64 go_running(struct task_struct *task, __u64 sp, struct go_routine *routine)

@@ -1,0 +1,61 @@
+/* Has a process's runtime gather its words for a snapshot, and keeps them until the ring has room reserved. */
+#pragma once
+
+#include "bpf/runtimes/hotspot/frames.bpf.h"
+#include "bpf/runtimes/node/frames.bpf.h"
+#include "bpf/runtimes/python/frames.bpf.h"
+#include "bpf/runtimes/span.bpf.h"
+
+/* A sample can interrupt another hook on the same CPU, so they take buffers in turn. */
+#define WORD_BUFFERS 2
+
+struct word_buffer {
+	__u32 tickets; /* given out so far on this CPU; counted in the first buffer */
+	struct runtime_words words;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, WORD_BUFFERS);
+	__type(key, __u32);
+	__type(value, struct word_buffer);
+} word_buffers SEC(".maps");
+
+static __always_inline struct word_buffer *word_buffer_for(__u32 ticket)
+{
+	__u32 index = ticket % WORD_BUFFERS;
+
+	return bpf_map_lookup_elem(&word_buffers, &index);
+}
+
+static __always_inline void gather_words(struct stack_span *span, struct task_struct *task)
+{
+	struct runtime_settings *given = runtime_settings_of(task);
+	struct word_buffer *buffer = given ? word_buffer_for(0) : NULL;
+
+	if (!given || !buffer)
+		return;
+	span->ticket = __sync_fetch_and_add(&buffer->tickets, 1);
+	if (!(buffer = word_buffer_for(span->ticket)))
+		return;
+	buffer->words.count = 0;
+	if (given->runtime == RUNTIME_PYTHON)
+		python_copy_words(&buffer->words, given);
+	else if (given->runtime == RUNTIME_HOTSPOT)
+		hotspot_copy_words(&buffer->words, given);
+	else if (given->runtime == RUNTIME_NODE)
+		node_copy_words(&buffer->words, given);
+	span->words = buffer->words.count;
+}
+
+/* Returns how many it wrote: none if this hook was preempted for so long that another took its buffer. */
+static __always_inline __u16 write_words(struct bpf_dynptr *ring, __u32 offset, const struct stack_span *span)
+{
+	struct word_buffer *buffer = span->words ? word_buffer_for(span->ticket) : NULL;
+
+	if (!buffer || bpf_dynptr_write(ring, offset, buffer->words.items,
+					at_most(span->words, SNAPSHOT_MAX_WORDS) * sizeof(__u64), 0))
+		return 0;
+	buffer = word_buffer_for(0);
+	return buffer && READ_ONCE(buffer->tickets) - span->ticket <= WORD_BUFFERS ? span->words : 0;
+}

@@ -1,0 +1,17 @@
+/* Makes one list of a stack's native frames and those that its runtime put among them. */
+#pragma once
+
+#include "collectors/stacks/modules.h"
+#include "collectors/stacks/unwinder.h"
+
+/* Ready when zeroed. The results are those of the latest blend_frames, innermost first. */
+struct blend {
+	struct site *sites[STACK_MAX_FRAMES];
+	size_t count;
+	enum stack_cut cut;
+	struct module *scripts[RUNTIMES], *activities; /* made at their first frames */
+};
+
+/* Has the runtime merge its frames with those of the unwinder's latest walk, which was given `attachment`. */
+void blend_frames(struct blend *blend, struct modules *modules, struct unwinder *unwinder,
+		  const struct attachment *attachment, enum unwind_extent extent);
