@@ -55,6 +55,7 @@ enum runtime_step {
 struct runtime {
 	enum runtime_id id;
 	const char *module; /* what reports call the module of its frames */
+	bool is_native;	    /* its functions are native frames, so a walk may stop at the first that is a call site */
 
 	/* Returns NULL for another's file. `forget` frees the facts; without it, free does. */
 	void *(*recognise)(struct runtime_file *file);

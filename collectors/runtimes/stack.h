@@ -31,7 +31,7 @@ struct placed_frame {
 };
 
 struct runtime_stack {
-	const struct snapshot *snapshot;
+	const struct snapshot *snapshot; /* NULL for a list of return addresses, which only a native runtime gets */
 	uint64_t time;
 	struct native_frame native[STACK_MAX_FRAMES]; /* innermost first */
 	size_t count;

@@ -141,18 +141,23 @@ static void write_note(struct stacks *stacks, struct attachment *attachment)
 	tape_write(stacks->definitions.tape, RECORD_NOTE, &note);
 }
 
+static bool has_frames(const struct attachment *attachment)
+{
+	return attachment && attachment->result == ATTACH_DONE &&
+	       (attachment->module->language->step || attachment->module->language->merge);
+}
+
 /* Returns whether the frames are in the blend, and not only in the unwinder. */
 static bool walk(struct stacks *stacks, struct moment *moment, const struct snapshot *snapshot, struct site *first,
 		 enum unwind_extent extent)
 {
 	struct attachment *attachment = moment->space->attachment;
-	bool blends = attachment && attachment->result == ATTACH_DONE &&
-		      (attachment->module->language->step || attachment->module->language->merge);
+	bool blends = has_frames(attachment);
 
 	if (blends) {
 		target_allow_reads(&attachment->target);
 		stacks->unwinder.stack.time = moment->time;
-		unwinder_walk_attached(&stacks->unwinder, snapshot, first, attachment, find_site, moment);
+		unwinder_walk_attached(&stacks->unwinder, snapshot, first, extent, attachment, find_site, moment);
 		blend_frames(&stacks->blend, &stacks->locator.modules, &stacks->unwinder, attachment, extent);
 		attachment_publish(attachment);
 	} else {
@@ -212,11 +217,21 @@ static uint32_t push_kernel_frames(struct stacks *stacks, uint32_t stack, const 
 	return stack;
 }
 
+static uint32_t define_user_frames(struct stacks *stacks, bool blended)
+{
+	const struct unwinder *unwinder = &stacks->unwinder;
+	const struct blend *blend = &stacks->blend;
+	uint32_t stack = definitions_root(&stacks->definitions, blended ? blend->cut : unwinder->cut);
+
+	for (size_t i = blended ? blend->count : unwinder->count; i--;)
+		stack = definitions_stack(&stacks->definitions, stack, (blended ? blend->sites : unwinder->sites)[i]);
+	return stack;
+}
+
 uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const struct snapshot *snapshot,
 		       enum unwind_extent extent)
 {
 	struct unwinder *unwinder = &stacks->unwinder;
-	const struct blend *blend = &stacks->blend;
 	bool blended = false;
 
 	unwinder->count = 0;
@@ -228,10 +243,34 @@ uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const
 		follow_era(stacks);
 	}
 
-	uint32_t stack = definitions_root(&stacks->definitions, blended ? blend->cut : unwinder->cut);
-	for (size_t i = blended ? blend->count : unwinder->count; i--;)
-		stack = definitions_stack(&stacks->definitions, stack, (blended ? blend->sites : unwinder->sites)[i]);
+	uint32_t stack = define_user_frames(stacks, blended);
 	return snapshot->kernel_frames ? push_kernel_frames(stacks, stack, snapshot) : stack;
+}
+
+uint32_t stacks_from_addresses(struct stacks *stacks, uint32_t pid, uint64_t time, const uint64_t *addresses,
+			       size_t count, enum stack_cut cut)
+{
+	struct moment moment = moment_of(stacks, pid, time);
+	struct attachment *attachment = moment.space->attachment;
+	bool blends = has_frames(attachment) && attachment->module->language->is_native;
+
+	unwinder_list(&stacks->unwinder, addresses, count, cut, attachment, find_site, &moment);
+	if (blends) {
+		target_allow_reads(&attachment->target);
+		stacks->unwinder.stack.time = time;
+		blend_frames(&stacks->blend, &stacks->locator.modules, &stacks->unwinder, attachment, UNWIND_WHOLE);
+	}
+	return define_user_frames(stacks, blends);
+}
+
+void *stacks_runtime_state(struct stacks *stacks, uint32_t pid, uint64_t time, const struct runtime *runtime)
+{
+	struct attachment *attachment = moment_of(stacks, pid, time).space->attachment;
+
+	if (!attachment || attachment->module->language != runtime || attachment->result != ATTACH_DONE)
+		return NULL;
+	target_allow_reads(&attachment->target);
+	return attachment->state;
 }
 
 struct stack_shape stacks_last_shape(const struct stacks *stacks)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collectors/runtimes/stack.h"
+#include "collectors/runtimes/runtime.h"
 #include "formats/base/error.h"
 #include "formats/elf/image.h"
 #include "formats/tape/writer.h"
@@ -37,6 +37,13 @@ enum unwind_extent {
 /* Returns the id of the stack that `pid` had at `time`, kernel frames innermost; 0 if it has no frame at all. */
 uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const struct snapshot *snapshot,
 		       enum unwind_extent extent);
+
+/* The same for a list of return addresses, innermost first. A runtime that merges frames is given no snapshot. */
+uint32_t stacks_from_addresses(struct stacks *stacks, uint32_t pid, uint64_t time, const uint64_t *addresses,
+			       size_t count, enum stack_cut cut);
+
+/* The state of `runtime` for the process, if it is attached; else NULL. Valid until stacks_settle. */
+void *stacks_runtime_state(struct stacks *stacks, uint32_t pid, uint64_t time, const struct runtime *runtime);
 
 /* Returns the id of a stack whose only frame is the instruction at `address`. */
 uint32_t stacks_at(struct stacks *stacks, uint32_t pid, uint64_t time, uint64_t address);

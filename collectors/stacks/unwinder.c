@@ -104,28 +104,15 @@ static struct site *step(struct walk *walk, const struct site *site, struct fram
 	return caller;
 }
 
-void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
-		   enum unwind_extent extent, site_finder *find, void *context)
+static struct native_frame describe(const struct site *site, uint64_t address, const struct attachment *attachment)
 {
-	struct walk walk = {unwinder, snapshot, find, context, .registers.known = (1 << REGISTER_COUNT) - 1};
-	bool call_site_likely = false;
-
-	memcpy(walk.registers.values, snapshot->registers, sizeof snapshot->registers);
-	unwinder->count = 0;
-	for (struct site *site = first; site;) {
-		struct frame_shape *shape = &unwinder->shapes[unwinder->count];
-
-		*shape = (struct frame_shape){0};
-		unwinder->sites[unwinder->count++] = site;
-		call_site_likely |= site->owner != OWNER_RUNTIME;
-		if (extent == UNWIND_TO_CALL_SITE && site->owner == OWNER_APPLICATION)
-			site = stop(&walk, CUT_CALL_SITE);
-		else if ((site = step(&walk, site, shape)) && unwinder->count == STACK_MAX_FRAMES)
-			site = stop(&walk, CUT_DEPTH);
-	}
-	/* Until a frame's name says whose it is the walk goes on past it, and no more than that was asked for. */
-	if (extent == UNWIND_TO_CALL_SITE && call_site_likely && unwinder->cut != CUT_NONE)
-		unwinder->cut = CUT_CALL_SITE;
+	return (struct native_frame){
+		.address = address,
+		.returned_to = site->returned_to,
+		.generated = site->module->kind == MODULE_JIT,
+		.in_runtime = attachment && site->module == attachment->module,
+		.has_rule = site->rule,
+	};
 }
 
 /* As step, but the runtime has the first say. */
@@ -135,16 +122,10 @@ static struct site *step_attached(struct walk *walk, const struct attachment *at
 	const struct runtime *runtime = attachment->module->language;
 	struct runtime_stack *stack = &walk->unwinder->stack;
 	uint64_t *values = walk->registers.values;
+	struct native_frame *frame = &stack->native[stack->count - 1];
 
-	stack->native[stack->count++] = (struct native_frame){
-		.address = values[REGISTER_IP],
-		.sp = values[REGISTER_SP],
-		.fp = values[REGISTER_FP],
-		.returned_to = site->returned_to,
-		.generated = site->module->kind == MODULE_JIT,
-		.in_runtime = site->module == attachment->module,
-		.has_rule = site->rule,
-	};
+	frame->sp = values[REGISTER_SP];
+	frame->fp = values[REGISTER_FP];
 	switch (runtime->step ? runtime->step(attachment->state, stack, &walk->registers) : RUNTIME_STEP_DECLINED) {
 	case RUNTIME_STEP_DECLINED:
 		return step(walk, site, shape);
@@ -159,27 +140,70 @@ static struct site *step_attached(struct walk *walk, const struct attachment *at
 	return caller ?: stop(walk, CUT_NO_MAPPING);
 }
 
-void unwinder_walk_attached(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
-			    const struct attachment *attachment, site_finder *find, void *context)
+static void begin(struct unwinder *unwinder, const struct snapshot *snapshot)
 {
-	struct walk walk = {unwinder, snapshot, find, context, .registers.known = (1 << REGISTER_COUNT) - 1};
 	struct runtime_stack *stack = &unwinder->stack;
 
-	memcpy(walk.registers.values, snapshot->registers, sizeof snapshot->registers);
 	stack->snapshot = snapshot;
 	stack->count = stack->placed.count = unwinder->count = 0;
 	stack->cut = CUT_NONE;
+}
+
+void unwinder_walk_attached(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
+			    enum unwind_extent extent, const struct attachment *attachment, site_finder *find,
+			    void *context)
+{
+	struct walk walk = {unwinder, snapshot, find, context, .registers.known = (1 << REGISTER_COUNT) - 1};
+	struct runtime_stack *stack = &unwinder->stack;
+	bool call_site_likely = false;
+
+	/* A native library that a script has called is not the end: the script's own frames lie further out. */
+	if (attachment && !attachment->module->language->is_native)
+		extent = UNWIND_WHOLE;
+	memcpy(walk.registers.values, snapshot->registers, sizeof snapshot->registers);
+	begin(unwinder, snapshot);
 	for (struct site *site = first; site;) {
 		struct frame_shape *shape = &unwinder->shapes[unwinder->count];
 
 		*shape = (struct frame_shape){0};
 		unwinder->sites[unwinder->count++] = site;
-		site = step_attached(&walk, attachment, site, shape);
-		stack->native[stack->count - 1].top = shape->top;
+		call_site_likely |= site->owner != OWNER_RUNTIME;
+		if (attachment)
+			stack->native[stack->count++] = describe(site, walk.registers.values[REGISTER_IP], attachment);
+		if (extent == UNWIND_TO_CALL_SITE && site->owner == OWNER_APPLICATION)
+			site = stop(&walk, CUT_CALL_SITE);
+		else
+			site = attachment ? step_attached(&walk, attachment, site, shape) : step(&walk, site, shape);
+		if (attachment)
+			stack->native[stack->count - 1].top = shape->top;
 		if (site && unwinder->count == STACK_MAX_FRAMES)
 			site = stop(&walk, CUT_DEPTH);
 	}
+	/* Until a frame's name says whose it is the walk goes on past it, and no more than that was asked for. */
+	if (extent == UNWIND_TO_CALL_SITE && call_site_likely && unwinder->cut != CUT_NONE)
+		unwinder->cut = CUT_CALL_SITE;
 	stack->cut = stack->cut ?: unwinder->cut;
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
+		   enum unwind_extent extent, site_finder *find, void *context)
+{
+	unwinder_walk_attached(unwinder, snapshot, first, extent, NULL, find, context);
+}
+
+void unwinder_list(struct unwinder *unwinder, const uint64_t *addresses, size_t count, enum stack_cut cut,
+		   const struct attachment *attachment, site_finder *find, void *context)
+{
+	struct runtime_stack *stack = &unwinder->stack;
+	size_t i = 0;
+
+	begin(unwinder, NULL);
+	for (; i < count && i < STACK_MAX_FRAMES && (unwinder->sites[i] = find(context, addresses[i], true)); i++) {
+		unwinder->shapes[i] = (struct frame_shape){0};
+		stack->native[i] = describe(unwinder->sites[i], addresses[i], attachment);
+	}
+	stack->count = unwinder->count = i;
+	stack->cut = unwinder->cut = i == count ? cut : i == STACK_MAX_FRAMES ? CUT_DEPTH : CUT_NO_MAPPING;
 }
 
 void unwinder_clear(struct unwinder *unwinder)

@@ -21,8 +21,13 @@ struct unwinder {
 void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
 		   enum unwind_extent extent, site_finder *find, void *context);
 
-/* The same, as far as the stack goes, in a process whose runtime is attached and may take steps of its own. */
+/* The same, in a process whose runtime is attached and may take steps of its own. */
 void unwinder_walk_attached(struct unwinder *unwinder, const struct snapshot *snapshot, struct site *first,
-			    const struct attachment *attachment, site_finder *find, void *context);
+			    enum unwind_extent extent, const struct attachment *attachment, site_finder *find,
+			    void *context);
+
+/* Takes return addresses in place of a walk. `attachment` may be NULL. */
+void unwinder_list(struct unwinder *unwinder, const uint64_t *addresses, size_t count, enum stack_cut cut,
+		   const struct attachment *attachment, site_finder *find, void *context);
 
 void unwinder_clear(struct unwinder *unwinder);
