@@ -212,9 +212,22 @@ static const struct cohort *intern_cohort(struct catalog *catalog, const struct 
 	return cohort;
 }
 
+/* An HTTP action is a method, a space and a path. */
+static const char *apply_routes(struct catalog *catalog, const char *action)
+{
+	const char *space = action && catalog->routes ? strchr(action, ' ') : NULL;
+	const char *pattern = space ? routes_match(catalog->routes, space + 1, strlen(space + 1)) : NULL;
+	AUTO_FREE char *renamed = pattern ? xasprintf("%.*s %s", (int)(space - action), action, pattern) : NULL;
+
+	return renamed ? catalog_text(catalog, renamed) : action;
+}
+
 const struct context *catalog_context(struct catalog *catalog, const struct context *like, const struct cohort *cohort)
 {
-	const struct cohort *kept = intern_cohort(catalog, cohort);
+	struct cohort routed = *cohort;
+
+	routed.action = apply_routes(catalog, cohort->action);
+	const struct cohort *kept = intern_cohort(catalog, &routed);
 	const uint64_t head[] = {(uintptr_t)kept, like->pid, like->serial, (uintptr_t)like->executable,
 				 (uintptr_t)like->peer};
 	size_t words = ARRAY_SIZE(head) + like->ancestors.count;

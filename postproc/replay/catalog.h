@@ -3,6 +3,7 @@
 
 #include "formats/base/map.h"
 #include "formats/elf/debug_directory.h"
+#include "formats/text/routes.h"
 #include "postproc/pool.h"
 #include "postproc/replay/model.h"
 
@@ -10,7 +11,8 @@
 struct catalog {
 	struct map texts, modules, builds, functions, frames, cohorts, contexts;
 	struct pool stacks;
-	struct map callees; /* the stacks that are not their caller's first, until catalog_finish */
+	const struct routes *routes; /* those of --route, or NULL; set it before the first volume is read */
+	struct map callees;	     /* the stacks that are not their caller's first, until catalog_finish */
 };
 
 struct inlined_name {
