@@ -10,7 +10,8 @@
 #define MISSES_BEFORE_DOUBT 8
 
 #define LIMIT_TURNS                                                                                                    \
-	"bytes of no known protocol are split by turns and named after their port: a request is what the server read, " \
+	"bytes of no known protocol are split by turns and named after their port: a request is what the server "      \
+	"read, "                                                                                                       \
 	"and what it wrote until its next read"
 #define LIMIT_MID_MESSAGE                                                                                              \
 	"a turn that does not begin with a message of its connection's protocol is named after its port, and ends "    \
@@ -154,7 +155,7 @@ static void reply_by_turns(struct conversation *conversation)
 	unsigned first = 0;
 
 	/* The listener has heard of those up to the one that the protocol was reading when it lost its place. */
-	for (unsigned i = 0; i < batches->count; i++)
+	for (unsigned i = 0; conversation->told && i < batches->count; i++)
 		if (batches_run(batches, i)->exchange == conversation->told)
 			first = i;
 	for (unsigned i = first; i < batches->count; i++) {
@@ -205,11 +206,24 @@ static void follow(struct conversation *conversation, size_t row, bool sure)
 	conversation->misses = 0;
 }
 
+void *conversation_switch(struct conversation *conversation, const struct protocol *protocol)
+{
+	size_t row = 0;
+
+	while (protocol_table[row] != protocol)
+		row++;
+	end_batches(conversation);
+	drop_held(conversation);
+	follow(conversation, row, true);
+	return conversation->state;
+}
+
 /* Returns the best that any protocol makes of the opening, and that protocol's row. */
 static enum recognition offer(const struct conversation *conversation, struct span bytes, uint64_t size, size_t *found)
 {
 	const struct protocol *known = conversation->protocol;
-	struct opening opening = {bytes, size, .first = conversation->at_start, .words = conversation_words(conversation)};
+	struct opening opening = {bytes, size, .first = conversation->at_start,
+				  .words = conversation_words(conversation)};
 	bool open = !conversation->sure || known->gives_way || conversation->misses >= MISSES_BEFORE_DOUBT;
 	enum recognition best = RECOGNISED_NOT;
 
@@ -317,13 +331,19 @@ static void take_by_turns(struct conversation *conversation, struct input *input
 		reply_by_turns(conversation);
 }
 
-/* Whether a protocol that is in doubt stands between requests, where the others may be asked again. */
-static bool may_reconsider(const struct conversation *conversation, const struct input *input)
+/* Between requests, the others are asked again about a protocol that is in doubt. */
+static void reconsider(struct conversation *conversation, const struct input *input)
 {
 	size_t row = conversation->row;
 
-	return !input->sent && !conversation->open && !input->held->length && input->seen.length &&
-	       offer(conversation, input->seen, input_left(input), &row) >= RECOGNISED_PERHAPS;
+	if (input->sent || conversation->open || input->held->length || !input->seen.length)
+		return;
+	enum recognition recognition = offer(conversation, input->seen, input_left(input), &row);
+
+	if (row == conversation->row)
+		conversation->sure = recognition == RECOGNISED_SURELY;
+	else if (recognition >= RECOGNISED_PERHAPS)
+		fall_back_to_turns(conversation);
 }
 
 void conversation_take(struct conversation *conversation, const struct payload *payload)
@@ -340,8 +360,8 @@ void conversation_take(struct conversation *conversation, const struct payload *
 	if (!input.seen.length)
 		input_skip(&input, 0);
 	conversation->told = NULL;
-	if (conversation->following && !conversation->sure && may_reconsider(conversation, &input))
-		fall_back_to_turns(conversation);
+	if (conversation->following && !conversation->sure)
+		reconsider(conversation, &input);
 	if (!conversation->following || !hand_over(conversation, &input))
 		take_by_turns(conversation, &input);
 	if (conversation->undecided)

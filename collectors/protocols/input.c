@@ -41,7 +41,7 @@ static uint64_t skip_in(struct span *span, uint64_t count)
 	return count;
 }
 
-uint64_t input_skip(struct input *input, uint64_t count)
+uint64_t input_skip_far(struct input *input, uint64_t count)
 {
 	uint64_t skipped = skip_in(&input->seen, count);
 
@@ -142,4 +142,17 @@ enum gathered input_skip_line(struct input *input)
 			return GATHERED_WHOLE;
 	}
 	return input->unseen ? GATHERED_CUT : GATHERED_PART;
+}
+
+void input_skip_rest(struct input *input, struct last_bytes *last)
+{
+	while (input_left(input)) {
+		size_t added = MIN(input->seen.length, sizeof last->bytes);
+		size_t kept = added ? MIN(last->length, sizeof last->bytes - added) : 0;
+
+		memmove(last->bytes, last->bytes + last->length - kept, kept);
+		memcpy(last->bytes + kept, input->seen.text + input->seen.length - added, added);
+		last->length = kept + added;
+		input_skip(input, input->seen.length ?: input->unseen);
+	}
 }

@@ -41,7 +41,8 @@ struct protocol {
 
 	/*
 	 * Consumes some of the input, which is not empty; it is called again while any is left. Returns false if it has
-	 * lost its place, or if another protocol follows. What it leaves then belongs to the open turn, if there is one.
+	 * lost its place, or if another protocol follows. What it leaves then belongs to the open turn, if there is
+	 * one.
 	 */
 	bool (*take)(struct conversation *conversation, void *state, struct input *input);
 
@@ -58,7 +59,8 @@ struct protocol {
 	void (*clear_shared)(void *shared);
 };
 
-extern const struct protocol protocol_memcached, protocol_mysql, protocol_postgresql, protocol_resp;
+extern const struct protocol protocol_fastcgi, protocol_http, protocol_memcached, protocol_mysql, protocol_postgresql,
+	protocol_proxy, protocol_resp, protocol_tls, protocol_tunnel, protocol_websocket;
 
 /* The conversation. */
 
@@ -67,6 +69,12 @@ void *conversation_shared(const struct conversation *conversation);
 
 /* Whether the protocol has taken every byte since the connection's first. */
 bool conversation_saw_all(const struct conversation *conversation);
+
+/*
+ * The next bytes are of another protocol, whose state it returns. It ends the open batches and frees the caller's
+ * state, so `take` must return true at once.
+ */
+void *conversation_switch(struct conversation *conversation, const struct protocol *protocol);
 
 /* Texts. Each verb and status comes from one of these two, so that one text has one address. */
 

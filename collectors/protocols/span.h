@@ -20,6 +20,27 @@ static inline bool span_begins(struct span span, const char *prefix)
 	return span.length >= strlen(prefix) && !memcmp(span.text, prefix, strlen(prefix));
 }
 
+static inline bool span_is(struct span span, const char *text)
+{
+	return span.length == strlen(text) && span_begins(span, text);
+}
+
+/* Without the spaces and tabs at its ends. */
+static inline struct span span_trimmed(struct span span)
+{
+	while (span.length && (*span.text == ' ' || *span.text == '\t'))
+		span = span_after(span, 1);
+	while (span.length && (span.text[span.length - 1] == ' ' || span.text[span.length - 1] == '\t'))
+		span.length--;
+	return span;
+}
+
+/* Whether `span` begins with the `length` bytes of `prefix`, or is too short to show that it does not. */
+static inline bool span_may_begin(struct span span, const char *prefix, size_t length)
+{
+	return !memcmp(span.text, prefix, span.length < length ? span.length : length);
+}
+
 /* Takes the text before the first `separator`, or all of it, off `rest`. */
 static inline struct span span_take(struct span *rest, char separator)
 {

@@ -2,12 +2,10 @@
 #include "collectors/protocols/state.h"
 #include "formats/base/memory.h"
 
-/* memcached is before RESP, whose inline commands would take the line of "set" and miss its data. */
+/* HTTP and memcached are before RESP, whose inline commands would take the line of a GET or a "set". */
 const struct protocol *const protocol_table[] = {
-	&protocol_memcached,
-	&protocol_resp,
-	&protocol_postgresql,
-	&protocol_mysql,
+	&protocol_http, &protocol_tls,	      &protocol_proxy, &protocol_fastcgi,   &protocol_memcached,
+	&protocol_resp, &protocol_postgresql, &protocol_mysql, &protocol_websocket, &protocol_tunnel,
 };
 
 const size_t protocol_count = ARRAY_SIZE(protocol_table);

@@ -193,7 +193,8 @@ bool script_gives(unsigned options, const char *expected, const struct step *ste
 			continue;
 		if (split.step != NO_STEP)
 			printf("\nwith step %zu split after %zu bytes,", split.step + 1, split.at);
-		printf("\n%sexpected:\n%sfound:\n%s", split.at == EVERY_BYTE ? "a byte at a time, " : "", expected, found);
+		printf("\n%sexpected:\n%sfound:\n%s", split.at == EVERY_BYTE ? "a byte at a time, " : "", expected,
+		       found);
 	}
 	free(splits.items);
 	protocols_free(protocols);

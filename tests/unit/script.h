@@ -32,16 +32,28 @@ struct step {
 };
 
 /* These take string literals. */
-#define RECEIVE_LONG(head, unseen, tail) {STEP_RECEIVE, head, sizeof(head) - 1, unseen, tail, sizeof(tail) - 1}
-#define SEND_LONG(head, unseen, tail) {STEP_SEND, head, sizeof(head) - 1, unseen, tail, sizeof(tail) - 1}
+#define RECEIVE_LONG(head, unseen, tail)                                                                               \
+	{                                                                                                              \
+		STEP_RECEIVE, head, sizeof(head) - 1, unseen, tail, sizeof(tail) - 1                                   \
+	}
+#define SEND_LONG(head, unseen, tail)                                                                                  \
+	{                                                                                                              \
+		STEP_SEND, head, sizeof(head) - 1, unseen, tail, sizeof(tail) - 1                                      \
+	}
 #define RECEIVE(bytes) RECEIVE_LONG(bytes, 0, "")
 #define SEND(bytes) SEND_LONG(bytes, 0, "")
-#define LOSE {.kind = STEP_LOSE}
-#define EXPIRE {.kind = STEP_EXPIRE}
+#define LOSE                                                                                                           \
+	{                                                                                                              \
+		.kind = STEP_LOSE                                                                                      \
+	}
+#define EXPIRE                                                                                                         \
+	{                                                                                                              \
+		.kind = STEP_EXPIRE                                                                                    \
+	}
 
 enum script_option {
-	SCRIPT_OLD = 1,	  /* the connection may be older than the run */
-	SCRIPT_WHOLE = 2, /* else it is also replayed with each step split at each byte, and a byte at a time */
+	SCRIPT_OLD = 1,	   /* the connection may be older than the run */
+	SCRIPT_WHOLE = 2,  /* else it is also replayed with each step split at each byte, and a byte at a time */
 	SCRIPT_LIMITS = 4, /* each line ends with its limit's sentence in brackets, if it has one */
 };
 
