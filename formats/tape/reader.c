@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -24,7 +25,8 @@ struct workspace {
 
 struct tape_reader {
 	char *path;
-	int fd;
+	int fd; /* -1 between passes if descriptors are scarce */
+	struct stat status;
 	struct volume_index index;
 	enum block_kind kind;
 	size_t next_block;
@@ -54,26 +56,62 @@ static void workspace_free(struct workspace *workspace)
 	free(workspace);
 }
 
+static int open_file(struct tape_reader *reader, struct stat *status, struct error *err)
+{
+	reader->fd = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (reader->fd >= 0 && fstat(reader->fd, status) == 0)
+		return 0;
+
+	const int code = errno;
+	const char *remedy = "check the tape's name";
+
+	if (code == EACCES)
+		remedy = "a tape is private to the user who recorded it: ask for a copy";
+	else if (code == EMFILE || code == ENFILE)
+		remedy = "the tape is not at fault: raise the limit on open files, with ulimit -n";
+	return error_remedy(err, error_system(err, code, "cannot open %s", reader->path), "%s", remedy);
+}
+
+/*
+ * An open volume reads the same although a flight recorder deletes it between passes. That is given up once half of the
+ * descriptors are taken, which the number of a new one shows.
+ */
+static void close_if_scarce(struct tape_reader *reader)
+{
+	struct rlimit limit;
+
+	if (reader->fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)reader->fd >= limit.rlim_cur / 2) {
+		close(reader->fd);
+		reader->fd = -1;
+	}
+}
+
+static int open_again(struct tape_reader *reader, struct error *err)
+{
+	struct stat status = {0};
+	int result = open_file(reader, &status, err);
+
+	if (result == 0 && (status.st_dev != reader->status.st_dev || status.st_ino != reader->status.st_ino))
+		return error_set(err, ESTALE, "%s was replaced while it was being read", reader->path);
+	return result;
+}
+
 int tape_reader_open_part(const char *path, uint64_t from, uint64_t to, struct tape_reader **out, struct error *err)
 {
 	AUTO(tape_reader) reader = xcalloc(1, sizeof *reader);
-	struct stat status;
 
 	reader->path = xstrdup(path);
-	reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (reader->fd < 0 || fstat(reader->fd, &status) < 0) {
-		int code = errno;
 
-		return error_remedy(err, error_system(err, code, "cannot open %s", path), "%s",
-				    code == EACCES ? "a tape is private to the user who recorded it: ask for a copy"
-						   : "check the tape's name");
-	}
-	if (!S_ISREG(status.st_mode))
+	int result = open_file(reader, &reader->status, err);
+	if (result < 0)
+		return result;
+	if (!S_ISREG(reader->status.st_mode))
 		return error_remedy(err, error_set(err, EINVAL, "%s is not a regular file, so it is no tape", path),
 				    "give the tape's own file: it is read more than once, so a pipe will not do");
 
-	int result = volume_scan(reader->fd, from, (uint64_t)status.st_size < to ? (uint64_t)status.st_size : to, path,
-				 &reader->index, err);
+	const uint64_t size = reader->status.st_size;
+
+	result = volume_scan(reader->fd, from, size < to ? size : to, path, &reader->index, err);
 	if (result < 0)
 		return result;
 	tape_reader_rewind(reader, TAPE_DEFINITIONS);
@@ -92,6 +130,7 @@ void tape_reader_rewind(struct tape_reader *reader, enum tape_pass pass)
 	reader->next_block = 0;
 	reader->given = 0;
 	workspace_free(TAKE(reader->workspace));
+	close_if_scarce(reader);
 }
 
 /* A block that passed its CRC and still does not decode is counted as lost, once. */
@@ -139,11 +178,12 @@ static int take_records(struct tape_reader *reader, size_t most, const struct re
 		struct block_place *place = &reader->index.blocks.items[reader->next_block++];
 		if (place->kind != reader->kind || place->state == MALFORMED || place->sequence == reader->given)
 			continue;
-		int result = load_block(reader, place, err);
+		int result = (reader->fd < 0 ? open_again(reader, err) : 0) ?: load_block(reader, place, err);
 		if (result < 0)
 			return result;
 	}
 	workspace_free(TAKE(reader->workspace));
+	close_if_scarce(reader);
 	return 0;
 }
 

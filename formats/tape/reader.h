@@ -13,7 +13,10 @@ enum tape_pass {
 	TAPE_EVENTS,
 };
 
-/* Fails for a file that is no tape, or whose format is newer than this build's. The file's length is fixed here. */
+/*
+ * Fails for a file that is no tape, or whose format is newer than this build's; with -ENODATA for what a power cut may
+ * leave of a volume: nothing, zeros, or labels and no block. The file's length is fixed here.
+ */
 int tape_reader_open(const char *path, struct tape_reader **out, struct error *err);
 
 /*

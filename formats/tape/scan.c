@@ -19,7 +19,7 @@ struct scan {
 	uint64_t window_start, window_end;
 
 	struct labels labels;
-	bool labelled;
+	bool labelled, blank;
 	unsigned newer_version;
 	uint32_t sequence;	/* of the last good block */
 	size_t previous_length; /* of the same */
@@ -195,8 +195,27 @@ static int check_readable(const struct scan *scan, const char *path, struct erro
 	if (scan->labelled)
 		return error_remedy(err, error_set(err, ENODATA, "%s has a tape's labels but no readable block", path),
 				    "it was cut short or damaged; copy it again, or record a new one");
-	return error_remedy(err, error_set(err, EINVAL, "%s is %s", path, scan->size ? "not a txprof tape" : "empty"),
+	if (scan->blank)
+		return error_remedy(err,
+				    error_set(err, ENODATA, "%s %s", path,
+					      scan->size
+						      ? "is blank: it holds no more of a tape than a power cut leaves"
+						      : "is empty"),
+				    "give a tape that 'txprof run' or 'txprof start' wrote");
+	return error_remedy(err, error_set(err, EINVAL, "%s is not a txprof tape", path),
 			    "give a tape that 'txprof run' or 'txprof start' wrote");
+}
+
+/* Whether the file's first bytes are zeros, or the beginning of a volume's first label and then zeros. */
+static bool is_blank(const uint8_t *bytes, size_t size)
+{
+	const size_t same_in_all = CHUNK_HEADER_SIZE + strlen("VOL1T");
+	uint8_t head[HEAD_SIZE];
+
+	while (size && !bytes[size - 1])
+		size--;
+	labels_head(head, &(struct labels){0});
+	return size < HEAD_SIZE && !memcmp(bytes, head, size < same_in_all ? size : same_in_all);
 }
 
 int volume_scan(int fd, uint64_t from, uint64_t to, const char *path, struct volume_index *index, struct error *err)
@@ -209,6 +228,7 @@ int volume_scan(int fd, uint64_t from, uint64_t to, const char *path, struct vol
 	const uint8_t *start = view(&scan, 0, &available);
 
 	memcpy(head, start, available < HEAD_SIZE ? available : HEAD_SIZE);
+	scan.blank = is_blank(start, available);
 	scan.labelled = labels_read_head(head, &scan.labels);
 	for (uint64_t offset = from; offset < scan.size && !scan.newer_version;) {
 		if (offset > FIRST_BLOCK_WITHIN && !scan.labelled && !scan.sequence)

@@ -2,10 +2,14 @@
 #include "formats/tape/volume.h"
 
 #include "formats/base/memory.h"
+#include "formats/base/thread.h"
 #include "formats/tape/coding.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 /* A repeat stands at least this far behind its original, if the volume lasts, so that one bad spot spares it. */
@@ -23,7 +27,11 @@ struct repeat {
 };
 
 struct volume {
-	int fd;
+	int fd, folder;
+	bool had_name; /* some file systems count no links */
+	pthread_t syncer;
+	bool syncing, synced;
+	int sync_result;
 	struct labels labels;
 	uint64_t size;
 	uint32_t blocks;
@@ -34,19 +42,38 @@ struct volume {
 	uint8_t chunk[CHUNK_HEADER_SIZE + BLOCK_MAX];
 };
 
-struct volume *volume_new(int fd)
+struct volume *volume_new(int fd, int folder)
 {
 	struct volume *volume = xcalloc(1, sizeof *volume);
+	struct stat status;
 
 	volume->fd = fd;
+	volume->folder = folder;
+	volume->had_name = fstat(fd, &status) == 0 && status.st_nlink;
 	volume->zstd = ZSTD_createCCtx();
 	if (!volume->zstd)
 		out_of_memory();
 	return volume;
 }
 
+/* Fails if what was written is no longer there. */
+static int check_file(const struct volume *volume)
+{
+	struct stat status;
+
+	if (fstat(volume->fd, &status) < 0)
+		return -errno;
+	if (volume->had_name && !status.st_nlink)
+		return -VOLUME_DELETED;
+	return (uint64_t)status.st_size < volume->size ? -VOLUME_TRUNCATED : 0;
+}
+
 static int append(struct volume *volume, const uint8_t *bytes, size_t size)
 {
+	int result = check_file(volume);
+
+	if (result < 0)
+		return result;
 	for (size_t done = 0; done < size;) {
 		ssize_t wrote = pwrite(volume->fd, bytes + done, size - done, (off_t)(volume->size + done));
 
@@ -136,6 +163,25 @@ int volume_append(struct volume *volume, enum block_kind kind, const uint8_t *un
 	return append_repeats(volume, volume->size);
 }
 
+/* A network file system may report a full disk only here. One that cannot sync says EINVAL. */
+static void *sync_and_close(void *argument)
+{
+	struct volume *volume = argument;
+
+	if (fdatasync(volume->fd) < 0 && errno != EINVAL)
+		volume->sync_result = -errno;
+	if (close(volume->fd) < 0 && !volume->sync_result)
+		volume->sync_result = -errno;
+	volume->fd = -1;
+
+	/* The file's name is in its folder, which its owner may not be allowed to read. */
+	AUTO_CLOSE int folder = openat(volume->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (folder >= 0)
+		fsync(folder);
+	__atomic_store_n(&volume->synced, true, __ATOMIC_RELEASE);
+	return NULL;
+}
+
 int volume_end(struct volume *volume, enum tape_ending ending)
 {
 	uint8_t trailer[TRAILER_SIZE];
@@ -146,9 +192,24 @@ int volume_end(struct volume *volume, enum tape_ending ending)
 	labels_trailer(trailer, &volume->labels, ending, volume->blocks, volume->previous_length);
 	if ((result = append(volume, trailer, sizeof trailer)) < 0)
 		return result;
-	result = close(volume->fd) < 0 ? -errno : 0; /* a network file system reports a full disk here */
-	volume->fd = -1;
-	return result;
+	flock(volume->fd, LOCK_UN); /* it is no longer being written */
+	volume->syncing = thread_start(&volume->syncer, sync_and_close, volume) == 0;
+	if (!volume->syncing)
+		sync_and_close(volume);
+	return 0;
+}
+
+bool volume_is_synced(const struct volume *volume)
+{
+	return __atomic_load_n(&volume->synced, __ATOMIC_ACQUIRE);
+}
+
+int volume_await_sync(struct volume *volume)
+{
+	if (volume->syncing)
+		pthread_join(volume->syncer, NULL);
+	volume->syncing = false;
+	return volume->sync_result;
 }
 
 uint64_t volume_size(const struct volume *volume)
@@ -165,6 +226,7 @@ void volume_free(struct volume *volume)
 {
 	if (!volume)
 		return;
+	volume_await_sync(volume);
 	cleanup_close(&volume->fd);
 	vec_for_each (repeat, &volume->repeats)
 		free(repeat->chunk);

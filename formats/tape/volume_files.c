@@ -160,6 +160,11 @@ int volume_files_open(const struct tape_writer_options *options, struct volume_f
 	return 0;
 }
 
+int volume_files_folder(const struct volume_files *volume_files)
+{
+	return volume_files->folder;
+}
+
 int volume_files_create(struct volume_files *volume_files, unsigned number, struct error *err)
 {
 	AUTO_FREE char *path = volume_path(volume_files->path, number);

@@ -21,6 +21,7 @@ struct tape_writer {
 	char *first_path, *path;
 	unsigned number;
 	struct volume *volume;
+	struct volume *closed; /* the one before, until it is on the disk: the run cannot wait for that */
 	struct batch *definitions, *events;
 	struct record_run run; /* owns its texts */
 	struct carried_records carried_records;
@@ -45,7 +46,7 @@ int tape_writer_open(const struct tape_writer_options *options, struct tape_writ
 
 	if (result < 0 || (result = volume_files_create(writer->volume_files, 1, err)) < 0)
 		return result;
-	writer->volume = volume_new(result);
+	writer->volume = volume_new(result, volume_files_folder(writer->volume_files));
 	writer->number = 1;
 	writer->first_path = xstrdup(options->path);
 	writer->path = xstrdup(options->path);
@@ -55,14 +56,38 @@ int tape_writer_open(const struct tape_writer_options *options, struct tape_writ
 	return 0;
 }
 
-/* Keeps the first failure of the file. */
-static void check_written(struct tape_writer *writer, int result)
+/* Keeps the first failure of a volume's file. */
+static void check_file(struct tape_writer *writer, const char *path, int result)
 {
 	if (result >= 0 || writer->failure)
 		return;
-	writer->failure = error_system(&writer->error, -result, "cannot write %s", writer->path);
+	if (result == -VOLUME_DELETED || result == -VOLUME_TRUNCATED) {
+		writer->failure =
+			error_set(&writer->error, EIO, "%s was %s while it was being written, so its records are lost",
+				  path, result == -VOLUME_DELETED ? "deleted" : "truncated");
+		error_remedy(&writer->error, 0,
+			     "to make room, use --keep, or remove the volume that 'txprof switch' closes");
+		return;
+	}
+	writer->failure = error_system(&writer->error, -result, "cannot write %s", path);
 	if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
 		error_remedy(&writer->error, 0, "make room, or bound the tape with --volume-size and --keep");
+}
+
+static void check_written(struct tape_writer *writer, int result)
+{
+	check_file(writer, writer->path, result);
+}
+
+static void await_closed_volume(struct tape_writer *writer)
+{
+	if (!writer->closed)
+		return;
+
+	AUTO_FREE char *path = volume_path(writer->first_path, writer->number - 1);
+
+	check_file(writer, path, volume_await_sync(writer->closed));
+	volume_free(TAKE(writer->closed));
 }
 
 int tape_writer_check(const struct tape_writer *writer, struct error *err)
@@ -190,6 +215,8 @@ int tape_writer_flush(struct tape_writer *writer, struct error *err)
 			writer, RECORD_NOTE,
 			&(struct record_note){monotonic_ns(), "run", "texts or lists cut at the tape's limits", cuts});
 	seal_all(writer);
+	if (writer->closed && volume_is_synced(writer->closed))
+		await_closed_volume(writer);
 	if (!writer->committed && !writer->failure)
 		writer->failure = volume_files_commit(writer->volume_files, volume_id(writer), &writer->error);
 	writer->committed = true;
@@ -198,6 +225,7 @@ int tape_writer_flush(struct tape_writer *writer, struct error *err)
 
 static int end_volume(struct tape_writer *writer, enum tape_ending ending, struct error *err)
 {
+	await_closed_volume(writer);
 	if (tape_writer_flush(writer, err) == 0)
 		check_written(writer, volume_end(writer->volume, ending));
 	return tape_writer_check(writer, err);
@@ -211,14 +239,14 @@ int tape_writer_switch(struct tape_writer *writer, struct error *err)
 	if (fd < 0)
 		return fd;
 
-	struct volume *next = volume_new(fd);
+	struct volume *next = volume_new(fd, volume_files_folder(writer->volume_files));
 	if (end_volume(writer, TAPE_EOV, err) < 0) {
 		volume_free(next);
 		volume_files_abandon(writer->volume_files);
 		return writer->failure;
 	}
 	writer->closed_bytes += volume_size(writer->volume);
-	volume_free(writer->volume);
+	writer->closed = writer->volume;
 	writer->volume = next;
 	free(writer->path);
 	writer->path = volume_path(writer->first_path, ++writer->number);
@@ -231,7 +259,9 @@ int tape_writer_switch(struct tape_writer *writer, struct error *err)
 
 int tape_writer_close(struct tape_writer *writer, struct error *err)
 {
-	return end_volume(writer, TAPE_EOF, err);
+	if (end_volume(writer, TAPE_EOF, err) == 0)
+		check_written(writer, volume_await_sync(writer->volume));
+	return tape_writer_check(writer, err);
 }
 
 void tape_writer_forget(struct tape_writer *writer)
@@ -273,6 +303,7 @@ void tape_writer_free(struct tape_writer *writer)
 	if (!writer)
 		return;
 	volume_free(writer->volume);
+	volume_free(writer->closed);
 	volume_files_free(writer->volume_files);
 	batch_free(writer->definitions);
 	batch_free(writer->events);

@@ -52,7 +52,7 @@ int tape_writer_flush(struct tape_writer *writer, struct error *err);
  */
 int tape_writer_switch(struct tape_writer *writer, struct error *err);
 
-/* Closes the last volume with EOF labels. */
+/* Closes the last volume with EOF labels, and waits until all of them are on the disk. */
 int tape_writer_close(struct tape_writer *writer, struct error *err);
 
 /* Drops the memory of definitions, to bound it in a long run. Ids are not used again within the volume. */

@@ -38,7 +38,7 @@ static void read_volume(const char *path)
 static struct memory_file wrap(const uint8_t *data, size_t size)
 {
 	struct memory_file file = memory_file(data, 0);
-	struct volume *volume = volume_new(dup(file.fd));
+	struct volume *volume = volume_new(dup(file.fd), -1);
 
 	REQUIRE(volume_begin(volume, &(struct labels){.volume.number = 1, .version = TAPE_VERSION}) == 0);
 	REQUIRE(volume_append(volume, BLOCK_DEFINITIONS, data, size) == 0);

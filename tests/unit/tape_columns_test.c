@@ -12,7 +12,7 @@
 
 static void save_block(const uint8_t *unpacked, size_t size)
 {
-	struct volume *volume = volume_new(open("t.rta", O_WRONLY | O_CREAT | O_TRUNC, 0600));
+	struct volume *volume = volume_new(open("t.rta", O_WRONLY | O_CREAT | O_TRUNC, 0600), AT_FDCWD);
 
 	CU_ASSERT_EQUAL(volume_begin(volume, &(struct labels){.volume.number = 1, .version = TAPE_VERSION}), 0);
 	CU_ASSERT_EQUAL(volume_append(volume, BLOCK_EVENTS, unpacked, size), 0);

@@ -149,10 +149,11 @@ TEST(keep_spares_a_file_that_took_a_volumes_name)
 	scratch_enter();
 	struct tape_writer *writer = begin_tape("t.rta", false, 1);
 	write_volumes("other.rta", false, 0, 1);
+	CU_ASSERT_EQUAL(rename("t.rta", "moved.rta"), 0);
 	CU_ASSERT_EQUAL(rename("other.rta", "t.rta"), 0);
 	CU_ASSERT_EQUAL(tape_writer_switch(writer, &err), 0);
 	finish_tape(writer);
-	CU_ASSERT(files_are("t.002.rta t.rta"));
+	CU_ASSERT(files_are("moved.rta t.002.rta t.rta"));
 	scratch_leave();
 }
 
