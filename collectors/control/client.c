@@ -1,14 +1,20 @@
 /* The operator's end of the control socket. */
 #include "collectors/control/client.h"
 
+#include "formats/base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #define STATUS_SECONDS 3
 #define WORK_SECONDS 120 /* closing a volume waits for names, and those may wait for a debug file */
+#define STOPPED_SECONDS 2
+#define MOTIONLESS_SECONDS 20 /* a frozen cgroup's process looks like one that waits for a slow disk */
+#define GLANCE_MS 100
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = 0)
 
@@ -65,18 +71,51 @@ static int read_state(struct run_place place, struct run_state *state)
 	return 0;
 }
 
+static bool is_stopped(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[128] = "";
+	const char *name_end = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+
+	return name_end && name_end[1] && (name_end[2] == 'T' || name_end[2] == 't');
+}
+
+/* Waits as long as the collector may be working on the request, which one that uses no CPU time is not. */
+static bool await_answer(int fd, unsigned seconds)
+{
+	struct ucred peer = {0};
+	clockid_t cpu_clock;
+	const bool visible = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+			     peer.pid > 0 && clock_getcpuclockid(peer.pid, &cpu_clock) == 0;
+	const uint64_t began = monotonic_ns();
+	uint64_t moved = began, cpu_ns = 0;
+
+	while (poll(&(struct pollfd){fd, POLLIN, 0}, 1, GLANCE_MS) <= 0) {
+		const uint64_t now = monotonic_ns(), earlier_ns = cpu_ns;
+
+		cpu_ns = visible ? clock_ns(cpu_clock) : now;
+		if (cpu_ns != earlier_ns)
+			moved = now;
+		if (now - began >= seconds * NS_PER_SECOND || now - moved >= MOTIONLESS_SECONDS * NS_PER_SECOND ||
+		    (now - moved >= STOPPED_SECONDS * NS_PER_SECOND && is_stopped(peer.pid)))
+			return false;
+	}
+	return true;
+}
+
 static int exchange(struct run_place place, enum request request, struct run_state *state)
 {
-	AUTO_CLOSE int fd = run_connect(place, request == REQUEST_STATUS ? STATUS_SECONDS : WORK_SECONDS);
-	ssize_t size;
+	AUTO_CLOSE int fd = run_connect(place, STATUS_SECONDS);
 
 	if (fd < 0)
 		return fd;
 	/* A run that is ending may have answered already, and hung up. */
 	send(fd, &(char){(char)request}, 1, MSG_NOSIGNAL);
-	do
-		size = recv(fd, state, sizeof *state, MSG_TRUNC);
-	while (size < 0 && errno == EINTR);
+	if (!await_answer(fd, request == REQUEST_STATUS ? STATUS_SECONDS : WORK_SECONDS))
+		return -ETIMEDOUT;
+
+	ssize_t size = recv(fd, state, sizeof *state, MSG_TRUNC);
 	if (size <= 0)
 		return size ? -errno : -ECONNRESET;
 	take_state(state, size, place.id);
@@ -174,9 +213,12 @@ int run_demand(struct run_place place, enum request request, struct run_state *s
 				    error_set(err, ESRCH, "run %u has died, leaving its tape unfinished", place.id),
 				    "what it wrote still reports: txreport %s", state->volumes);
 	case RUN_SILENT:
-		return error_remedy(err, error_set(err, ETIMEDOUT, "run %u does not answer", place.id),
-				    "process %u may be stopped, or waiting for its disk; it will act when it goes on",
-				    place.id);
+		result = error_set(err, ETIMEDOUT, "run %u does not answer", place.id);
+		if (is_stopped((pid_t)place.id))
+			return error_remedy(err, result,
+					    "it is stopped, and will act once 'kill -CONT %u' lets it go on", place.id);
+		return error_remedy(err, result,
+				    "it may be frozen, or waiting for its disk; it will act when it goes on");
 	case RUN_FOREIGN:
 		return error_remedy(err, error_set(err, EPROTO, "run %u is of another version of txprof", place.id),
 				    "it took the request, but only that version can read its answer");

@@ -6,6 +6,7 @@ import pwd
 import re
 import signal
 import struct
+import subprocess
 import time
 import zlib
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from clients import Redis
-from harness import TAPE, TXPROF, TXREPORT, collect, paused, record, run, table, wait_until
+from harness import PATIENCE, TAPE, TXPROF, TXREPORT, collect, paused, record, run, spawn, table, wait_until
 from operating import all_runs, started, sudo_by, worker
 
 NOBODY = pwd.getpwnam("nobody")
@@ -73,6 +74,28 @@ def test_a_full_disk_stops_the_run_clearly_and_what_was_written_reports():
 
         said = record("ei", "--", "echo", "ran", tape=f"{tape}.second", status=1)
         assert "No space left" in said.stderr and said.stdout == ""
+
+
+def test_a_tape_that_is_deleted_fails_its_run():
+    with worker() as target, started("ma", "--pid", target.pid) as collector:
+        os.unlink(TAPE)
+        assert "was deleted" in collector.command("stop", status=1).stderr
+
+
+def test_each_volume_is_synced_when_it_closes():
+    script = f"{TXPROF} switch >/dev/null"
+    run("strace", "-f", "-b", "execve", "-y", "-e", "fdatasync", "-o", "calls", TXPROF, "run", "ei", "-o", TAPE, "--",
+        "sh", "-c", f"until {script}; do sleep 0.05; done")
+    assert re.findall(r"fdatasync\(\d+<.*/(.*)>", Path("calls").read_text()) == [TAPE, "test.002.rta"]
+
+
+def test_commands_give_up_on_a_stopped_collector_and_say_how_to_wake_it():
+    with worker() as target, collect("ma", "--pid", target.pid) as collector, paused(collector), \
+            contextlib.ExitStack() as stack:
+        commands = [stack.enter_context(spawn(TXPROF, name, stderr=subprocess.PIPE))
+                    for name in ("stop", "switch", "top")]
+        for command in commands:
+            assert command.wait(PATIENCE) == 1 and f"kill -CONT {collector.pid}" in command.stderr.read()
 
 
 def test_behind_a_stalled_collector_kept_and_lost_add_up():
