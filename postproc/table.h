@@ -31,7 +31,8 @@ enum cell_type {
 
 struct cell {
 	enum cell_type type;
-	bool estimate; /* marked for people; a table that has estimates also says so in a column */
+	bool estimate;	  /* marked for people; a table that has estimates also says so in a column */
+	bool lower_bound; /* the same, for a count from which some were lost */
 	union {
 		const char *text;
 		uint64_t number; /* CELL_FLAG to CELL_DATE */

@@ -1,6 +1,7 @@
 /* An analysis turns events into tables. It knows no output format. A new one is a file here and a row in list.c. */
 #pragma once
 
+#include "formats/tape/accuracy.h"
 #include "formats/text/selection.h"
 #include "postproc/replay/model.h"
 #include "postproc/table.h"
@@ -19,7 +20,12 @@ struct scope {
 	/* Events that have a context, counted in the first pass. */
 	uint64_t events, matched;
 	uint64_t orphaned; /* of `events`: those whose context or stack is not on the tape */
+
+	struct doubts doubts; /* of which counts are exact; known after the first pass */
 };
+
+/* All that a selection looks at. */
+struct subject context_subject(const struct context *context);
 
 /* Says why nothing matched, in a sentence with no full stop that the caller frees; NULL if something did. */
 char *scope_explain_emptiness(const struct scope *scope);

@@ -1,6 +1,10 @@
 /* MA: the mix of macros, counted, and their call sites, estimated from samples. */
+#include "formats/base/clock.h"
 #include "postproc/analyses/columns.h"
 #include "postproc/analyses/tally.h"
+#include "postproc/replay/volume.h"
+
+#include <sys/param.h>
 
 /* Its tally's count and weight are both the number of calls. */
 struct calls {
@@ -14,7 +18,8 @@ struct macros {
 	struct map calls; /* by cohort and macro */
 	struct map sites; /* by macro, cgroup, frame and CPU: samples, weighing the calls that they stand for */
 	double total;
-	bool estimated; /* the hooks worked in shifts, and so may have missed any macro */
+	uint64_t ticked; /* the time of the latest tick */
+	const struct volume *ticked_volume;
 };
 
 static void open_macros(void *state, const struct scope *scope)
@@ -32,40 +37,101 @@ static void add_calls(struct map *map, struct tally_key key, const struct calls 
 	calls->elapsed_ns += amount->elapsed_ns;
 }
 
-static void take_tally(struct macros *macros, const struct event *event)
+/* Before the first, that is the run's start or, if earlier volumes were not given, the usual time between ticks ago. */
+static uint64_t latest_tick(const struct macros *macros, const struct event *event)
 {
-	const struct record_tally *record = &event->record->tally;
-	bool timed = record->elapsed_ns != TAPE_UNKNOWN;
-	const struct calls calls = {
-		.tally = {.count = record->count, .weight = (double)record->count},
-		.errors = record->errors,
-		.interrupted = record->interrupted,
-		.timed = timed ? record->count : 0,
-		.elapsed_ns = timed ? record->elapsed_ns : 0,
-	};
+	const struct volume *volume = event->volume, *ticked = macros->ticked_volume;
 
-	add_calls(&macros->calls, KEY(event->context->cohort, event->macro), &calls);
-	macros->total += calls.tally.weight;
-	macros->estimated |= record->estimated;
+	if (ticked == volume ||
+	    (ticked && ticked->run == volume->run && ticked->condition.volume + 1 == volume->condition.volume))
+		return macros->ticked;
+	if (volume->condition.volume == 1 && event->run->started != TAPE_UNKNOWN)
+		return event->run->started;
+	return event->time - NS_PER_SECOND;
 }
 
-static void take_site(struct macros *macros, const struct event *event)
+/*
+ * A record sums up the time between two ticks, and precedes the second of them. Its own time is that of a tally's last
+ * call, or of a site's first. Returns the part of it that lies between --from and --to, taking its calls to be even.
+ */
+static double share_in_scope(const struct macros *macros, const struct event *event)
+{
+	const struct scope *scope = macros->scope;
+	const uint64_t time = event->time;
+	const uint64_t ticked = latest_tick(macros, event);
+	uint64_t begin = time, end = time;
+
+	if (event->record->type == RECORD_TALLY)
+		begin = MIN(time, ticked);
+	else
+		end = MAX(time, ticked + NS_PER_SECOND);
+	if (begin == end)
+		return scope_covers(scope, time);
+
+	const uint64_t from = MAX(begin, scope->from), to = MIN(end, scope->to);
+	return from < to ? (double)(to - from) / (double)(end - begin) : 0;
+}
+
+static uint64_t part_of(uint64_t whole, double share)
+{
+	return share < 1 ? (uint64_t)round((double)whole * share) : whole;
+}
+
+static void take_tally(struct macros *macros, const struct event *event, double share)
+{
+	const struct record_tally *record = &event->record->tally;
+	const uint64_t count = part_of(record->count, share);
+	bool timed = record->elapsed_ns != TAPE_UNKNOWN;
+	const struct calls calls = {
+		.tally = {.count = count, .weight = (double)count},
+		.errors = part_of(record->errors, share),
+		.interrupted = part_of(record->interrupted, share),
+		.timed = timed ? count : 0,
+		.elapsed_ns = timed ? part_of(record->elapsed_ns, share) : 0,
+	};
+
+	if (!count)
+		return;
+	add_calls(&macros->calls, KEY(event->context->cohort, event->macro), &calls);
+	macros->total += calls.tally.weight;
+}
+
+static void take_site(struct macros *macros, const struct event *event, double share)
 {
 	const struct record_site *record = &event->record->site;
+	const uint64_t weight = part_of(record->weight, share);
 	/* A weight of enter or back is a count of calls that were all seen. */
-	uint64_t seen = is_enter_or_back(event->macro) ? record->weight : 1;
+	uint64_t seen = is_enter_or_back(event->macro) ? weight : 1;
 
-	tally_add(&macros->sites,
-		  KEY(event->macro, event->context->cohort->cgroup, macro_site(event), KEY_NUMBER(record->cpu)),
-		  sizeof(struct tally), (struct tally){.count = seen, .weight = (double)record->weight});
+	if (weight)
+		tally_add(&macros->sites,
+			  KEY(event->macro, event->context->cohort->cgroup, macro_site(event), KEY_NUMBER(record->cpu)),
+			  sizeof(struct tally), (struct tally){.count = seen, .weight = (double)weight});
+}
+
+/* A record whose own time is outside the scope may still reach into it. */
+static bool is_selected(const struct scope *scope, const struct event *event)
+{
+	if (scope_covers(scope, event->time))
+		return event->selected;
+
+	const struct subject subject = context_subject(event->context);
+	return selection_matches_event(scope->selection, &subject);
 }
 
 static void take_event(void *state, const struct event *event)
 {
-	if (event->record->type == RECORD_TALLY)
-		take_tally(state, event);
-	else
-		take_site(state, event);
+	struct macros *macros = state;
+
+	if (event->record->type == RECORD_TICK) {
+		macros->ticked_volume = event->volume;
+		macros->ticked = event->time;
+		return;
+	}
+	const double share = share_in_scope(macros, event);
+
+	if (share > 0 && is_selected(macros->scope, event))
+		(event->record->type == RECORD_TALLY ? take_tally : take_site)(macros, event, share);
 }
 
 static void close_macros(void *state)
@@ -87,16 +153,16 @@ static void close_macros(void *state)
 	{"elapsed_ns", "TIME", COLUMN_TOTAL | COLUMN_SPARSE}, \
 	{"avg_ns", "AVG", COLUMN_SPARSE}, \
 	{"estimated", NULL, 0}
-#define CALLS_CELLS(macro, calls, total, seconds, estimated) \
+#define CALLS_CELLS(macro, calls, total, seconds) \
 	cell_text(macro), \
-	cell_estimate(cell_count((calls)->tally.count), estimated), \
+	cell_count((calls)->tally.count), \
 	cell_percent((calls)->tally.weight, total), \
 	cell_ratio((calls)->tally.weight, seconds), \
-	cell_estimate(cell_count((calls)->errors), (estimated) && (calls)->errors), \
+	cell_count((calls)->errors), \
 	cell_count((calls)->interrupted), \
 	cell_ns((calls)->timed ? (calls)->elapsed_ns : TAPE_UNKNOWN), \
 	cell_ns((calls)->timed ? (calls)->elapsed_ns / (calls)->timed : TAPE_UNKNOWN), \
-	cell_flag(estimated)
+	cell_flag(false) /* until inexact.c finds otherwise */
 /* clang-format on */
 
 static const struct column summary_columns[] = {CALLS_COLUMNS, {"cumulative", "CUM", 0}};
@@ -112,7 +178,7 @@ static void summary_rows(void *state, struct rows *out)
 
 	AUTO_FREE void **ranked = tally_ranked(&by_macro);
 	ranked_for_each (struct calls, calls, ranked)
-		ROW(out, CALLS_CELLS(tally_part(calls, 0), calls, macros->total, seconds, macros->estimated),
+		ROW(out, CALLS_CELLS(tally_part(calls, 0), calls, macros->total, seconds),
 		    cell_percent(so_far += calls->tally.weight, macros->total));
 }
 
@@ -139,7 +205,7 @@ static void grouped_rows(const struct macros *macros, bool by_action, struct row
 		const struct tally *group = tally_part(calls, 0);
 
 		ROW(out, cell_text(tally_part(group, 0)), cell_text(tally_part(group, 1)),
-		    CALLS_CELLS(tally_part(calls, 1), calls, group->weight, seconds, macros->estimated));
+		    CALLS_CELLS(tally_part(calls, 1), calls, group->weight, seconds));
 	}
 }
 
@@ -257,6 +323,8 @@ const struct analysis ma_report = {
 	.state_size = sizeof(struct macros),
 	.open = open_macros,
 	.close = close_macros,
-	.listener = {.records = RECORD_BIT(RECORD_TALLY) | RECORD_BIT(RECORD_SITE), .event = take_event},
+	.listener = {.records = RECORD_BIT(RECORD_TALLY) | RECORD_BIT(RECORD_SITE) | RECORD_BIT(RECORD_TICK),
+		     .unselected = true,
+		     .event = take_event},
 	ANALYSIS_TABLES(tables),
 };

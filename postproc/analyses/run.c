@@ -229,6 +229,26 @@ static void loss_rows(void *state, struct rows *out)
 		ROW(out, cell_text(tally_part(loss, 0)), cell_text(tally_part(loss, 1)), cell_count(loss->count));
 }
 
+static const struct column accuracy_columns[] = {
+	{"analysis", "ANALYSIS", 0},
+	{"counts", "COUNTS OF", 0},
+	{"accuracy", "ACCURACY", 0},
+	{"reason", "REASON", COLUMN_WRAPS | COLUMN_SPARSE},
+};
+
+static void accuracy_rows(void *state, struct rows *out)
+{
+	const struct scope *scope = ((const struct runs *)state)->scope;
+
+	for (enum measured measure = 0; measure < MEASURES; measure++) {
+		AUTO_FREE char *reason = doubts_explain(&scope->doubts, measure);
+
+		if (replay_collected(scope->replay, measure_analysis(measure)))
+			ROW(out, cell_text(measure_analysis(measure)), cell_text(measure_name(measure)),
+			    cell_text(accuracy_name(doubts_accuracy(&scope->doubts, measure))), cell_text(reason));
+	}
+}
+
 static const struct column setting_columns[] = {
 	{"run", NULL, 0},	{"host", "HOST", COLUMN_COMMON},
 	{"name", "SETTING", 0}, {"changes", "CHANGES", COLUMN_TELLING},
@@ -300,6 +320,10 @@ static const struct table tables[] = {
 		.brief_rows = 20,
 		.rows = loss_rows,
 	},
+	{.name = "run.accuracy",
+	 .title = "WHICH COUNTS ARE EXACT",
+	 TABLE_COLUMNS(accuracy_columns),
+	 .rows = accuracy_rows},
 	{
 		.name = "run.settings",
 		.title = "SETTINGS",

@@ -5,6 +5,23 @@
 
 #include <inttypes.h>
 
+struct subject context_subject(const struct context *context)
+{
+	const struct cohort *cohort = context->cohort;
+
+	return (struct subject){
+		.program = cohort->program,
+		.executable = context->executable,
+		.owner = cohort->owner,
+		.cgroup = cohort->cgroup_path,
+		.pid = context->pid,
+		.ancestors = context->ancestors,
+		.kind = cohort->kind,
+		.action = cohort->action,
+		.peer = context->peer,
+	};
+}
+
 double scope_seconds(const struct scope *scope)
 {
 	return (double)replay_covered_ns(scope->replay, NULL, scope->from, scope->to) / 1e9;
