@@ -2,10 +2,10 @@
 #include "formats/elf/image.h"
 
 #include "formats/base/file.h"
+#include "formats/elf/inflate.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +14,12 @@
 #define MAX_SEGMENTS 4096
 #define MAX_NOTE_BYTES 65536
 
+/* Its debug sections, as another ELF file. */
+struct inflated {
+	char *bytes;
+	Elf *elf;
+};
+
 struct image {
 	int fd;
 	struct stat status;
@@ -21,7 +27,7 @@ struct image {
 	size_t section_names;
 	struct image_segment *segments;
 	size_t segment_count;
-	VEC(void *) inflated; /* sections' contents, which libelf uses but does not own */
+	VEC(struct inflated) inflated;
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1];
 };
 
@@ -276,37 +282,14 @@ bool image_has_dwarf(const struct image *image)
 	return image_has_section(image, ".debug_info") || image_has_section(image, ".zdebug_info");
 }
 
-static bool unpack(const Elf_Data *packed, void *bytes, size_t size)
+static Elf *open_inflated(struct image *image)
 {
-	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	bool done = inflater && libdeflate_zlib_decompress(inflater, (const char *)packed->d_buf + sizeof(Elf64_Chdr),
-							   packed->d_size - sizeof(Elf64_Chdr), bytes, size,
-							   NULL) == LIBDEFLATE_SUCCESS;
+	size_t size;
+	char *bytes = inflate_debug_sections(image->elf, image->fd, &size);
 
-	libdeflate_free_decompressor(inflater);
-	return done;
-}
-
-/* libelf's zlib takes three times as long, and is left what this cannot do. */
-static void inflate_section(struct image *image, Elf_Scn *section)
-{
-	GElf_Shdr header;
-	GElf_Chdr packing;
-
-	if (image_is_32bit(image) || !gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
-	    packing.ch_type != ELFCOMPRESS_ZLIB || packing.ch_size > IMAGE_MAX_SECTION_BYTES)
-		return;
-	/* Some versions of libdw ask for the one, and some for the other. */
-	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
-	AUTO_FREE void *bytes = xrealloc(NULL, packing.ch_size, 1);
-
-	if (!data || !raw || !unpack(raw, bytes, packing.ch_size))
-		return;
-	*raw = *data = (Elf_Data){.d_buf = bytes, .d_size = packing.ch_size, .d_version = EV_CURRENT, .d_align = 1};
-	*vec_add(&image->inflated) = TAKE(bytes);
-	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-	header.sh_size = packing.ch_size;
-	gelf_update_shdr(section, &header);
+	if (!bytes)
+		return NULL;
+	return (*vec_add(&image->inflated) = (struct inflated){bytes, elf_memory(bytes, size)}).elf;
 }
 
 Dwarf *image_open_dwarf(struct image *image, bool (*is_wanted)(const char *section))
@@ -316,14 +299,10 @@ Dwarf *image_open_dwarf(struct image *image, bool (*is_wanted)(const char *secti
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
 		const char *name = gelf_getshdr(section, &header) ? section_name(image, &header) : "";
 
-		if (!strstr(name, "debug"))
-			continue;
-		if (is_wanted(name))
-			inflate_section(image, section);
-		else
+		if (strstr(name, "debug") && !is_wanted(name))
 			image_hide_section(section);
 	}
-	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	return dwarf_begin_elf(open_inflated(image) ?: image->elf, DWARF_C_READ, NULL);
 }
 
 struct image_section image_section(struct image *image, const char *name)
@@ -355,8 +334,10 @@ void image_free(struct image *image)
 		return;
 	elf_end(image->elf);
 	cleanup_close(&image->fd);
-	vec_for_each (bytes, &image->inflated)
-		free(*bytes);
+	vec_for_each (inflated, &image->inflated) {
+		elf_end(inflated->elf);
+		free(inflated->bytes);
+	}
 	free(image->inflated.items);
 	free(image->segments);
 	free(image);
