@@ -19,6 +19,7 @@
 #define FIRST_USER_NAMESPACE 0xeffffffdU
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
+#define USUAL_RATE 1000
 #define DESCRIPTORS_PER_CPU 8
 #define OTHER_DESCRIPTORS 512
 
@@ -131,6 +132,31 @@ static void check_restrictions(findings *found)
 			   : "kernel.kptr_restrict allows them");
 }
 
+static void check_sampling(findings *found)
+{
+	const long most = read_number("/proc/sys/kernel/perf_event_max_sample_rate");
+	/* The timer runs a little faster than its rate at times, and the kernel's limit holds for each tick. */
+	const bool throttles = most && most < 2L * USUAL_RATE;
+
+	if (most)
+		finding_add(found, "sampling", throttles ? VERDICT_LIMITED : VERDICT_OK,
+			    "lower --rate, or run sysctl kernel.perf_event_max_sample_rate=100000",
+			    "the kernel throttles a timer that passes %ld Hz%s", most,
+			    throttles ? ", so EI may lose samples at its usual rate" : "");
+}
+
+static void check_scheduler(findings *found)
+{
+	const bool counts = access("/proc/self/schedstat", F_OK) == 0;
+
+	finding_add(
+		found, "scheduler", counts ? VERDICT_OK : VERDICT_BROKEN,
+		"use a kernel built with CONFIG_SCHED_INFO, which CONFIG_SCHEDSTATS or CONFIG_TASK_DELAY_ACCT selects",
+		"%s",
+		counts ? "it counts the time that threads wait for a CPU"
+		       : "without CONFIG_SCHED_INFO, RC cannot tell how long threads wait for a CPU");
+}
+
 static void check_event_source(findings *found, const char *source, const char *subject, const char *users,
 			       const char *remedy)
 {
@@ -211,6 +237,8 @@ void check_machine(findings *found)
 	check_kernel(found);
 	check_capabilities(found);
 	check_restrictions(found);
+	check_sampling(found);
+	check_scheduler(found);
 	check_event_source(found, "uprobe", "uprobes", "--functions, --tls, and marker and function entries",
 			   "use a kernel built with CONFIG_UPROBE_EVENTS");
 	check_event_source(found, "breakpoint", "watchpoints", "pr --who",

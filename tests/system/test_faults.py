@@ -98,6 +98,13 @@ def test_commands_give_up_on_a_stopped_collector_and_say_how_to_wake_it():
             assert command.wait(PATIENCE) == 1 and f"kill -CONT {collector.pid}" in command.stderr.read()
 
 
+def test_doctor_names_a_throttled_timer_and_a_kernel_without_sched_info():
+    Path("rate").write_text("250\n")
+    script = "mount --bind rate /proc/sys/kernel/perf_event_max_sample_rate && mount -t tmpfs none /proc/$$"
+    said = run("unshare", "--mount", "sh", "-c", f"{script} && exec {TXPROF} doctor", status=1).stdout
+    assert re.search(r"limited +sampling .* 250 Hz", said) and re.search(r"FAILED +scheduler .*CONFIG_SCHED_INFO", said)
+
+
 def test_behind_a_stalled_collector_kept_and_lost_add_up():
     with worker() as target, collect("rc", "--pid", target.pid, "--buffer", "64K") as collector, paused(collector):
         target.do("forks 600")
