@@ -2,6 +2,8 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+# A second build with other flags takes the first one's BPF objects, to which the flags make no difference.
+BPF_BUILD ?= $(BUILD)
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 ifeq ($(origin CC),default)
@@ -51,20 +53,21 @@ $(BUILD)/lib%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(call objects_of,collectors tests/unit): | $(SKELETONS)
+$(call objects_of,collectors tests) $(BUILD)/obj/collectors/main.o: | $(SKELETONS)
 
+# The warnings are kept, so that `make lint` need not compile the file again.
 $(BUILD)/obj/%.o: %.c | build-packages-present
 	@mkdir -p $(@D)
 	@echo "CC   $<"
-	@$(COMPILE) -c $< -o $@
+	@$(COMPILE) -c $< -o $@ 2> $@.warnings; status=$$?; cat $@.warnings >&2; exit $$status
 
-$(BUILD)/obj/bpf/%.bpf.o: %.bpf.c | build-packages-present
+$(BPF_BUILD)/obj/bpf/%.bpf.o: %.bpf.c | build-packages-present
 	@mkdir -p $(@D)
 	@echo "BPF  $<"
 	@$(CLANG) $(BPF_DIALECT) -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	@$(BPFTOOL) gen object $@ $@.full
 
-$(BUILD)/generated/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+$(BUILD)/generated/%.skel.h: $(BPF_BUILD)/obj/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 

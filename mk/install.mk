@@ -1,9 +1,13 @@
-# `make install` and `make uninstall`, which take PREFIX and DESTDIR, and `make deb`.
+# `make install` and `make uninstall`, which take PREFIX and DESTDIR, `make deb` and `make dist`.
 
 PREFIX ?= /usr/local
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 DEB_ROOT := $(abspath $(BUILD))/deb
 DEB := $(BUILD)/txprof_$(VERSION)_amd64.deb
+DIST_ROOT := $(abspath $(BUILD))/dist/txprof-$(VERSION)
+DIST := $(BUILD)/txprof-$(VERSION)-linux-x86_64.tar.gz
+# The packages whose code is compiled into the programs, for their licences. Shared libraries are found without help.
+COMPILED_IN_PACKAGES += libbpf-dev libiberty-dev libxxhash-dev uthash-dev
 
 # Each is SOURCE:MODE:PLACE.
 INSTALLED := \
@@ -21,7 +25,7 @@ INSTALLED := \
 
 part = $(word $(1),$(subst :, ,$(2)))
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb dist
 
 install: all
 	@$(foreach file,$(INSTALLED),install -D -m $(call part,2,$(file)) $(call part,1,$(file)) '$(INSTALL_ROOT)/$(call part,3,$(file))' &&) \
@@ -38,3 +42,12 @@ deb:
 	@rm -rf '$(DEB_ROOT)'
 	@$(MAKE) --silent install PREFIX=/usr DESTDIR='$(DEB_ROOT)/tree'
 	@packaging/deb.sh '$(DEB_ROOT)' $(VERSION) '$(abspath $(DEB))'
+
+# The systemd unit needs a path, and takes the archive to be unpacked as /opt/txprof.
+dist: build-packages
+	@rm -rf '$(DIST_ROOT)'
+	@$(MAKE) --silent $(BUILD)/launcher install PREFIX=/opt/txprof INSTALL_ROOT='$(DIST_ROOT)' > /dev/null
+	@packaging/dist.sh '$(DIST_ROOT)' '$(abspath $(BUILD))/launcher' '$(abspath $(DIST))' $(COMPILED_IN_PACKAGES)
+
+$(BUILD)/launcher: $(BUILD)/obj/packaging/launcher.o
+	@$(CC) $(CFLAGS) $(LDFLAGS) -static $^ -o $@

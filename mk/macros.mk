@@ -7,4 +7,4 @@ $(BUILD)/generated/macros_%.h: | build-packages-present
 	@echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - | sed -nE 's/^#define __NR_(\w+) ([0-9]+)$$/MACRO(\1, \2)/p' > $@
 	@test -s $@
 
-$(BUILD)/obj/collectors/macros/names_x86_64.o $(BUILD)/obj/lint/collectors/macros/names_x86_64.c.ok: $(MACRO_LISTS)
+$(BUILD)/obj/collectors/macros/names_x86_64.o: $(MACRO_LISTS)

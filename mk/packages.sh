@@ -1,18 +1,26 @@
 #!/bin/sh
 # packages.sh check|install PACKAGE...: names, or installs, the Debian packages that are missing.
-set -eu
+# A name that ends in ? is wanted only if apt has it.
+set -euf
 verb=$1
 shift
 
-# Without dpkg there is nothing to ask: the compiler will say what it lacks.
-command -v dpkg-query >/dev/null || exit 0
+# Without apt there is nothing to install from, and the build names what it lacks.
+command -v apt-get >/dev/null || exit 0
 
-# shellcheck disable=SC2016 # the braces are dpkg-query's
-present=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null || true)
-missing=
-for package in "$@"; do
-	echo "$present" | grep -qxF "$package installed" || missing="$missing $package"
-done
+find_missing() {
+	# shellcheck disable=SC2016,SC2046 # the braces are dpkg-query's; one word a package
+	present=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' $(echo "$@" | tr -d '?') 2>/dev/null || true)
+	missing=
+	for word in "$@"; do
+		package=${word%'?'}
+		echo "$present" | grep -qxF "$package installed" && continue
+		[ "$package" = "$word" ] || apt-cache show "$package" 2>/dev/null | grep -q '^Filename:' || continue
+		missing="$missing $package"
+	done
+}
+
+find_missing "$@"
 [ -n "$missing" ] || exit 0
 
 if [ "$verb" = check ] || [ "$(id -u)" != 0 ]; then
@@ -31,5 +39,6 @@ if [ ! -e $policy ]; then
 fi
 export DEBIAN_FRONTEND=noninteractive
 apt-get -qq -o DPkg::Lock::Timeout=300 update
+find_missing "$@"
 # shellcheck disable=SC2086 # one word a package
 apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends $missing

@@ -7,4 +7,4 @@ $(BUILD)/generated/page.inc: mk/page.awk $(wildcard $(PAGE)/*)
 	@awk -v folder=$(PAGE) -f mk/page.awk $(PAGE)/page.html | sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' > $@
 	@grep -q '</html>' $@
 
-$(BUILD)/obj/postproc/html/html.o $(BUILD)/obj/lint/postproc/html/html.c.ok: $(BUILD)/generated/page.inc
+$(BUILD)/obj/postproc/html/html.o: $(BUILD)/generated/page.inc

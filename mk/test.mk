@@ -2,8 +2,11 @@
 
 PYTEST := /usr/bin/python3 -B -m pytest -p no:cacheprovider
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED := $(BUILD)/sanitized
+# Between them these take the collector through each analysis, and through the files and bytes that it does not trust.
+SANITIZED_TESTS += together names stacks moving_code functions markers sockets
 
-.PHONY: test test-unit test-system test-sanitized expected-reports
+.PHONY: test test-unit test-system test-sanitized test-unit-sanitized test-system-sanitized sanitized expected-reports
 
 test: test-packages
 	@$(MAKE) --no-print-directory test-unit
@@ -16,7 +19,21 @@ test-system: all
 	$(PYTEST) -q tests/system
 
 test-sanitized: test-packages
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test-unit
+	@$(MAKE) --no-print-directory test-unit-sanitized
+	@$(MAKE) --no-print-directory test-system-sanitized
+
+sanitized: $(SKELETONS)
+	@$(MAKE) --no-print-directory BUILD=$(SANITIZED) BPF_BUILD=$(BUILD) CFLAGS='-O1 -g1 $(SANITIZERS)' \
+		all $(SANITIZED)/unit-tests
+
+test-unit-sanitized: sanitized
+	$(SANITIZED)/unit-tests
+
+# A test may expect the status with which a sanitizer would end a program, so they are given one of their own.
+test-system-sanitized: sanitized samples
+	@ln -sfn ../samples $(SANITIZED)/samples
+	TXPROF_BUILD=$(SANITIZED) ASAN_OPTIONS=exitcode=86 UBSAN_OPTIONS=exitcode=86:print_stacktrace=1 \
+		$(PYTEST) -q $(wildcard $(SANITIZED_TESTS:%=tests/system/test_%.py))
 
 $(BUILD)/unit-tests: $(BUILD)/obj/tests/unit/main.o $(call objects_of,tests/unit) \
 		$(BUILD)/libcollectors.a $(BUILD)/libpostproc.a $(BUILD)/libformats.a

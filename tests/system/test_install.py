@@ -1,17 +1,20 @@
-"""What `make install` and `make deb` put in place works without the checkout."""
+"""What `make install`, `make deb` and `make dist` put in place works without the checkout."""
 
+import json
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, TXPROF, TXREPORT, run
+from harness import BUILD, ROOT, TXPROF, TXREPORT, Rows, build, run
 
 COMMANDS = ["run", "start", "status", "top", "switch", "stop", "doctor"]
 
 
-def make(*arguments):
-    run("env", "-u", "MAKEFLAGS", "make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *arguments)
+def make(*arguments, **options):
+    return run("env", "-u", "MAKEFLAGS", "make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *arguments, **options)
 
 
 def files_under(folder):
@@ -36,6 +39,35 @@ def test_the_package_names_its_libraries_and_runs_with_the_checkout_hidden(folde
     run("dpkg-deb", "--extract", "txprof.deb", "root")
     script = f"mount -t tmpfs none {ROOT} && root/usr/bin/txprof run ma -- true && root/usr/bin/txreport txprof.rta"
     assert "exit_group" in run("unshare", "--mount", "sh", "-c", script).stdout
+
+
+def test_the_archive_runs_in_a_root_that_holds_nothing_else_and_has_its_libraries_licences(folder):
+    make("dist", f"DIST={folder}/txprof.tar.gz", f"DIST_ROOT={folder}/work/txprof")
+    home = Path("root/any place")
+    for name in home, "root/proc", "root/sys":
+        os.makedirs(name)
+    run("tar", "-xf", "txprof.tar.gz", "-C", home, "--strip-components=1")
+    os.symlink("any place/bin/txprof", "root/link")
+    shutil.copy(build("on_demand", "-static"), "root")
+    script = ("mount -t proc none root/proc && mount --rbind /sys root/sys && "
+              "TXPROF_RUN_DIR=/runs chroot root /link run ei,ma,rc --sample 1 -- /on_demand")
+    run("unshare", "--mount", "sh", "-c", script, input="calls 1000\n")
+
+    Path("root/control").write_text("--table ma.summary --format json -o /macros.json\n", encoding="utf-16")
+    run("chroot", "root", "/any place/bin/txreport", "/txprof.rta", "--control", "/control")
+    assert Rows(json.loads(Path("root/macros.json").read_text())).one(macro="getppid")["count"] == 1000
+    notices = {path.stem for path in home.glob("share/doc/txprof/licences/*.copyright")}
+    assert notices >= {"libc6", "libbpf1", "libiberty-dev", "libzstd1"}
+    assert (home / "share/doc/txprof/licences/common-licenses/LGPL-3").exists()
+
+
+def test_without_apt_make_names_what_is_missing(folder):
+    for name in "env make find nproc sort grep tr cut sed gcc as ld clang bpftool".split():
+        Path(name).symlink_to(f"/usr/bin/{name}" if Path(f"/usr/bin/{name}").exists() else shutil.which(name))
+    bare = {"env": {"PATH": str(folder)}}
+    make("build-packages-present", **bare)
+    said = make("build-packages-present", "POSTPROC_LIBS=-labsent", "CLANG=no-clang", status=2, **bare).stderr
+    assert "programs are missing: no-clang\n" in said and "libraries are missing: libabsent\n" in said
 
 
 def test_systemd_accepts_the_unit(folder):

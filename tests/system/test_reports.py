@@ -80,6 +80,8 @@ def blocks_of_the_manual(language):
     return re.findall(f"```{language}\n(.*?)```", section, re.DOTALL)
 
 
+@pytest.mark.skipif("CI" not in os.environ and not Path("/usr/sbin/clickhouse-server").exists(),
+                    reason="ClickHouse is not installed, and Debian 13 has no package of it")
 def test_clickhouse_gives_txreports_figures_from_the_documented_commands(tapes):
     create, load = blocks_of_the_manual("sh")
     Path("postproc").symlink_to(ROOT / "postproc")
