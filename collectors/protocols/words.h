@@ -9,6 +9,7 @@ enum word_list {
 	WORDS_MEMCACHED,
 	WORDS_MEMCACHED_STORAGE, /* the fifth word of the line is the length of the data after it */
 	WORDS_RESP,
+	WORDS_RESP_ERRORS,
 	WORDS_RESP_MODULES, /* what comes before the dot in a command such as JSON.GET */
 	WORDS_SQL,
 };
