@@ -136,6 +136,7 @@ enum column_hint {
 	COLUMN_TELLING = 1 << 11, /* a row with zero here is not worth a place in the default report */
 	COLUMN_WRAPS = 1 << 12,	  /* gets more room than other words, and goes on in later lines where they are cut */
 	COLUMN_SPARE = 1 << 13,	  /* left out where others would have to be cut short for it */
+	COLUMN_LINES = 1 << 20,	  /* lines between newlines, each with its own indent; only in a `plain` table */
 };
 
 struct column {
@@ -164,6 +165,7 @@ struct table {
 	unsigned brief_groups; /* and this many groups; 0 is all */
 	unsigned brief_least;  /* and leaves out a table with fewer rows than this, as saying nothing new */
 	bool upright;	       /* few rows and many columns: text prints a line a column */
+	bool plain;	       /* text prints each row as a paragraph, a column a line, with no headings */
 
 	/* One of these is set. `state` is the analysis's, after its last pass. They may be called in any order. */
 	void (*rows)(void *state, struct rows *out);

@@ -6,16 +6,19 @@
 #include "postproc/replay/model.h"
 #include "postproc/table.h"
 
+struct links;
 struct replay;
 
 /* What one report covers. Times are as in struct event. */
 struct scope {
 	const struct replay *replay;
 	const struct selection *selection;
-	uint64_t origin;   /* when the earliest run began: tables count their seconds from here */
-	uint64_t from, to; /* 0 and UINT64_MAX unless the report is cut by time */
-	uint64_t interval; /* of timelines; 0 lets them choose */
-	double fail_over;  /* the fraction given with --fail-over, or 0 */
+	const struct links *links; /* NULL unless a listener needs them */
+	uint64_t origin;	   /* when the earliest run began: tables count their seconds from here */
+	uint64_t from, to;	   /* 0 and UINT64_MAX unless the report is cut by time */
+	uint64_t interval;	   /* of timelines; 0 lets them choose */
+	double fail_over;	   /* the fraction given with --fail-over, or 0 */
+	const char *request;	   /* the ID given with --request, or NULL */
 
 	/* Events that have a context, counted in the first pass. */
 	uint64_t events, matched;
@@ -48,6 +51,7 @@ double scope_seconds(const struct scope *scope);
 struct listener {
 	uint64_t records;				       /* RECORD_BIT of each type that it takes */
 	bool unselected;				       /* it takes events outside the selection too */
+	bool needs_links;				       /* see links.h */
 	void (*event)(void *state, const struct event *event); /* NULL if only streamed tables need events */
 	/* Called after each pass; true asks for another. May be NULL. */
 	bool (*end_pass)(void *state);
@@ -69,13 +73,16 @@ enum outcome {
 struct analysis {
 	const char *collected_by; /* the collector's analysis that it needs, such as "ei"; NULL for none */
 	enum sides sides;
+	const struct analysis *state_of; /* if set, it has only tables, which are given that analysis's state */
 	/* Its state begins as this many zero bytes, and `open` (may be NULL) prepares it. `scope` outlives it. */
 	size_t state_size;
 	void (*open)(void *state, const struct scope *scope);
 	void (*close)(void *state); /* frees what the state holds; may be NULL */
 	struct listener listener;
 	enum outcome (*judge)(void *state); /* for --fail-over; may be NULL */
-	const struct table *tables;	    /* in the order of the report */
+	/* Says why its tables cannot be made, after its last pass. May be NULL. */
+	int (*check)(void *state, struct error *err);
+	const struct table *tables; /* in the order of the report */
 	size_t table_count;
 };
 

@@ -2,11 +2,12 @@
 #include "postproc/analyses/analysis.h"
 
 extern const struct analysis run_report, compare_report, hosts_report, ei_programs_report, ei_functions_report,
-	ei_tree_report, ei_time_report, ea_report, ma_report, rc_detail_report, rc_waits_report, rc_entries_report,
-	pr_report, tail_report;
+	ei_tree_report, ei_time_report, ea_report, ma_report, rc_detail_report, rc_waits_report, rc_calls_report,
+	rc_entries_report, pr_report, tail_report;
 
 const struct analysis *const report_analyses[] = {
-	&run_report,	  &compare_report,    &hosts_report, &ei_programs_report, &ei_functions_report,
-	&ei_tree_report,  &ei_time_report,    &ea_report,    &ma_report,	  &rc_detail_report,
-	&rc_waits_report, &rc_entries_report, &pr_report,    &tail_report,	  NULL,
+	&run_report,	      &compare_report,	 &hosts_report,	   &ei_programs_report,
+	&ei_functions_report, &ei_tree_report,	 &ei_time_report,  &ea_report,
+	&ma_report,	      &rc_detail_report, &rc_waits_report, &rc_calls_report,
+	&rc_entries_report,   &pr_report,	 &tail_report,	   NULL,
 };

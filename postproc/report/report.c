@@ -1,6 +1,7 @@
 /* Drives one report's analyses and format through the passes. */
 #include "postproc/report/report.h"
 
+#include "postproc/analyses/links.h"
 #include "postproc/analyses/tally.h"
 #include "postproc/report/contents.h"
 #include "postproc/report/event_filter.h"
@@ -60,13 +61,24 @@ static struct worker *worker_for(struct report *report, const struct analysis *a
 	return worker;
 }
 
+static bool needs_links(const struct format *format, const contents_list *contents)
+{
+	vec_for_each (item, contents)
+		if ((item->analysis->state_of ?: item->analysis)->listener.needs_links)
+			return true;
+	return format->listener.needs_links;
+}
+
 static int add_sections(struct report *report, struct error *err)
 {
 	contents_list contents = {0};
 	int result = contents_choose(report->request, report->scope.replay, &contents, err);
 
+	/* Workers end each pass in turn, so the links are ready for those that follow. */
+	if (needs_links(report->request->format, &contents))
+		report->scope.links = worker_for(report, &links_analysis)->state;
 	vec_for_each (item, &contents) {
-		struct worker *worker = worker_for(report, item->analysis);
+		struct worker *worker = worker_for(report, item->analysis->state_of ?: item->analysis);
 
 		if (item->table)
 			*vec_add(&report->sections) = (struct section){item->table, worker};
