@@ -41,6 +41,7 @@ struct run_options {
 	bool data;			  /* EA */
 	text_list functions;		  /* EA and MA */
 	bool tls;
+	bool tls_optional; /* with `tls`: it is no fault if no process has a TLS library */
 	bool light; /* no hook on system calls */
 	struct routes routes;
 	VEC(struct address_range) ranges; /* PR */
