@@ -8,7 +8,7 @@
 #define SNAPSHOT_IP 16
 #define SNAPSHOT_PAGE 4096
 #define SNAPSHOT_MAX_BYTES (256 * 1024)
-#define SNAPSHOT_MAX_WORDS 3072
+#define SNAPSHOT_MAX_WORDS 3968
 
 enum snapshot_flags {
 	SNAPSHOT_USER = 1 << 0, /* the registers are valid; a kernel thread, or one deep in exit, has none */
@@ -18,7 +18,7 @@ enum snapshot_flags {
 
 /*
  * Followed by `kernel_frames` addresses, innermost first; `stack_bytes` of the stack from `stack_start` up;
- * `second_bytes` from `second_start`; and `words` that the process's language runtime appended.
+ * and `second_bytes`: a copy from `second_start` up, and last the `words` that the process's runtime appended.
  */
 struct snapshot {
 	__u64 registers[SNAPSHOT_REGISTERS];
@@ -35,6 +35,6 @@ struct snapshot {
 /* With all that follows it. */
 static inline __u32 snapshot_bytes(const struct snapshot *snapshot)
 {
-	return sizeof *snapshot + (snapshot->kernel_frames + snapshot->words) * sizeof(__u64) + snapshot->stack_bytes +
+	return sizeof *snapshot + snapshot->kernel_frames * sizeof(__u64) + snapshot->stack_bytes +
 	       snapshot->second_bytes;
 }

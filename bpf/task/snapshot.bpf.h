@@ -82,7 +82,7 @@ static __always_inline void snapshot_write(struct bpf_dynptr *ring, __u32 offset
 	snapshot->stack_start = span->first.start;
 	snapshot->stack_bytes = span->first.bytes;
 	snapshot->second_start = span->second.start;
-	snapshot->second_bytes = second_bytes;
+	snapshot->second_bytes = second_bytes + words * sizeof(__u64);
 	snapshot->words = words;
 	snapshot->parked_sp = span->parked_sp;
 	snapshot->parked_ip = span->parked_ip;

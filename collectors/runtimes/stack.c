@@ -44,7 +44,8 @@ bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *byte
 
 	if (first_holds(snapshot, address, size))
 		copy += address - snapshot->stack_start;
-	else if (holds(snapshot->second_start, snapshot->second_bytes, address, size))
+	else if (holds(snapshot->second_start, snapshot->second_bytes - snapshot->words * sizeof(uint64_t), address,
+		       size))
 		copy += snapshot->stack_bytes + (address - snapshot->second_start);
 	else
 		return false;

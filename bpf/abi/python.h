@@ -1,0 +1,45 @@
+/* Where one CPython process keeps its state. In its script_call, `line` is the function's first line. */
+#pragma once
+
+#include <linux/types.h>
+
+/* As much of a code object as holds all that is read of it. */
+#define PYTHON_CODE_BYTES 144
+
+/* The header that all strings have. */
+#define PYTHON_STRING_BYTES 40
+#define PYTHON_STRING_LENGTH 16
+#define PYTHON_STRING_STATE 32
+#define PYTHON_STATE_WIDTH(state) ((state) >> 2 & 7)
+#define PYTHON_STATE_COMPACT 0x20
+#define PYTHON_STATE_ASCII 0x40
+
+/* Offsets, in bytes. */
+struct python_layout {
+	__u16 minor; /* the 11 of 3.11 */
+	__u16 interpreter_next, interpreter_threads, interpreter_collecting;
+	__u16 interpreter_gil; /* of a pointer; 0 where there is one GIL for all */
+	__u16 thread_id, thread_frame;
+	__u16 frame_previous, frame_code, frame_instruction;
+	__u16 frame_mark; /* the byte that tells which frames begin a native call; no field that is read lies beyond its
+			     word */
+	__u16 code_first_line, code_file, code_name, code_lines, code_instructions;
+	__u16 ascii_text, other_text; /* in a string */
+};
+
+struct python_settings {
+	__u64 interpreters; /* the address of the list's head */
+	__u64 thread_key;   /* of the number of the pthread key that leads to each thread's state */
+	__u64 gil;	    /* where there is one for all */
+	struct python_layout layout;
+};
+
+/* A string's characters, from its header. Returns false if it is no compact string, as names always are. */
+static inline int python_text(const struct python_layout *layout, __u64 length, __u32 state, __u32 *offset,
+			      __u64 *bytes, __u32 *width)
+{
+	*offset = state & PYTHON_STATE_ASCII ? layout->ascii_text : layout->other_text;
+	*width = PYTHON_STATE_WIDTH(state);
+	*bytes = length * *width;
+	return (state & PYTHON_STATE_COMPACT) && (*width == 1 || *width == 2 || *width == 4);
+}

@@ -1,0 +1,322 @@
+/* Reads script records, names each distinct frame once, and finds the native call that runs it. */
+#include "collectors/runtimes/interpreter.h"
+
+#include <string.h>
+
+#define MOST_NAMED 100000
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+#define LAST_CODE_POINT 0x10ffff
+
+struct reading {
+	struct interpreter *interpreter;
+	struct target *target;
+	struct runtime_stack *stack;
+	const __u64 *words;
+	uint64_t hashes[SNAPSHOT_MAX_WORDS]; /* by the word at which a text's record begins; 0 at the others read so far
+					      */
+	const struct script_frame *waiting[SNAPSHOT_MAX_WORDS / SCRIPT_CALL_WORDS + 1]; /* for their loop's record */
+	size_t waiting_count;
+	size_t next_native; /* the innermost native frame that is outside all that has been put */
+	bool has_put;
+};
+
+enum attach_result interpreter_attach(struct interpreter *interpreter, struct target *target, void **state)
+{
+	struct interpreter_process *process = *state = xcalloc(1, sizeof *process);
+
+	*process = (struct interpreter_process){interpreter, target};
+	return ATTACH_DONE;
+}
+
+struct code_range exported_function(const struct runtime_file *file, const char *name)
+{
+	struct code_range range = {0};
+
+	runtime_file_exports(file, name, &range.start, &range.size);
+	return range;
+}
+
+void text_to_utf8(const void *bytes, size_t size, unsigned width, char *to)
+{
+	static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+	const size_t step = width == 2 || width == 4 ? width : 1;
+
+	for (size_t at = 0; at + step <= size; at += step) {
+		uint32_t point = 0;
+
+		memcpy(&point, (const char *)bytes + at, step);
+		point = point > LAST_CODE_POINT ? '?' : point;
+		unsigned more = !width || point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+		*to++ = (char)(leads[more] | point >> 6 * more);
+		while (more--)
+			*to++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+	}
+	*to = '\0';
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * GOLDEN_RATIO;
+	return hash ^ hash >> 29;
+}
+
+/* Never 0. */
+static uint64_t hash_text(const void *bytes, size_t size, unsigned width)
+{
+	uint64_t hash = mix(size, (uint64_t)width << 32), word;
+
+	for (; size >= sizeof word; size -= sizeof word, bytes = (const char *)bytes + sizeof word) {
+		memcpy(&word, bytes, sizeof word);
+		hash = mix(hash, word);
+	}
+	word = 0;
+	memcpy(&word, bytes, size);
+	return mix(hash, word) | 1;
+}
+
+static void read_absent_text(const struct reading *reading, size_t at, struct raw_text *text)
+{
+	if (!reading->interpreter->read_text(reading->interpreter, reading->target,
+					     reading->words[at] >> SCRIPT_KIND_BITS, text))
+		text->size = text->width = 0;
+}
+
+static void copy_text(const struct reading *reading, size_t at, char *to)
+{
+	struct script_text head;
+	struct raw_text text;
+
+	memcpy(&head, reading->words + at, sizeof head);
+	if (!reading->hashes[at]) {
+		*to = '\0';
+	} else if (head.kind == SCRIPT_TEXT) {
+		text_to_utf8(reading->words + at + 1, head.bytes, head.width, to);
+	} else {
+		read_absent_text(reading, at, &text);
+		text_to_utf8(text.bytes, text.size, text.width, to);
+	}
+}
+
+static const struct script_frame *name_call(struct reading *reading, const struct script_call *record)
+{
+	struct interpreter *interpreter = reading->interpreter;
+	const uint64_t *hashes = reading->hashes;
+	const uint64_t texts = mix(mix(mix(0, hashes[record->function]), hashes[record->scope]), hashes[record->file]);
+	const uint64_t key[] = {mix(mix(texts, record->code), record->line),
+				(uint64_t)record->flags << 32 | record->position};
+	const struct script_frame **known = map_find(&interpreter->named, key, sizeof key);
+	struct named_call call;
+	bool lasting = true;
+
+	if (known)
+		return *known;
+	call.record = *record;
+	call.identity = key[0];
+	copy_text(reading, record->function, call.function);
+	copy_text(reading, record->scope, call.scope);
+	copy_text(reading, record->file, call.file);
+
+	const struct script_frame *frame = interpreter->name(interpreter, reading->target, &call, &lasting);
+	if (map_count(&interpreter->named) == MOST_NAMED)
+		map_clear(&interpreter->named);
+	if (lasting)
+		*(const struct script_frame **)map_get(&interpreter->named, key, sizeof key, sizeof frame, NULL) =
+			frame;
+	return frame;
+}
+
+static bool is_within(const struct reading *reading, const struct native_frame *frame, struct code_range range)
+{
+	return frame->in_runtime &&
+	       frame->address - frame->returned_to - reading->target->bias - range.start < range.size;
+}
+
+static size_t count_loop_calls(struct reading *reading)
+{
+	const struct runtime_stack *stack = reading->stack;
+	size_t count = 0;
+
+	for (const struct native_frame *frame = stack->native; frame < stack->native + stack->count; frame++) {
+		if (!is_within(reading, frame, reading->interpreter->loop))
+			continue;
+		count++;
+		if (frame->returned_to && frame->top)
+			reading->interpreter->loop_frame_bytes = frame->top - frame->sp;
+	}
+	return count;
+}
+
+/*
+ * The native call that holds `address` in its part of the stack, or with none, the next call of the loop; else the
+ * count. A compiler moves a function's rarer paths outside its symbol, where only the size of the frame gives it away.
+ */
+static size_t find_loop(const struct reading *reading, uint64_t address, bool *lacks_calls)
+{
+	const struct runtime_stack *stack = reading->stack;
+	size_t place = reading->next_native;
+
+	for (; place < stack->count; place++) {
+		const struct native_frame *frame = &stack->native[place];
+
+		if (address ? frame->sp <= address && address < frame->top
+			    : is_within(reading, frame, reading->interpreter->loop))
+			break;
+		if (!address && *lacks_calls && frame->in_runtime &&
+		    frame->top - frame->sp == reading->interpreter->loop_frame_bytes) {
+			*lacks_calls = false;
+			break;
+		}
+	}
+	return place;
+}
+
+/* Where frames go when no native call is found for them: with the interpreter, or beyond where the stack was cut. */
+static size_t other_place(const struct reading *reading)
+{
+	const struct runtime_stack *stack = reading->stack;
+	size_t place = reading->next_native;
+
+	while (place < stack->count && (stack->cut || !stack->native[place].in_runtime))
+		place++;
+	return place;
+}
+
+static void put_activity(struct reading *reading, size_t place)
+{
+	struct runtime_stack *stack = reading->stack;
+
+	if (reading->words[0] & SCRIPT_WAITS_FOR_GIL)
+		stack_put(stack, place, activity_frame(ACTIVITY_GIL));
+	/* A collection can run finalizers, and then let other threads run. The loop's own time is never its work. */
+	else if (reading->words[0] & SCRIPT_COLLECTS_GARBAGE && place)
+		stack_put(stack, place, activity_frame(ACTIVITY_GARBAGE_COLLECTION));
+	for (size_t i = 0; !stack->placed.count && i < place; i++)
+		for (size_t n = 0; n < INTERPRETER_ACTIVITIES; n++)
+			if (is_within(reading, &stack->native[i], reading->interpreter->activities[n].function))
+				stack_put(stack, place, activity_frame(reading->interpreter->activities[n].activity));
+}
+
+static void put_waiting(struct reading *reading, size_t loop)
+{
+	struct runtime_stack *stack = reading->stack;
+	const size_t place = loop < stack->count ? loop : other_place(reading);
+
+	if (!reading->has_put)
+		put_activity(reading, place);
+	reading->has_put = true;
+	for (size_t i = 0; i < reading->waiting_count; i++)
+		stack_put(stack, place, reading->waiting[i]);
+	if (loop < stack->count)
+		stack->native[loop].hidden = reading->waiting_count && stack->native[loop].in_runtime;
+	reading->next_native = place + (loop < stack->count);
+	reading->waiting_count = 0;
+}
+
+/* The words of the record at `at`; 0 if it is none, or runs past the end. */
+static size_t record_size(const __u64 *words, size_t at, size_t count)
+{
+	struct script_text head;
+	size_t size = 0;
+
+	memcpy(&head, words + at, sizeof head);
+	if (head.kind == SCRIPT_FRAME)
+		size = SCRIPT_CALL_WORDS;
+	else if (head.kind == SCRIPT_TEXT && head.bytes <= SCRIPT_TEXT_BYTES)
+		size = 1 + (head.bytes + sizeof *words - 1) / sizeof *words;
+	else if (head.kind == SCRIPT_ABSENT_TEXT || head.kind == SCRIPT_LOOP)
+		size = 1;
+	return size <= count - at ? size : 0;
+}
+
+static void take_text(struct reading *reading, size_t at)
+{
+	struct script_text head;
+	struct raw_text text;
+
+	memcpy(&head, reading->words + at, sizeof head);
+	if (head.kind == SCRIPT_TEXT) {
+		reading->hashes[at] = hash_text(reading->words + at + 1, head.bytes, head.width);
+	} else {
+		read_absent_text(reading, at, &text);
+		reading->hashes[at] = hash_text(text.bytes, text.size, text.width);
+	}
+}
+
+static void take_call(struct reading *reading, size_t at)
+{
+	struct script_call record;
+
+	memcpy(&record, reading->words + at, sizeof record);
+	if (record.function >= at || record.scope >= at || record.file >= at)
+		record.function = record.scope = record.file = 0;
+
+	const struct script_frame *frame = name_call(reading, &record);
+	if (frame)
+		reading->waiting[reading->waiting_count++] = frame;
+}
+
+static size_t count_unplaced_loops(const __u64 *words, size_t count)
+{
+	size_t loops = 0;
+
+	for (size_t at = 1, size; at < count && (size = record_size(words, at, count)); at += size)
+		loops += words[at] == SCRIPT_LOOP;
+	return loops;
+}
+
+/* Returns false if the records are damaged. */
+static bool read_records(struct reading *reading, size_t count)
+{
+	const size_t loops = count_unplaced_loops(reading->words, count), calls = loops ? count_loop_calls(reading) : 0;
+	size_t missing = loops > calls ? loops - calls : 0, at = 1;
+
+	/* A call that has yet to take up its frame, or has just let it go, is the innermost. */
+	if (calls > loops && !(reading->words[0] & (SCRIPT_CUT_DEPTH | SCRIPT_CUT_BYTES)))
+		reading->next_native = find_loop(reading, 0, &(bool){false}) + 1;
+	for (size_t size; at < count && (size = record_size(reading->words, at, count)); at += size) {
+		const uint8_t kind = (uint8_t)reading->words[at];
+		bool lacks_calls = missing;
+
+		memset(reading->hashes + at, 0, size * sizeof *reading->hashes);
+		if (kind == SCRIPT_FRAME) {
+			take_call(reading, at);
+		} else if (kind == SCRIPT_LOOP) {
+			put_waiting(reading, find_loop(reading, reading->words[at] >> SCRIPT_KIND_BITS, &lacks_calls));
+			missing -= missing && !lacks_calls;
+		} else {
+			take_text(reading, at);
+		}
+	}
+	if (reading->waiting_count || !reading->has_put)
+		put_waiting(reading,
+			    reading->waiting_count ? find_loop(reading, 0, &(bool){false}) : reading->stack->count);
+	return at == count;
+}
+
+void interpreter_merge(void *state, struct runtime_stack *stack)
+{
+	const struct interpreter_process *process = state;
+	const size_t count = stack->snapshot->words;
+	struct reading reading; /* too large to zero for each stack */
+
+	if (!count || count > SNAPSHOT_MAX_WORDS)
+		return;
+	reading.interpreter = process->interpreter;
+	reading.target = process->target;
+	reading.stack = stack;
+	reading.words = snapshot_words(stack->snapshot);
+	reading.hashes[0] = reading.waiting_count = reading.next_native = 0;
+	reading.has_put = false;
+
+	const bool is_sound = read_records(&reading, count);
+	if (!is_sound || reading.words[0] & (SCRIPT_CUT_DEPTH | SCRIPT_CUT_BYTES)) {
+		/* What lies further out would seem to be the caller of the last frame that is known. */
+		stack->count = reading.next_native < stack->count ? reading.next_native : stack->count;
+		stack->cut = reading.words[0] & SCRIPT_CUT_DEPTH ? CUT_DEPTH : CUT_BYTES;
+	}
+}
+
+void interpreter_clear(struct interpreter *interpreter)
+{
+	map_clear(&interpreter->named);
+}

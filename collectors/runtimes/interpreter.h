@@ -1,0 +1,63 @@
+/* What the interpreters share: turning a snapshot's script records into frames, in their places among the native. */
+#pragma once
+
+#include "bpf/abi/script_records.h"
+#include "collectors/runtimes/runtime.h"
+
+#define TEXT_ROOM (2 * SCRIPT_TEXT_BYTES + 1) /* for a record's text in UTF-8 */
+
+struct raw_text {
+	unsigned width; /* as in script_text */
+	size_t size;
+	unsigned char bytes[SCRIPT_TEXT_BYTES];
+};
+
+/* A frame's record, with its texts in UTF-8: empty where it has none. */
+struct named_call {
+	struct script_call record;
+	uint64_t identity; /* of its code: made from its address, its line and its texts */
+	char function[TEXT_ROOM], scope[TEXT_ROOM], file[TEXT_ROOM];
+};
+
+/* Addresses in the runtime's file. */
+struct code_range {
+	uint64_t start, size;
+};
+
+#define INTERPRETER_ACTIVITIES 4
+
+/* A runtime's facts begin with this, so all the processes that run one file share it. Zero it, and fill its head. */
+struct interpreter {
+	/* Reads the string at an address. */
+	bool (*read_text)(const struct interpreter *interpreter, struct target *target, uint64_t address,
+			  struct raw_text *text);
+	/* Returns NULL to leave the frame out. Clears `*lasting` if another try may give a fuller name. */
+	const struct script_frame *(*name)(struct interpreter *interpreter, struct target *target,
+					   const struct named_call *call, bool *lasting);
+	struct code_range loop; /* the function that SCRIPT_LOOP stands for */
+	struct {
+		struct code_range function;
+		enum activity activity;
+	} activities[INTERPRETER_ACTIVITIES]; /* that an exported function on the stack shows */
+
+	struct map named;
+	uint64_t loop_frame_bytes;
+};
+
+/* A runtime's state for a process. */
+struct interpreter_process {
+	struct interpreter *interpreter;
+	struct target *target;
+};
+
+/* The end of a runtime's `attach`, and its `merge`. */
+enum attach_result interpreter_attach(struct interpreter *interpreter, struct target *target, void **state);
+void interpreter_merge(void *state, struct runtime_stack *stack);
+
+/* Empty if the file does not export the function. */
+struct code_range exported_function(const struct runtime_file *file, const char *name);
+
+/* `to` has TEXT_ROOM. */
+void text_to_utf8(const void *bytes, size_t size, unsigned width, char *to);
+
+void interpreter_clear(struct interpreter *interpreter);
