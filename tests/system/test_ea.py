@@ -197,4 +197,4 @@ def test_a_long_request_is_whole_across_volumes(python_http):
     reads = [step for step in table("ea.trace", tapes=["test.rta", "test.002.rta", "test.003.rta"]).where(macro="read")
              if "/large>" in step["parameters"]]
     assert sum(step["result"] for step in reads) == size
-    assert {(step["function"], step["action"]) for step in reads} == {("_Py_read", "GET /large")}
+    assert {(step["function"], step["action"]) for step in reads} == {("copyfileobj", "GET /large")}
