@@ -201,13 +201,21 @@ void batch_answered(struct conversation *conversation)
 		conversation_end(conversation, exchange, EXCHANGE_ANSWERED);
 }
 
-void batch_end(struct conversation *conversation, enum exchange_ending ending)
+struct exchange *batch_release(struct conversation *conversation)
 {
 	if (!conversation->batches.count)
-		return;
+		return NULL;
 	struct exchange *exchange = batches_run(&conversation->batches, 0)->exchange;
 
 	while (!drop_oldest(conversation))
 		;
-	conversation_end(conversation, exchange, ending);
+	return exchange;
+}
+
+void batch_end(struct conversation *conversation, enum exchange_ending ending)
+{
+	struct exchange *exchange = batch_release(conversation);
+
+	if (exchange)
+		conversation_end(conversation, exchange, ending);
 }

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#define ROOM_FOR_ALL (16 << 20)
+#define ROOM_FOR_ALL (24 << 20)
 
 /* A protocol that was recognised in the middle of a message is a mistake, which must not last. */
 #define MISSES_BEFORE_DOUBT 8
@@ -66,6 +66,21 @@ const struct words *conversation_words(const struct conversation *conversation)
 void *conversation_shared(const struct conversation *conversation)
 {
 	return conversation->protocols->shared[conversation->row];
+}
+
+size_t *conversation_room(const struct conversation *conversation)
+{
+	return &conversation->protocols->room;
+}
+
+uint32_t conversation_payload(const struct conversation *conversation)
+{
+	return conversation->payloads;
+}
+
+void conversation_confirm(struct conversation *conversation)
+{
+	conversation->sure = true;
 }
 
 bool conversation_saw_all(const struct conversation *conversation)
@@ -360,6 +375,7 @@ void conversation_take(struct conversation *conversation, const struct payload *
 	if (!input.seen.length)
 		input_skip(&input, 0);
 	conversation->told = NULL;
+	conversation->payloads++;
 	if (conversation->following && !conversation->sure)
 		reconsider(conversation, &input);
 	if (!conversation->following || !hand_over(conversation, &input))
@@ -389,6 +405,8 @@ void conversation_lose(struct conversation *conversation)
 
 void conversation_expire(struct conversation *conversation)
 {
+	if (conversation->following && conversation->protocol->expire)
+		conversation->protocol->expire(conversation, conversation->state);
 	while (conversation->batches.count && batches_run(&conversation->batches, 0)->exchange->open_ended)
 		batch_end(conversation, EXCHANGE_ANSWERED);
 }

@@ -1,4 +1,5 @@
 /* HTTP/1: a request is named by its method and its path, and ends with the last byte of its final reply. */
+#include "collectors/protocols/http2.h"
 #include "collectors/protocols/http_fields.h"
 #include "collectors/protocols/http_message.h"
 
@@ -215,6 +216,10 @@ static void switch_protocols(struct conversation *conversation, struct http *htt
 {
 	bool websocket = http->code == 101 && http->reply.upgrade == HTTP_UPGRADE_WEBSOCKET;
 
+	if (http->code == 101 && http->reply.upgrade == HTTP_UPGRADE_H2C) {
+		http2_upgrade(conversation);
+		return;
+	}
 	batch_end(conversation, EXCHANGE_ANSWERED);
 	conversation_switch(conversation, websocket ? &protocol_websocket : &protocol_tunnel);
 }

@@ -51,6 +51,9 @@ struct protocol {
 	/* An event was lost. Returns whether `take` will find its place again, rather than go by turns. */
 	bool (*survive_loss)(struct conversation *conversation, void *state);
 
+	/* The connection has been silent for long. Only exchanges that are in no batch need this. */
+	void (*expire)(struct conversation *conversation, void *state);
+
 	/* It has lost its place: the next bytes that it takes will be ones that it has recognised. */
 	void (*forget_place)(struct conversation *conversation, void *state);
 
@@ -59,13 +62,22 @@ struct protocol {
 	void (*clear_shared)(void *shared);
 };
 
-extern const struct protocol protocol_fastcgi, protocol_http, protocol_memcached, protocol_mysql, protocol_postgresql,
-	protocol_proxy, protocol_resp, protocol_tls, protocol_tunnel, protocol_websocket;
+extern const struct protocol protocol_fastcgi, protocol_http, protocol_http2, protocol_memcached, protocol_mysql,
+	protocol_postgresql, protocol_proxy, protocol_resp, protocol_tls, protocol_tunnel, protocol_websocket;
 
 /* The conversation. */
 
 const struct words *conversation_words(const struct conversation *conversation);
 void *conversation_shared(const struct conversation *conversation);
+
+/* How many more bytes all conversations may hold. A protocol takes from it what it holds, and gives that back. */
+size_t *conversation_room(const struct conversation *conversation);
+
+/* Counts the payloads. */
+uint32_t conversation_payload(const struct conversation *conversation);
+
+/* What the protocol has taken proves it, as RECOGNISED_SURELY would. */
+void conversation_confirm(struct conversation *conversation);
 
 /* Whether the protocol has taken every byte since the connection's first. */
 bool conversation_saw_all(const struct conversation *conversation);
@@ -119,6 +131,9 @@ struct exchange *batch_reply(struct conversation *conversation);
 
 /* That reply is complete. If it was the batch's last, the exchange ends. */
 void batch_answered(struct conversation *conversation);
+
+/* Takes the oldest exchange out of its batch, and leaves it open. NULL if there is none. */
+struct exchange *batch_release(struct conversation *conversation);
 
 /* Ends the oldest exchange, if there is one, whatever it is owed. */
 void batch_end(struct conversation *conversation, enum exchange_ending ending);

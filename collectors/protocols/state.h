@@ -47,11 +47,12 @@ struct conversation {
 	struct exchange *undecided; /* began with an opening that was held; the protocol's first exchange is this one */
 	struct batches batches;
 	struct held held[2]; /* received, and sent */
-	uint32_t open;	     /* exchanges */
-	uint8_t row;	     /* of `protocol` in the table */
-	uint8_t misses;	     /* turns in a row that nothing recognised */
-	bool following;	     /* `protocol` has its place; else it goes by turns */
-	bool sure;	     /* of `protocol` */
+	uint32_t payloads;
+	uint32_t open;	/* exchanges */
+	uint8_t row;	/* of `protocol` in the table */
+	uint8_t misses; /* turns in a row that nothing recognised */
+	bool following; /* `protocol` has its place; else it goes by turns */
+	bool sure;	/* of `protocol` */
 	bool at_start, saw_all;
 	bool lossy; /* an event was lost, and no exchange has begun at a known boundary since */
 	bool just_lost;

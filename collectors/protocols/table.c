@@ -4,8 +4,9 @@
 
 /* HTTP and memcached are before RESP, whose inline commands would take the line of a GET or a "set". */
 const struct protocol *const protocol_table[] = {
-	&protocol_http, &protocol_tls,	      &protocol_proxy, &protocol_fastcgi,   &protocol_memcached,
-	&protocol_resp, &protocol_postgresql, &protocol_mysql, &protocol_websocket, &protocol_tunnel,
+	&protocol_http,	   &protocol_http2,	&protocol_tls,	  &protocol_proxy,
+	&protocol_fastcgi, &protocol_memcached, &protocol_resp,	  &protocol_postgresql,
+	&protocol_mysql,   &protocol_websocket, &protocol_tunnel,
 };
 
 const size_t protocol_count = ARRAY_SIZE(protocol_table);
