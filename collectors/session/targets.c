@@ -4,6 +4,7 @@
 #include "collectors/session/caller.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
@@ -23,6 +24,8 @@ struct targets {
 	int poller;
 	VEC(int) pidfds;
 	size_t running_pids;
+	uint32_t first_pid;
+	char first_name[17]; /* its command's, if that could be read */
 };
 
 static int watch(struct targets *targets, pid_t pid)
@@ -36,12 +39,23 @@ static int watch(struct targets *targets, pid_t pid)
 	return epoll_ctl(targets->poller, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
+static void remember_first(struct targets *targets, uint32_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/comm", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	targets->first_pid = pid;
+	if (fd >= 0 && read(fd, targets->first_name, sizeof targets->first_name - 1) > 0)
+		targets->first_name[strcspn(targets->first_name, "\n")] = '\0';
+}
+
 static int watch_named(struct targets *targets, uint32_t pid, struct error *err)
 {
 	AUTO_FREE char *folder = xasprintf("/proc/%u", pid);
 	int result = watch(targets, pid);
 
-	targets->running_pids++;
+	if (targets->running_pids++ == 0)
+		remember_first(targets, pid);
 	if (result == 0)
 		return 0;
 	if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
@@ -204,6 +218,20 @@ bool targets_have_exited(struct targets *targets)
 	while (epoll_wait(targets->poller, &event, 1, 0) == 1)
 		targets->running_pids -= event.data.u32 != (uint32_t)targets->command_pid;
 	return targets_command_status(targets) >= 0 || (named && !targets->running_pids);
+}
+
+char *targets_explain_exit(const struct targets *targets)
+{
+	const size_t named = targets->pidfds.count - (targets->command != NULL);
+
+	if (!named || targets->running_pids)
+		return NULL;
+
+	AUTO_FREE char *who = named > 1 ? xasprintf("all %zu processes of --pid have", named)
+					: xasprintf("process %u (%s) has", targets->first_pid, targets->first_name);
+	return xasprintf("The run ended because %s exited. A server that restarts or upgrades its binary goes on under "
+			 "another pid: to follow it, select it with --program.",
+			 who);
 }
 
 void targets_free(struct targets *targets)

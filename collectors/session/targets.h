@@ -20,6 +20,9 @@ int targets_fd(const struct targets *targets);
 /* Whether COMMAND, or every --pid, has exited. */
 bool targets_have_exited(struct targets *targets);
 
+/* Once every --pid has exited, sentences that say so, which the caller frees. Otherwise NULL. */
+char *targets_explain_exit(const struct targets *targets);
+
 /* COMMAND's exit status as a shell gives it; -1 if it is still running, or there is none. */
 int targets_command_status(struct targets *targets);
 
