@@ -10,7 +10,8 @@
 #include <string.h>
 
 #define MAX_NESTING 200
-#define MAX_RANGES 100000 /* of one entry */
+#define MAX_RANGES 100000	     /* of one entry */
+#define MAX_ENTRIES_SEARCHED 1000000 /* for inlined calls, while probes wait to be placed */
 
 struct source {
 	Dwarf *dwarf, *shared;
@@ -217,6 +218,75 @@ void source_describe(struct source *source, uint64_t address, struct code_name *
 	if (!name->function)
 		name->function = function_name(&function);
 	describe_inlined(&unit, &function, address, name);
+}
+
+struct inlining_search {
+	struct map places; /* unsigned, by key_of_origin */
+	size_t entries_left;
+};
+
+/* Each unit has its own entry for a function from a header, so they are known by their name and their line. */
+static char *key_of_origin(Dwarf_Die *entry)
+{
+	const char *name = text_of(entry, DW_AT_name);
+	int line = 0;
+
+	dwarf_decl_line(entry, &line);
+	return name ? xasprintf("%d %.*s", line, NAME_MAX_BYTES, text_of(entry, DW_AT_linkage_name) ?: name) : NULL;
+}
+
+static void count_inlined_calls(struct inlining_search *search, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die entry;
+
+	if (depth > MAX_NESTING || dwarf_child(parent, &entry))
+		return;
+	for (bool more = true; more && search->entries_left; more = dwarf_siblingof(&entry, &entry) == 0) {
+		const int tag = dwarf_tag(&entry);
+		AUTO_FREE char *key = tag == DW_TAG_inlined_subroutine ? key_of_origin(&entry) : NULL;
+		unsigned *places = key ? map_find(&search->places, key, strlen(key)) : NULL;
+
+		search->entries_left--;
+		if (places)
+			++*places;
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+		    tag == DW_TAG_namespace || tag == DW_TAG_module)
+			count_inlined_calls(search, &entry, depth + 1);
+	}
+}
+
+void source_count_inlined(struct source *source, const uint64_t *addresses, size_t count, unsigned *places)
+{
+	struct inlining_search search = {.entries_left = MAX_ENTRIES_SEARCHED};
+	AUTO_FREE const unsigned **found = xcalloc(count, sizeof *found);
+	struct map searched = {0};
+	Dwarf_Die unit, function;
+	VEC(Dwarf_Die) units = {0}; /* the functions' own come first, as most inlining is within a unit */
+
+	for (size_t i = 0; i < count; i++) {
+		if (!find_unit(source, addresses[i], &unit) || !find_function(source, &unit, addresses[i], &function))
+			continue;
+
+		AUTO_FREE char *key = key_of_origin(&function);
+		if (key)
+			found[i] = map_get(&search.places, key, strlen(key), sizeof(unsigned), NULL);
+		*vec_add(&units) = unit;
+	}
+	for (Dwarf_CU *at = NULL; units.count && dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+		if (unit.addr)
+			*vec_add(&units) = unit;
+	vec_for_each (next, &units) {
+		bool is_new;
+
+		map_get(&searched, &next->addr, sizeof next->addr, 0, &is_new);
+		if (is_new)
+			count_inlined_calls(&search, next, 0);
+	}
+	for (size_t i = 0; i < count; i++)
+		places[i] = found[i] ? *found[i] : 0;
+	free(units.items);
+	map_clear(&searched);
+	map_clear(&search.places);
 }
 
 void source_free(struct source *source)

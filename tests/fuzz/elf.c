@@ -4,6 +4,7 @@
 #include "formats/elf/debug_file.h"
 #include "formats/elf/frame_scan.h"
 #include "formats/elf/namer.h"
+#include "formats/elf/source.h"
 #include "formats/elf/symbols.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -41,6 +42,16 @@ static void plan_probes(const struct code *code, uint64_t address)
 	free(function.exits.items);
 }
 
+static void count_inlined(struct image *image, uint64_t address)
+{
+	struct source *source = source_open(image, NULL);
+	unsigned places;
+
+	if (source)
+		source_count_inlined(source, &address, 1, &places);
+	source_free(source);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(image) image = open_input(data, size);
@@ -64,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_address(image, rules, namer, image_entry(image));
 	free(marker_notes_read(image).found.items);
 	debug_file_shared_id(image, shared_id);
+	count_inlined(image, count ? functions[count / 2].address : 0);
 	code_close(&code);
 	frame_rules_free(rules);
 	return 0;
