@@ -178,6 +178,49 @@ const struct frame *catalog_named_frame(struct catalog *catalog, const struct mo
 	return &kept->frame;
 }
 
+/* How well a frame tells an application's owner where a call came from. */
+enum site_rank {
+	SITE_ACTIVITY,
+	SITE_KERNEL,
+	SITE_RUNTIME,
+	SITE_RUNTIME_SCRIPT,
+	SITE_APPLICATION,
+	SITE_APPLICATION_SCRIPT,
+};
+
+static enum site_rank rank_site(const struct frame *frame)
+{
+	switch (frame->module->kind) {
+	case MODULE_ACTIVITY:
+		return SITE_ACTIVITY;
+	case MODULE_KERNEL:
+		return SITE_KERNEL;
+	case MODULE_SCRIPT:
+		return frame->runtime ? SITE_RUNTIME_SCRIPT : SITE_APPLICATION_SCRIPT;
+	default:
+		return frame->runtime ? SITE_RUNTIME : SITE_APPLICATION;
+	}
+}
+
+static const struct frame *find_call_site(const struct stack *stack)
+{
+	const struct frame *outer = stack->caller ? stack->caller->call_site : NULL;
+
+	if (!outer)
+		return stack->frame;
+
+	enum site_rank own = rank_site(stack->frame), other = rank_site(outer);
+	/* Within the kernel it is the outermost frame that says what was asked for. */
+	return own > other || (own == other && own != SITE_KERNEL) ? stack->frame : outer;
+}
+
+static const char *find_activity(const struct stack *stack)
+{
+	if (stack->frame->module->kind == MODULE_ACTIVITY && stack->frame->real.function->named)
+		return stack->frame->real.function->name;
+	return stack->caller ? stack->caller->activity : NULL;
+}
+
 const struct stack *catalog_stack(struct catalog *catalog, const struct stack *caller, const struct frame *frame,
 				  unsigned cut)
 {
@@ -191,6 +234,8 @@ const struct stack *catalog_stack(struct catalog *catalog, const struct stack *c
 		*kept = pool_add(&catalog->stacks, sizeof **kept);
 		(*kept)->stack = (struct stack){
 			.index = catalog->stacks.count - 1, .cut = cut, .frame = frame, .caller = caller};
+		(*kept)->stack.call_site = find_call_site(&(*kept)->stack);
+		(*kept)->stack.activity = find_activity(&(*kept)->stack);
 	}
 	return &(*kept)->stack;
 }
@@ -287,49 +332,6 @@ size_t catalog_apply_debug_files(struct catalog *catalog, struct debug_directori
 	return modules;
 }
 
-/* How well a frame tells an application's owner where a call came from. */
-enum site_rank {
-	SITE_ACTIVITY,
-	SITE_KERNEL,
-	SITE_RUNTIME,
-	SITE_RUNTIME_SCRIPT,
-	SITE_APPLICATION,
-	SITE_APPLICATION_SCRIPT,
-};
-
-static enum site_rank rank_site(const struct frame *frame)
-{
-	switch (frame->module->kind) {
-	case MODULE_ACTIVITY:
-		return SITE_ACTIVITY;
-	case MODULE_KERNEL:
-		return SITE_KERNEL;
-	case MODULE_SCRIPT:
-		return frame->runtime ? SITE_RUNTIME_SCRIPT : SITE_APPLICATION_SCRIPT;
-	default:
-		return frame->runtime ? SITE_RUNTIME : SITE_APPLICATION;
-	}
-}
-
-static const struct frame *find_call_site(const struct stack *stack)
-{
-	const struct frame *outer = stack->caller ? stack->caller->call_site : NULL;
-
-	if (!outer)
-		return stack->frame;
-
-	enum site_rank own = rank_site(stack->frame), other = rank_site(outer);
-	/* Within the kernel it is the outermost frame that says what was asked for. */
-	return own > other || (own == other && own != SITE_KERNEL) ? stack->frame : outer;
-}
-
-static const char *find_activity(const struct stack *stack)
-{
-	if (stack->frame->module->kind == MODULE_ACTIVITY && stack->frame->real.function->named)
-		return stack->frame->real.function->name;
-	return stack->caller ? stack->caller->activity : NULL;
-}
-
 void catalog_finish(struct catalog *catalog)
 {
 	map_for_each (struct kept_frame, kept, &catalog->frames) {
@@ -341,14 +343,6 @@ void catalog_finish(struct catalog *catalog)
 		frame->runtime |= module->runtime || module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO ||
 				  module->kind == MODULE_ACTIVITY;
 	}
-	/* A caller is always older than its callee. */
-	for (size_t i = 0; i < catalog->stacks.count; i++) {
-		struct stack *stack = pool_at(&catalog->stacks, i, sizeof(struct kept_stack));
-
-		stack->call_site = find_call_site(stack);
-		stack->activity = find_activity(stack);
-	}
-	map_clear(&catalog->callees);
 }
 
 void catalog_clear(struct catalog *catalog)

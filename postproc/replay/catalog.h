@@ -12,7 +12,7 @@ struct catalog {
 	struct map texts, modules, builds, functions, frames, cohorts, contexts;
 	struct pool stacks;
 	const struct routes *routes; /* those of --route, or NULL; set it before the first volume is read */
-	struct map callees;	     /* the stacks that are not their caller's first, until catalog_finish */
+	struct map callees;	     /* the stacks that are not their caller's first */
 };
 
 struct inlined_name {
@@ -54,7 +54,7 @@ const struct context *catalog_context(struct catalog *catalog, const struct cont
 /* Names the frames of each module that has a file in `directories`, and returns how many modules that was. */
 size_t catalog_apply_debug_files(struct catalog *catalog, struct debug_directories *directories);
 
-/* Gives every frame a function and every stack its call site. Call it once all volumes are in. */
+/* Gives every frame a function. Call it once all volumes are in, and before stacks of their frames are made. */
 void catalog_finish(struct catalog *catalog);
 
 void catalog_clear(struct catalog *catalog);

@@ -9,7 +9,6 @@ struct pending {
 	struct record_run run;
 	VEC(struct record_module) modules;
 	VEC(struct record_frame) frames;
-	VEC(struct record_stack) stacks;
 	VEC(struct record_process) processes;
 	VEC(struct record_context) contexts;
 	VEC(struct record_name) names;
@@ -32,6 +31,23 @@ static void define(struct meanings *meanings, uint32_t id, struct meaning meanin
 static void define_object(struct meanings *meanings, uint32_t id, enum record_type type, const void *object)
 {
 	define(meanings, id, (struct meaning){.type = type, .object = object});
+}
+
+static void define_stack(struct meanings *meanings, const struct record_stack *record)
+{
+	const bool is_known = !record->cut || (record->cut < CUT_OTHER && stack_cut_name(record->cut));
+
+	define(meanings, record->id,
+	       (struct meaning){.type = RECORD_STACK,
+				.cut = is_known ? record->cut : CUT_OTHER,
+				.cut_mark = !record->frame,
+				.unmade = true,
+				.node = {record->caller, record->frame}});
+}
+
+static struct meaning *find_stack(const struct meanings *meanings, uint32_t id)
+{
+	return (struct meaning *)meanings_find(meanings, id, RECORD_STACK);
 }
 
 static const struct frame *frame_of(const struct meanings *meanings, uint32_t id)
@@ -73,7 +89,7 @@ static void keep(struct meanings *meanings, struct pending *pending, struct cata
 		*vec_add(&pending->frames) = record->frame;
 		break;
 	case RECORD_STACK:
-		*vec_add(&pending->stacks) = record->stack;
+		define_stack(meanings, &record->stack);
 		break;
 	case RECORD_PROCESS:
 		copy_list(&record->process.ancestors);
@@ -134,19 +150,51 @@ static void resolve_frame(struct meanings *meanings, struct catalog *catalog, co
 				      : catalog_frame(catalog, module, record->displacement, record->returned_to));
 }
 
-static void resolve_stack(struct meanings *meanings, struct catalog *catalog, const struct record_stack *record)
+/* A caller has the lower id. One that does not is an orphan, so no stack can loop. */
+static void link_stack(const struct meanings *meanings, uint32_t id, struct meaning *stack)
 {
-	const struct meaning *outer = meanings_find(meanings, record->caller, RECORD_STACK);
-	const struct stack *caller = outer ? outer->object : NULL;
-	unsigned cut = record->cut < CUT_OTHER && stack_cut_name(record->cut) ? record->cut : CUT_OTHER;
+	const struct meaning *outer = stack->node.caller < id ? find_stack(meanings, stack->node.caller) : NULL;
 
-	if (!record->cut)
-		cut = caller ? caller->cut : record->caller ? CUT_ORPHANED : CUT_NONE;
-	if (outer && outer->cut_mark)
-		caller = NULL;
-	define(meanings, record->id,
-	       (struct meaning){RECORD_STACK, !record->frame,
-				catalog_stack(catalog, caller, frame_of(meanings, record->frame), cut)});
+	if (outer && (!outer->cut_mark || !stack->cut))
+		stack->cut = outer->cut;
+	else if (!stack->cut && stack->node.caller)
+		stack->cut = CUT_ORPHANED;
+	if (!outer || outer->cut_mark)
+		stack->node.caller = 0;
+}
+
+static void link_stacks(const struct meanings *meanings)
+{
+	for (size_t page = 0; page < meanings->pages.count; page++)
+		for (size_t i = 0; meanings->pages.items[page] && i < IDS_PER_PAGE; i++)
+			if (meanings->pages.items[page][i].type == RECORD_STACK)
+				link_stack(meanings, page * IDS_PER_PAGE + i, &meanings->pages.items[page][i]);
+}
+
+const struct stack *meanings_stack(const struct meanings *meanings, uint32_t id)
+{
+	struct meaning *at = find_stack(meanings, id);
+	uint32_t callee = 0;
+
+	if (!at)
+		return id ? meanings->orphaned_stack : meanings->empty_stack;
+	/* Goes outwards to a stack that is made, turning each link round to mark the way back. */
+	while (at && at->unmade) {
+		const uint32_t caller = at->node.caller;
+
+		at->node.caller = callee;
+		callee = id;
+		at = find_stack(meanings, id = caller);
+	}
+
+	const struct stack *stack = at ? at->object : NULL;
+	while ((at = find_stack(meanings, callee))) {
+		callee = at->node.caller;
+		stack = catalog_stack(meanings->catalog, stack, frame_of(meanings, at->node.frame), at->cut);
+		at->object = stack;
+		at->unmade = false;
+	}
+	return stack;
 }
 
 static const char *action_of(const struct meanings *meanings, const struct pending *pending, uint32_t id)
@@ -211,22 +259,6 @@ static void resolve_name(struct meanings *meanings, struct catalog *catalog, con
 	free(name.inlined.items);
 }
 
-static int by_stack_id(const void *a, const void *b)
-{
-	return COMPARE(((const struct record_stack *)a)->id, ((const struct record_stack *)b)->id);
-}
-
-/* The writer puts them in order, and they may be millions. */
-static void sort_stacks(struct record_stack *stacks, size_t count)
-{
-	size_t sorted = 1;
-
-	while (sorted < count && stacks[sorted - 1].id <= stacks[sorted].id)
-		sorted++;
-	if (sorted < count)
-		sort_items(stacks, count, sizeof *stacks, by_stack_id);
-}
-
 static void resolve(struct meanings *meanings, struct pending *pending, struct catalog *catalog)
 {
 	define_unknowns(meanings, catalog);
@@ -236,10 +268,7 @@ static void resolve(struct meanings *meanings, struct pending *pending, struct c
 		resolve_frame(meanings, catalog, frame);
 	vec_for_each (name, &pending->names)
 		resolve_name(meanings, catalog, name);
-	/* A caller has the lower id. One that does not is an orphan, so no stack can loop. */
-	sort_stacks(pending->stacks.items, pending->stacks.count);
-	vec_for_each (stack, &pending->stacks)
-		resolve_stack(meanings, catalog, stack);
+	link_stacks(meanings);
 	/* Only contexts refer to processes, so these need not outlast `pending`. */
 	vec_for_each (process, &pending->processes)
 		define_object(meanings, process->id, RECORD_PROCESS, process);
@@ -255,7 +284,6 @@ static void pending_clear(struct pending *pending)
 		free((void *)name->inlined.items);
 	free(pending->modules.items);
 	free(pending->frames.items);
-	free(pending->stacks.items);
 	free(pending->processes.items);
 	free(pending->contexts.items);
 	free(pending->names.items);
@@ -274,6 +302,7 @@ int meanings_read(struct meanings *meanings, struct tape_reader *reader, struct 
 		keep(meanings, &pending, catalog, &record);
 	if (result < 0)
 		return result;
+	meanings->catalog = catalog;
 	meanings->run = finder.find(finder.state, pending.has_run ? &pending.run : NULL);
 	resolve(meanings, &pending, catalog);
 	return 0;

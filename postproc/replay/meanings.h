@@ -6,14 +6,23 @@
 
 #define IDS_PER_PAGE 256
 
+/* A tape of deep stacks has tens of millions of these. */
 struct meaning {
-	enum record_type type;
+	uint8_t type;  /* an enum record_type */
+	uint8_t cut;   /* of a stack */
 	bool cut_mark; /* a stack node that only says why those below it stop */
-	const void *object;
+	bool unmade;   /* a stack that no event has needed yet, which has `node` in place of `object` */
+	union {
+		const void *object;
+		struct {
+			uint32_t caller, frame;
+		} node;
+	};
 };
 
 /* Empty when zeroed. */
 struct meanings {
+	struct catalog *catalog;
 	const struct run *run;	     /* that the volume belongs to */
 	VEC(struct meaning *) pages; /* by id, sparsely */
 	const struct frame *unknown_frame;
@@ -56,9 +65,15 @@ static inline const char *meanings_text(const struct meanings *meanings, uint64_
 	return meanings_object(meanings, id, RECORD_STRING, NULL);
 }
 
-static inline const struct stack *meanings_stack(const struct meanings *meanings, uint32_t id)
+/* Enters the stack in the catalog, which must be finished, when it is first asked for. */
+const struct stack *meanings_stack(const struct meanings *meanings, uint32_t id);
+
+/* Takes no memory, and says only whether the stack is an orphan. */
+static inline const struct stack *meanings_blank_stack(const struct meanings *meanings, uint32_t id)
 {
-	return meanings_object(meanings, id, RECORD_STACK, id ? meanings->orphaned_stack : meanings->empty_stack);
+	const struct meaning *meaning = meanings_find(meanings, id, RECORD_STACK);
+
+	return id && (!meaning || meaning->cut == CUT_ORPHANED) ? meanings->orphaned_stack : meanings->empty_stack;
 }
 
 static inline const struct context *meanings_context(const struct meanings *meanings, uint32_t id)

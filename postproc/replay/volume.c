@@ -66,7 +66,7 @@ static uint64_t time_of(const struct volume *volume, const struct record *record
 	return record->tick.time + volume->run->clock_shift;
 }
 
-static void resolve_events(struct pass *pass, const struct record *records, size_t count)
+static void resolve_events(struct pass *pass, const struct record *records, size_t count, bool only_counted)
 {
 	const struct volume *volume = pass->volume;
 	const struct meanings *meanings = &volume->meanings;
@@ -74,14 +74,19 @@ static void resolve_events(struct pass *pass, const struct record *records, size
 
 	for (size_t i = 0; i < count; i++) {
 		const struct record *record = &records[i];
+		const struct stack *stack = NULL;
 
+		if (places.stack && only_counted)
+			stack = meanings_blank_stack(meanings, id_at(record, places.stack));
+		else if (places.stack)
+			stack = meanings_stack(meanings, id_at(record, places.stack));
 		pass->events[i] = (struct event){
 			.record = record,
 			.volume = volume,
 			.run = volume->run,
 			.time = time_of(volume, record),
 			.context = places.context ? meanings_context(meanings, id_at(record, places.context)) : NULL,
-			.stack = places.stack ? meanings_stack(meanings, id_at(record, places.stack)) : NULL,
+			.stack = stack,
 			.macro = places.macro ? meanings_text(meanings, id_at(record, places.macro)) : NULL,
 		};
 	}
@@ -130,7 +135,7 @@ int volume_play(struct volume *volume, const struct player *player, struct error
 			note_times(&pass, records, count);
 		}
 		if (player->records & RECORD_BIT(records->type)) {
-			resolve_events(&pass, records, count);
+			resolve_events(&pass, records, count, player->only_counted & RECORD_BIT(records->type));
 			player->take(player->taker, pass.events, count);
 		}
 	}

@@ -29,6 +29,7 @@ struct player {
 	/* They come some at a time, all of one type, with `selected` unset. */
 	void (*take)(void *taker, struct event *events, size_t count);
 	void *taker;
+	uint64_t only_counted; /* those of `records` whose stacks nobody looks into, which then stay unmade */
 };
 
 /* Plays all its events, and so learns its condition and the time that it covers. */
