@@ -24,9 +24,18 @@ static const struct figure {
 	{"finds", "finds", METRIC_finds, 0, 0.02, 0.01},
 	{"files", "files", METRIC_files, 0, 0.02, 0.01},
 	{"getfcs", "getfcs", METRIC_getfcs, 0, 0.02, 0.01},
+	{"calls", "calls to other servers", COMPARED_CALLS, 0, 0.02, 0.05},
+	{"statements", "statements sent", COMPARED_STATEMENTS, 0, 0.02, 0.05},
+	{"errors", "the share that fails", COMPARED_ERRORS, 0, 0.05, 0.002},
 };
 
 static const struct figure *const cpu_figure = &figures[0];
+
+/* A metric whose values are written as the figure's are. */
+static unsigned unit_of(const struct figure *figure)
+{
+	return figure->metric < COMPARED_CALLS ? figure->metric : METRIC_macros;
+}
 
 static double noise_of(const struct figure *figure, double old)
 {
@@ -126,26 +135,39 @@ static char *blame_function(const struct pair *pair, struct change whole)
 	return xstrdup("");
 }
 
+static char *blame_callee(const struct pair *pair, const struct figure *figure, struct change whole)
+{
+	bool counts_calls = figure->metric == COMPARED_CALLS || figure->metric == COMPARED_STATEMENTS;
+	const char *name =
+		counts_calls ? pair_changed_callee(pair, whole.new > whole.old, figure->metric == COMPARED_STATEMENTS)
+			     : NULL;
+
+	return name ? xasprintf(", most of all %s", name) : xstrdup("");
+}
+
 static struct short_text spell_figure(const struct figure *figure, double value)
 {
 	struct short_text count;
 
 	snprintf(count.text, sizeof count.text, "%.4g", value);
-	return metrics[figure->metric].type == CELL_NS ? format_duration((uint64_t)fmin(fabs(value), 0x1p63)) : count;
+	return metrics[unit_of(figure)].type == CELL_NS ? format_duration((uint64_t)fmin(fabs(value), 0x1p63)) : count;
 }
 
 static char *describe_change(const struct pair *pair, const struct figure *figure, struct change change)
 {
+	const struct cohort *cohort = pair->cohort;
 	double percent = 100 / change.old;
-	AUTO_FREE char *blame = figure == cpu_figure ? blame_function(pair, change) : xstrdup("");
+	AUTO_FREE char *blame =
+		figure == cpu_figure ? blame_function(pair, change) : blame_callee(pair, figure, change);
 	AUTO_FREE char *size =
 		change.old > 0 ? xasprintf(" by %.1f%% (%+.1f%% to %+.1f%%)", fabs(change.new - change.old) * percent,
 					   change.low * percent, change.high * percent)
 			       : xstrdup("");
 
-	return xasprintf("%s: %s %s%s, from %s to %s%s", pair->cohort->action ?: pair->cohort->program ?: "unknown",
-			 figure->words, change.verdict == CHANGE_WORSE ? "rose" : "fell", size,
-			 spell_figure(figure, change.old).text, spell_figure(figure, change.new).text, blame);
+	return xasprintf("%s%s%s: %s %s%s, from %s to %s%s", cohort->program ?: "an unknown program",
+			 cohort->action ? "'s " : "", cohort->action ?: "", figure->words,
+			 change.verdict == CHANGE_WORSE ? "rose" : "fell", size, spell_figure(figure, change.old).text,
+			 spell_figure(figure, change.new).text, blame);
 }
 
 static const struct column summary_columns[] = {
@@ -238,7 +260,7 @@ static void action_rows(void *state, struct rows *out)
 
 			ROW(out, COHORT_CELLS(pair->cohort), cell_count(pair->sides[SIDE_OLD].elapsed.total),
 			    cell_count(pair->sides[SIDE_NEW].elapsed.total), cell_text(figure->name),
-			    CHANGE_CELLS(figure->metric, change), cell_flag(is_over_limit(comparison->scope, change)),
+			    CHANGE_CELLS(unit_of(figure), change), cell_flag(is_over_limit(comparison->scope, change)),
 			    cell_flag(change.old > 0 || change.new > 0));
 		}
 	}
@@ -307,7 +329,8 @@ const struct analysis compare_report = {
 	.close = comparison_clear,
 	.listener =
 		{
-			.records = RECORD_BIT(RECORD_ENTRY) | RECORD_BIT(RECORD_SAMPLE),
+			.records = RECORD_BIT(RECORD_ENTRY) | RECORD_BIT(RECORD_SAMPLE) | RECORD_BIT(RECORD_CALL),
+			.needs_links = true,
 			.event = comparison_take,
 			.end_pass = comparison_end_pass,
 		},

@@ -11,8 +11,13 @@
 #define LEAST_ENTRIES_COMPARED 10
 #define LEAST_RUNS_FOR_SPREAD 3
 
-/* The first metrics are the ones compared. */
-#define COMPARED_METRICS (METRIC_getfcs + 1)
+/* The first metrics are compared, and after them these counts. */
+enum {
+	COMPARED_CALLS = METRIC_getfcs + 1,
+	COMPARED_STATEMENTS,
+	COMPARED_ERRORS,
+	COMPARED_METRICS,
+};
 
 enum side {
 	SIDE_OLD,
@@ -34,6 +39,8 @@ struct series {
 	struct histogram elapsed;
 	struct map stacks; /* its samples, by stack */
 	struct tally sampled;
+	struct map callees; /* its calls, by name (a statement, an action or an address) and statement */
+	bool shows_errors;
 };
 
 /* Its tally weighs the CPU time of both sides. */
@@ -48,6 +55,10 @@ struct comparison {
 	struct map pairs;
 	VEC(struct pair *) by_cohort;
 	uint64_t left_out;
+	unsigned passes;
+	bool has_calls;
+	bool shows_calls[SIDES], shows_statements[SIDES]; /* a side's tapes would hold any that were made */
+	struct map open_entries;			  /* the calls of entries whose own records are still to come */
 };
 
 /* An analysis's `event`, `end_pass` and `close`. After the pass, only the pairs to be compared are left. */
@@ -57,6 +68,9 @@ void comparison_clear(void *state);
 
 struct estimate series_mean(const struct series *series, unsigned metric);
 struct estimate series_percentile(const struct series *series, double percent);
+
+/* What is called more or less often than it was, by the most for each entry; NULL if nothing is. */
+const char *pair_changed_callee(const struct pair *pair, bool more, bool statements_only);
 
 /* A function's samples on each side of a pair. Builds differ, so functions are matched by name. */
 struct function_pair {

@@ -1,7 +1,14 @@
 /* Gathers the two sides of a comparison, and estimates each one's figures. */
 #include "postproc/analyses/compare.h"
+#include "postproc/analyses/links.h"
 #include "postproc/analyses/marks.h"
 #include "postproc/analyses/profile.h"
+
+/* Keyed by run and entry. */
+struct open_entry {
+	struct tally tally; /* counts its calls */
+	uint64_t statements;
+};
 
 static void halve_batches(double *batches)
 {
@@ -27,53 +34,96 @@ static size_t batch_count(const struct batches *batches)
 	return batches->things ? (batches->things - 1) / batches->size + 1 : 0;
 }
 
-static void add_to_last_batch(struct batches *batches, const struct record_entry *entry)
+static void add_to_last_batch(struct batches *batches, const uint64_t values[COMPARED_METRICS], double weight)
 {
 	size_t batch = batch_count(batches) - 1;
-	double weight = (double)entry_weight(entry);
 
 	batches->weights[batch] += weight;
-	for (unsigned metric = 0; metric < COMPARED_METRICS; metric++) {
-		const uint64_t value = metric_value(metric, entry);
-
-		batches->sums[metric][batch] += value == TAPE_UNKNOWN ? NAN : weight * (double)value;
-	}
+	for (unsigned metric = 0; metric < COMPARED_METRICS; metric++)
+		batches->sums[metric][batch] += values[metric] == TAPE_UNKNOWN ? NAN : weight * (double)values[metric];
 }
 
-static void add_entry(struct series *series, const struct run *run, const struct record_entry *entry)
+static void add_entry(struct series *series, const struct run *run, const struct record_entry *entry,
+		      struct open_entry calls)
 {
+	uint64_t values[COMPARED_METRICS] = {
+		[COMPARED_CALLS] = calls.tally.count,
+		[COMPARED_STATEMENTS] = calls.statements,
+		[COMPARED_ERRORS] = (entry->flags & ENTRY_FAILED) != 0,
+	};
+
+	for (unsigned metric = 0; metric < COMPARED_CALLS; metric++)
+		values[metric] = metric_value(metric, entry);
+	series->shows_errors |= entry_shows_failure(entry);
 	series->records++;
 	begin_thing(&series->of_entries);
 	if (!series->of_runs.things || run != series->last_run)
 		begin_thing(&series->of_runs);
 	series->last_run = run;
-	add_to_last_batch(&series->of_entries, entry);
-	add_to_last_batch(&series->of_runs, entry);
+	add_to_last_batch(&series->of_entries, values, (double)entry_weight(entry));
+	add_to_last_batch(&series->of_runs, values, (double)entry_weight(entry));
 	histogram_add(&series->elapsed, entry->elapsed_ns, entry_weight(entry));
+}
+
+static void take_call(struct comparison *comparison, struct series *series, const struct event *event)
+{
+	const struct record_call *call = &event->record->call;
+	const struct link *link = comparison->passes ? links_of_call(comparison->scope->links, event) : NULL;
+
+	comparison->has_calls = true;
+	if (!link || !call->entry)
+		return;
+
+	const struct callee *callee = &link->callee;
+	const char *name = callee->statement ?: (callee->run ? callee->context->cohort->action : NULL) ?: link->address;
+	struct open_entry *open = tally_add(&comparison->open_entries, KEY(event->run, KEY_NUMBER(call->entry)),
+					    sizeof *open, (struct tally){.count = 1});
+
+	open->statements += callee->statement != NULL;
+	tally_add(&series->callees, KEY(name, callee->statement), sizeof(struct tally),
+		  (struct tally){.count = call->entry_weight ?: 1});
+}
+
+static void take_entry(struct comparison *comparison, struct pair *pair, enum side side, const struct event *event)
+{
+	const struct record_entry *entry = &event->record->entry;
+	struct open_entry *open = tally_find(&comparison->open_entries, KEY(event->run, KEY_NUMBER(entry->entry)));
+
+	comparison->shows_calls[side] |= entry->link || open;
+	comparison->shows_statements[side] |= entry->statement || (open && open->statements);
+	if (entry->flags & ENTRY_SKEWING) {
+		comparison->left_out += is_transaction(pair->cohort->kind);
+	} else {
+		add_entry(&pair->sides[side], event->run, entry, open ? *open : (struct open_entry){0});
+		pair->tally.weight += (double)entry->cpu_ns * (double)entry_weight(entry);
+	}
+	if (open)
+		map_remove(&comparison->open_entries, open);
 }
 
 void comparison_take(void *state, const struct event *event)
 {
 	struct comparison *comparison = state;
 	const struct cohort *cohort = event->context->cohort;
-	const struct record_entry *entry = &event->record->entry;
 	struct pair **pair = vec_at(&comparison->by_cohort, cohort->index);
+	const enum side side = event->run->baseline ? SIDE_OLD : SIDE_NEW;
 
+	if (comparison->passes == 1)
+		return;
 	if (!*pair) {
 		*pair = tally_get(&comparison->pairs, KEY(KEY_NUMBER(cohort->kind), cohort->program, cohort->action),
 				  sizeof **pair);
 		(*pair)->cohort = cohort;
 	}
 
-	struct series *series = &(*pair)->sides[event->run->baseline ? SIDE_OLD : SIDE_NEW];
+	struct series *series = &(*pair)->sides[side];
 	if (event->record->type == RECORD_SAMPLE) {
 		tally_add(&series->stacks, KEY(event->stack), sizeof(struct tally), sample_tally(event));
 		tally_merge(&series->sampled, sample_tally(event));
-	} else if (entry->flags & ENTRY_SKEWING) {
-		comparison->left_out += is_transaction(cohort->kind);
+	} else if (event->record->type == RECORD_CALL) {
+		take_call(comparison, series, event);
 	} else {
-		add_entry(series, event->run, entry);
-		(*pair)->tally.weight += (double)entry->cpu_ns * (double)entry_weight(entry);
+		take_entry(comparison, *pair, side, event);
 	}
 }
 
@@ -81,6 +131,7 @@ static void series_clear(struct series *series)
 {
 	histogram_clear(&series->elapsed);
 	map_clear(&series->stacks);
+	map_clear(&series->callees);
 	*series = (struct series){0};
 }
 
@@ -125,13 +176,40 @@ static void join_renamed_programs(struct comparison *comparison)
 	}
 }
 
-/* Where there are transactions, their processes' totals say more of the load than of the program. */
+static void forget_metric(struct series *series, unsigned metric)
+{
+	series->of_entries.sums[metric][0] = series->of_runs.sums[metric][0] = NAN;
+}
+
+/* A count that a tape could not hold is unknown, and not zero. */
+static void forget_unseen(const struct comparison *comparison, struct pair *pair)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		if (!comparison->shows_calls[side])
+			forget_metric(&pair->sides[side], COMPARED_CALLS);
+		if (!comparison->shows_statements[side])
+			forget_metric(&pair->sides[side], COMPARED_STATEMENTS);
+		if (!pair->sides[side].shows_errors)
+			forget_metric(&pair->sides[side], COMPARED_ERRORS);
+	}
+}
+
 bool comparison_end_pass(void *state)
 {
 	struct comparison *comparison = state;
 	bool has_transactions = false;
 
+	/* What calls went to is known after the second pass, so tapes that have any are gathered again in a third. */
+	if (comparison->has_calls && ++comparison->passes < 3) {
+		comparison_clear(comparison);
+		*comparison = (struct comparison){
+			.scope = comparison->scope, .passes = comparison->passes, .has_calls = true};
+		return true;
+	}
+	map_for_each (struct pair, pair, &comparison->pairs)
+		forget_unseen(comparison, pair);
 	join_renamed_programs(comparison);
+	/* Where there are transactions, their processes' totals say more of the load than of the program. */
 	map_for_each (struct pair, pair, &comparison->pairs)
 		has_transactions |= is_transaction(pair->cohort->kind) && pair->sides[SIDE_NEW].records;
 	map_for_each (struct pair, pair, &comparison->pairs)
@@ -148,6 +226,32 @@ void comparison_clear(void *state)
 	map_for_each (struct pair, pair, &comparison->pairs)
 		drop_pair(comparison, pair);
 	free(comparison->by_cohort.items);
+	map_clear(&comparison->open_entries);
+}
+
+static double calls_an_entry(const struct series *series, const struct tally *like)
+{
+	const struct tally *calls = tally_find(&series->callees, KEY(tally_part(like, 0), tally_part(like, 1)));
+
+	return calls ? (double)calls->count / (double)series->elapsed.total : 0;
+}
+
+const char *pair_changed_callee(const struct pair *pair, bool more, bool statements_only)
+{
+	const struct series *high = &pair->sides[more ? SIDE_NEW : SIDE_OLD];
+	const struct series *low = &pair->sides[more ? SIDE_OLD : SIDE_NEW];
+	const char *name = NULL;
+	double most = 0;
+
+	map_for_each (struct tally, calls, &high->callees) {
+		double change = calls_an_entry(high, calls) - calls_an_entry(low, calls);
+
+		if (change > most && (tally_part(calls, 1) || !statements_only)) {
+			most = change;
+			name = tally_part(calls, 0);
+		}
+	}
+	return name;
 }
 
 static struct estimate mean_of(const struct batches *batches, unsigned metric)

@@ -58,3 +58,9 @@ static inline uint64_t entry_weight(const struct record_entry *entry)
 {
 	return entry->weight ? entry->weight : 1;
 }
+
+/* Whether it would have ENTRY_FAILED if it had failed. Tapes from before that flag have no status and no link. */
+static inline bool entry_shows_failure(const struct record_entry *entry)
+{
+	return entry->flags & ENTRY_FAILED || entry->status || (entry->link && !(entry->flags & ENTRY_BY_TURNS));
+}

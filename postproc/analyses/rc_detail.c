@@ -1,112 +1,14 @@
 /* RC's statistics: each metric's spread over like entries, and their latency as a histogram and over time. */
-#include "postproc/analyses/calibration.h"
+#include "formats/base/clock.h"
 #include "postproc/analyses/columns.h"
-#include "postproc/analyses/figures.h"
 #include "postproc/analyses/marks.h"
-#include "postproc/analyses/tally.h"
-#include "postproc/analyses/timeline.h"
+#include "postproc/analyses/rc_groups.h"
 
 #include <inttypes.h>
 
-struct period {
-	struct histogram elapsed;
-	double cpu_ns;
-};
-
-/* Like entries. Its tally weighs their CPU time. Marked ones are kept apart, and shown only if there are no others. */
-struct group {
-	struct tally tally;
-	const struct cohort *cohort;
-	struct figures *plain, *marked;
-	struct timeline timeline; /* of plain transactions */
-};
-
-struct detail {
-	const struct scope *scope;
-	struct map groups;
-	VEC(struct group *) by_cohort;
-	struct calibration calibration;
-};
-
-static void absorb_period(void *into, void *from)
-{
-	struct period *sum = into, *period = from;
-
-	histogram_merge(&sum->elapsed, &period->elapsed);
-	histogram_clear(&period->elapsed);
-	sum->cpu_ns += period->cpu_ns;
-}
-
-static const struct bin_type period_bins = {sizeof(struct period), absorb_period};
-
-static void open_detail(void *state, const struct scope *scope)
-{
-	((struct detail *)state)->scope = scope;
-}
-
-static void take_entry(struct detail *detail, const struct event *event)
-{
-	const struct record_entry *entry = &event->record->entry;
-	const struct cohort *cohort = event->context->cohort;
-	struct group **known = vec_at(&detail->by_cohort, cohort->index);
-	double cpu_ns = (double)entry->cpu_ns * (double)entry_weight(entry);
-
-	if (!*known) {
-		*known = tally_get(&detail->groups, COHORT_KEY(cohort), sizeof **known);
-		(*known)->cohort = cohort;
-	}
-
-	struct group *group = *known;
-	struct figures **figures = entry->flags & ENTRY_SKEWING ? &group->marked : &group->plain;
-	if (!*figures)
-		*figures = figures_new();
-	figures_add(*figures, entry);
-	tally_merge(&group->tally, (struct tally){.count = 1, .weight = cpu_ns});
-	if (figures == &group->plain && is_transaction(cohort->kind)) {
-		struct period *period = timeline_bin(&group->timeline, &period_bins, detail->scope, event->time);
-
-		histogram_add(&period->elapsed, entry->elapsed_ns, entry_weight(entry));
-		period->cpu_ns += cpu_ns;
-	}
-}
-
-static void take_event(void *state, const struct event *event)
-{
-	if (event->record->type == RECORD_ENTRY)
-		take_entry(state, event);
-	else
-		calibration_take(&((struct detail *)state)->calibration, event);
-}
-
-static bool end_pass(void *state)
-{
-	struct detail *detail = state;
-	uint64_t widest = 0;
-
-	map_for_each (struct group, group, &detail->groups) {
-		figures_finish(group->plain);
-		figures_finish(group->marked);
-		widest = group->timeline.width > widest ? group->timeline.width : widest;
-	}
-	map_for_each (struct group, group, &detail->groups)
-		timeline_widen(&group->timeline, &period_bins, widest);
-	return false;
-}
-
-static void close_detail(void *state)
-{
-	struct detail *detail = state;
-
-	map_for_each (struct group, group, &detail->groups) {
-		figures_free(group->plain);
-		figures_free(group->marked);
-		for (size_t i = 0; i < group->timeline.count; i++)
-			histogram_clear(&((struct period *)group->timeline.bins)[i].elapsed);
-		free(group->timeline.bins);
-	}
-	map_clear(&detail->groups);
-	free(detail->by_cohort.items);
-}
+/* An event loop's own work is between requests too, so some is usual. */
+#define MUCH_UNPLACED 0.5
+#define LEAST_UNPLACED_NS (100 * NS_PER_MS)
 
 static const struct figures *shown_figures(const struct group *group)
 {
@@ -123,6 +25,9 @@ static struct cell cell_entries(const struct group *group, uint64_t entries)
 	return cell_estimate(cell_count(entries), is_estimated(group));
 }
 
+/* These marks say what kind of entry an action's are, and keep none out of the figures. */
+#define ENTRY_DESCRIPTIVE (ENTRY_BY_TURNS | ENTRY_ONE_WAY)
+
 /* clang-format off */
 #define MARK_COLUMNS(heading) \
 	{"left_out", heading, COLUMN_SPARSE}, \
@@ -130,15 +35,15 @@ static struct cell cell_entries(const struct group *group, uint64_t entries)
 	{"estimated", NULL, 0}
 #define MARK_CELLS(group) \
 	cell_count((group)->plain && (group)->marked ? (group)->marked->weight : 0), \
-	cell_text((group)->plain ? NULL : MARKS((group)->marked->flags)), \
+	cell_text(MARKS((group)->plain ? (group)->plain->flags & ENTRY_DESCRIPTIVE : (group)->marked->flags)), \
 	cell_flag(is_estimated(group))
 /* clang-format on */
 
-static void remark_on_marks(const struct detail *detail, struct rows *out)
+static void remark_on_marks(const struct map *groups, struct rows *out)
 {
 	uint64_t left_out = 0, flags = 0;
 
-	map_for_each (struct group, group, &detail->groups) {
+	map_for_each (struct group, group, groups) {
 		if (group->plain && group->marked) {
 			left_out += group->marked->weight;
 			flags |= group->marked->flags & ENTRY_SKEWING;
@@ -163,54 +68,122 @@ static struct cell cell_probes(const struct detail *detail, const struct figures
 	return cell_estimate(cell_signed_ns(macros->total ? each_ns * macros->sum / (double)macros->total : NAN), true);
 }
 
-static const struct column action_columns[] = {
-	COHORT_COLUMNS,
-	{"entries", "ENTRIES", 0},
-	{"rate", "RATE", 0},
-	{"p50_ns", "P50", 0},
-	{"p99_ns", "P99", 0},
-	{"max_ns", NULL, 0},
-	{"elapsed_ns", "AVG", 0},
-	{"queued_ns", "QUEUED", COLUMN_SPARSE},
-	{"cpu_ns", "CPU", 0},
-	{"probes_ns", NULL, 0},
-	{"ready_ns", "READY", 0},
-	{"blocked_ns", "BLOCKED", 0},
-	{"aside_ns", "ASIDE", COLUMN_SPARSE},
-	{"after_ns", NULL, 0},
-	{"total_cpu_ns", "ALL CPU", 0},
-	MARK_COLUMNS(NULL),
-};
-
-static void cost_rows(const struct detail *detail, bool transactions, struct rows *out)
+/* The share of its program's CPU time that no entry has; NAN if that is unknown. */
+static double unplaced_share(const struct detail *detail, const struct cohort *cohort)
 {
-	double seconds = scope_seconds(detail->scope);
-	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
+	const struct program_cpu *cpu = tally_find(&detail->programs, KEY(cohort->cgroup, cohort->program));
+
+	return cpu && is_transaction(cohort->kind) ? cpu->between_ns / cpu->tally.weight : NAN;
+}
+
+static bool may_lack_cpu(const struct detail *detail, const struct cohort *cohort)
+{
+	const struct program_cpu *cpu = tally_find(&detail->programs, KEY(cohort->cgroup, cohort->program));
+
+	return unplaced_share(detail, cohort) > MUCH_UNPLACED && cpu->between_ns > LEAST_UNPLACED_NS;
+}
+
+/* clang-format off */
+#define COST_COLUMNS \
+	{"entries", "ENTRIES", 0}, \
+	{"rate", "RATE", 0}, \
+	{"p50_ns", "P50", 0}, \
+	{"p99_ns", "P99", 0}, \
+	{"max_ns", NULL, 0}, \
+	{"elapsed_ns", "AVG", 0}, \
+	{"queued_ns", "QUEUED", COLUMN_SPARSE}, \
+	{"cpu_ns", "CPU", 0}, \
+	{"probes_ns", NULL, 0}, \
+	{"ready_ns", "READY", 0}, \
+	{"blocked_ns", "BLOCKED", 0}, \
+	{"aside_ns", "ASIDE", COLUMN_SPARSE}, \
+	{"after_ns", NULL, 0}, \
+	{"total_cpu_ns", "ALL CPU", 0}, \
+	MARK_COLUMNS(NULL), \
+	{"errors", "ERRORS", COLUMN_SPARSE}, \
+	{"inferred_percent", "INFERRED", COLUMN_SPARSE | COLUMN_SPARE}, \
+	{"unplaced_percent", NULL, 0}, \
+	{"cpu_may_be_low", "LOW", COLUMN_SPARSE}
+/* clang-format on */
+
+static const struct column action_columns[] = {COHORT_COLUMNS, COST_COLUMNS};
+static const struct column statement_columns[] = {
+	COHORT_COLUMNS, COST_COLUMNS, {"statement", "STATEMENT", COLUMN_PROSE}};
+
+/* For either table, since the statement comes last. */
+static void add_cost_row(const struct detail *detail, const struct group *group, struct rows *out)
+{
+	const struct figures *figures = shown_figures(group);
+	const struct histogram *elapsed = &figures->spreads[METRIC_elapsed_ns];
+	const struct cell cells[] = {
+		COHORT_CELLS(group->cohort),
+		cell_entries(group, elapsed->total),
+		cell_ratio(elapsed->total, scope_seconds(detail->scope)),
+		cell_ns(histogram_percentile(elapsed, 50)),
+		cell_ns(histogram_percentile(elapsed, 99)),
+		cell_ns(elapsed->max),
+		cell_mean(figures, METRIC_elapsed_ns),
+		cell_mean(figures, METRIC_queued_ns),
+		cell_mean(figures, METRIC_cpu_ns),
+		cell_probes(detail, figures),
+		cell_mean(figures, METRIC_ready_ns),
+		cell_mean(figures, METRIC_blocked_ns),
+		cell_mean(figures, METRIC_aside_ns),
+		cell_mean(figures, METRIC_after_ns),
+		cell_estimate(cell_signed_ns(group->tally.weight), is_estimated(group)),
+		MARK_CELLS(group),
+		group->shows_errors ? cell_entries(group, group->errors) : cell_null(),
+		cell_percent(group->inferred_ns, group->tally.weight),
+		cell_percent(unplaced_share(detail, group->cohort), 1),
+		cell_flag(may_lack_cpu(detail, group->cohort)),
+		cell_text(group->statement),
+	};
+
+	_Static_assert(ARRAY_SIZE(cells) == ARRAY_SIZE(statement_columns), "a cell for each column");
+	rows_add(out, cells, out->table->column_count);
+}
+
+static void remark_on_unplaced(const struct detail *detail, void **ranked, struct rows *out)
+{
+	AUTO_MAP told = {0};
 
 	ranked_for_each (struct group, group, ranked) {
-		const struct figures *figures = shown_figures(group);
-		const struct histogram *elapsed = &figures->spreads[METRIC_elapsed_ns];
+		const struct cohort *cohort = group->cohort;
+		struct tally *times = tally_get(&told, KEY(cohort->cgroup, cohort->program), sizeof *times);
 
-		if (is_transaction(group->cohort->kind) != transactions)
-			continue;
-		ROW(out, COHORT_CELLS(group->cohort), cell_entries(group, elapsed->total),
-		    cell_ratio(elapsed->total, seconds), cell_ns(histogram_percentile(elapsed, 50)),
-		    cell_ns(histogram_percentile(elapsed, 99)), cell_ns(elapsed->max),
-		    cell_mean(figures, METRIC_elapsed_ns), cell_mean(figures, METRIC_queued_ns),
-		    cell_mean(figures, METRIC_cpu_ns), cell_probes(detail, figures),
-		    cell_mean(figures, METRIC_ready_ns), cell_mean(figures, METRIC_blocked_ns),
-		    cell_mean(figures, METRIC_aside_ns), cell_mean(figures, METRIC_after_ns),
-		    cell_estimate(cell_signed_ns(group->tally.weight), is_estimated(group)), MARK_CELLS(group));
+		if (may_lack_cpu(detail, cohort) && !times->count++)
+			rows_remark(out,
+				    "LOW: %.0f%% of the CPU time of %s belongs to no request, so its actions may cost "
+				    "more than is shown.",
+				    100 * unplaced_share(detail, cohort), cohort->program ?: "an unknown program");
 	}
 }
 
 /* Transactions come first, since a process's figures include those of all its transactions. */
 static void action_rows(void *state, struct rows *out)
 {
-	cost_rows(state, true, out);
-	cost_rows(state, false, out);
-	calibration_remark(&((const struct detail *)state)->calibration, PROBE_MACRO, out);
-	remark_on_marks(state, out);
+	const struct detail *detail = state;
+	AUTO_FREE void **ranked = tally_ranked(&detail->groups);
+
+	ranked_for_each (struct group, group, ranked)
+		if (is_transaction(group->cohort->kind))
+			add_cost_row(detail, group, out);
+	ranked_for_each (struct group, group, ranked)
+		if (!is_transaction(group->cohort->kind))
+			add_cost_row(detail, group, out);
+	remark_on_unplaced(detail, ranked, out);
+	calibration_remark(&detail->calibration, PROBE_MACRO, out);
+	remark_on_marks(&detail->groups, out);
+}
+
+static void statement_rows(void *state, struct rows *out)
+{
+	const struct detail *detail = state;
+	AUTO_FREE void **ranked = tally_ranked(&detail->statements);
+
+	ranked_for_each (struct group, group, ranked)
+		add_cost_row(detail, group, out);
+	remark_on_marks(&detail->statements, out);
 }
 
 static const struct column detail_columns[] = {
@@ -259,7 +232,7 @@ static void detail_rows(void *state, struct rows *out)
 		metric_rows(state, metric, true, out);
 		metric_rows(state, metric, false, out);
 	}
-	remark_on_marks(state, out);
+	remark_on_marks(&((const struct detail *)state)->groups, out);
 }
 
 static const struct column histogram_columns[] = {
@@ -328,10 +301,18 @@ static const struct table tables[] = {
 		.title = "RC: WHAT AN ENTRY COSTS",
 		.legend = "P50, P99 and AVG are of elapsed time. AVG splits into QUEUED before the read, on the CPU, "
 			  "READY for one, BLOCKED, and set ASIDE while its thread served others. CPU also counts work "
-			  "after the reply.",
+			  "after the reply, and INFERRED is the share of it that is the action's only by inference.",
 		TABLE_COLUMNS(action_columns),
 		.brief_rows = 15,
 		.rows = action_rows,
+	},
+	{
+		.name = "rc.statements",
+		.title = "RC: WHAT A STATEMENT COSTS",
+		TABLE_COLUMNS(statement_columns),
+		.brief_rows = 8,
+		.brief_least = 1,
+		.rows = statement_rows,
 	},
 	{
 		.name = "rc.detail",
@@ -364,10 +345,8 @@ static const struct table tables[] = {
 const struct analysis rc_detail_report = {
 	.collected_by = "rc",
 	.state_size = sizeof(struct detail),
-	.open = open_detail,
-	.close = close_detail,
-	.listener = {.records = RECORD_BIT(RECORD_ENTRY) | RECORD_BIT(RECORD_CALIBRATION),
-		     .event = take_event,
-		     .end_pass = end_pass},
+	.open = detail_open,
+	.close = detail_close,
+	.listener = {.records = DETAIL_RECORDS, .event = detail_take, .end_pass = detail_end_pass},
 	ANALYSIS_TABLES(tables),
 };

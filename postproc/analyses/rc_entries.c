@@ -1,7 +1,10 @@
 /* RC's entries, one by one. */
 #include "postproc/analyses/columns.h"
+#include "postproc/analyses/links.h"
 #include "postproc/analyses/marks.h"
 #include "postproc/analyses/metrics.h"
+
+#include <inttypes.h>
 
 static const struct column columns[] = {
 	{"entry", "ENTRY", 0},
@@ -42,6 +45,15 @@ static const struct column columns[] = {
 	{"handshake", NULL, 0},
 	{"unanswered", NULL, 0},
 	{"marks", "MARKS", COLUMN_SPARSE},
+	{"by_turns", NULL, 0},
+	{"one_way", NULL, 0},
+	{"inferred_ns", NULL, 0},
+	{"status", "STATUS", COLUMN_SPARSE},
+	{"failed", "FAILED", COLUMN_SPARSE},
+	{"statement", NULL, 0},
+	{"trace_id", NULL, 0},
+	{"parent", "PARENT", COLUMN_SPARSE | COLUMN_SPARE},
+	{"parent_run", NULL, 0},
 };
 
 static void open_entries(void *state, const struct scope *scope)
@@ -56,7 +68,12 @@ static void stream_entry(void *state, const struct event *event, struct rows *ou
 	const struct context *context = event->context;
 	const struct cohort *cohort = context->cohort;
 	uint64_t flags = entry->flags;
+	const struct link *call = links_parent(scope->links, event);
+	const bool has_parent = call && call->entry, has_trace = entry->trace_high || entry->trace_low;
+	char trace_id[33];
 
+	if (has_trace)
+		snprintf(trace_id, sizeof trace_id, "%016" PRIx64 "%016" PRIx64, entry->trace_high, entry->trace_low);
 	ROW(out, cell_id(entry->entry), TIME_CELLS(scope, event->run, event->time), COHORT_CELLS(cohort),
 	    cell_text(cohort->cgroup_path), cell_nonzero_id(context->pid), cell_nonzero_id(entry->tid),
 	    cell_text(cohort->owner), cell_text(context->peer), cell_ns(entry->elapsed_ns), cell_ns(entry->queued_ns),
@@ -68,7 +85,11 @@ static void stream_entry(void *state, const struct event *event, struct rows *ou
 	    cell_flag(flags & ENTRY_MORE_COMMANDS), cell_id(entry->exit), cell_id(entry->signal),
 	    cell_flag(flags & ENTRY_EXECED), cell_count(entry_weight(entry)), cell_flag(flags & ENTRY_PARTIAL),
 	    cell_flag(flags & ENTRY_UNFINISHED), cell_flag(flags & ENTRY_LOSSY), cell_flag(flags & ENTRY_HANDSHAKE),
-	    cell_flag(flags & ENTRY_UNANSWERED), cell_text(MARKS(flags)));
+	    cell_flag(flags & ENTRY_UNANSWERED), cell_text(MARKS(flags)), cell_flag(flags & ENTRY_BY_TURNS),
+	    cell_flag(flags & ENTRY_ONE_WAY), cell_ns(entry->inferred_ns), cell_text(event_text(event, entry->status)),
+	    cell_flag(flags & ENTRY_FAILED), cell_text(event_text(event, entry->statement)),
+	    cell_text(has_trace ? trace_id : NULL), has_parent ? cell_id(call->entry) : cell_null(),
+	    cell_text(has_parent ? call->run->name : NULL));
 }
 
 static const struct table tables[] = {
@@ -85,6 +106,6 @@ const struct analysis rc_entries_report = {
 	.collected_by = "rc",
 	.state_size = sizeof(const struct scope *),
 	.open = open_entries,
-	.listener = {.records = RECORD_BIT(RECORD_ENTRY)},
+	.listener = {.records = RECORD_BIT(RECORD_ENTRY), .needs_links = true},
 	ANALYSIS_TABLES(tables),
 };

@@ -181,10 +181,11 @@ static void ledger_rows(void *state, struct rows *out)
 		    cell_percent(gap, ledger->kernel_ns));
 		if (ledger->entries_ns && ledger->between_ns > 100 * NS_PER_MS &&
 		    ledger->between_ns > followed_ns / 3 * 2)
-			rows_remark(out,
-				    "Most of the CPU time of %s is between entries. Work that is handed to a pool, a "
-				    "timer or a later turn of an event loop needs markers from txprof.h.",
-				    (const char *)tally_part(ledger, 1) ?: "an unknown program");
+			rows_remark(
+				out,
+				"Most of the CPU time of %s is between entries. If that is work for requests, which "
+				"a busy pool or a timer took up unseen, markers from txprof.h can place it.",
+				(const char *)tally_part(ledger, 1) ?: "an unknown program");
 	}
 }
 

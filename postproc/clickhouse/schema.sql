@@ -43,6 +43,15 @@ CREATE TABLE IF NOT EXISTS txprof.entries (
     lossy UInt8,
     handshake UInt8,
     unanswered UInt8,
+    by_turns UInt8,
+    one_way UInt8,
+    inferred_ns UInt64,
+    status Nullable(String),
+    failed UInt8,
+    statement Nullable(String),
+    trace_id Nullable(String),
+    parent Nullable(UInt64),
+    parent_run Nullable(String),
     time DateTime MATERIALIZED toDateTime(intDiv(time_ns, 1000000000)),
     marked UInt8 MATERIALIZED partial OR unfinished OR lossy OR handshake
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY (host, time_ns);
