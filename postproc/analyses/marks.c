@@ -12,7 +12,8 @@ const char *marks_spell(uint64_t flags, struct marks *marks)
 		const char *name;
 	} names[] = {
 		{ENTRY_PARTIAL, "partial"},	{ENTRY_UNFINISHED, "unfinished"}, {ENTRY_LOSSY, "lossy"},
-		{ENTRY_HANDSHAKE, "handshake"}, {ENTRY_UNANSWERED, "unanswered"},
+		{ENTRY_HANDSHAKE, "handshake"}, {ENTRY_UNANSWERED, "unanswered"}, {ENTRY_BY_TURNS, "by turns"},
+		{ENTRY_ONE_WAY, "one way"},
 	};
 	char *end = marks->text;
 

@@ -7,7 +7,7 @@
 #define ENTRY_SKEWING (ENTRY_PARTIAL | ENTRY_UNFINISHED | ENTRY_LOSSY | ENTRY_HANDSHAKE)
 
 struct marks {
-	char text[64];
+	char text[80];
 };
 
 /* "partial,unfinished", written into `marks`; NULL if the flags hold no mark. */
