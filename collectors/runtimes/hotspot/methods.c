@@ -1,0 +1,153 @@
+/* Follows a Method to its ConstMethod, ConstantPool, class and symbols. */
+#include "collectors/runtimes/hotspot/methods.h"
+
+#include "collectors/runtimes/hotspot/libraries.h"
+#include "collectors/runtimes/hotspot/packed.h"
+#include "formats/base/clock.h"
+
+#define TRUSTED_NS NS_PER_SECOND /* an agent that redefines a class frees methods too, and no counter shows that */
+#define MOST_LINE_BYTES (256 << 10)
+#define HAS_LINE_TABLE 1
+#define LONG_LINE_ENTRY 0xff
+
+static bool read_symbol(struct hotspot *vm, uint64_t symbol, char text[SCRIPT_NAME_BYTES])
+{
+	size_t length = hotspot_number(vm, symbol + vm->layout.symbol_length, 2);
+
+	length = length < SCRIPT_NAME_BYTES ? length : SCRIPT_NAME_BYTES - 1;
+	text[length] = '\0';
+	/* Java's own coding of text has no NUL, so one shows that this is no symbol. */
+	return length && target_read(vm->target, symbol + vm->layout.symbol_text, text, length) &&
+	       strlen(text) == length;
+}
+
+static bool read_pool_symbol(struct hotspot *vm, uint64_t pool, uint64_t index, char text[SCRIPT_NAME_BYTES])
+{
+	const struct hotspot_layout *layout = &vm->layout;
+
+	/* Up to version 14, the lowest bit of an entry marks it. */
+	return index && index < hotspot_number(vm, pool + layout->pool_length, 4) &&
+	       read_symbol(vm, target_word(vm->target, pool + layout->pool_bytes + index * sizeof(uint64_t)) & ~1ULL,
+			   text);
+}
+
+/* The name of a class that was made at run time ends in an address or a count, which differs from run to run. */
+static void drop_serial_number(char *class)
+{
+	static const char lambda[] = "$$Lambda";
+	char *end = strstr(class, lambda);
+
+	end = end ? end + strlen(lambda) : strstr(class, "+0x") ?: strstr(class, "/0x");
+	if (end)
+		*end = '\0';
+}
+
+static const struct script_frame *read_name(struct hotspot *vm, const struct struct_copy *constant)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+	const uint64_t pool = struct_field(constant, layout->constant_pool, 8);
+	const uint64_t holder = target_word(vm->target, pool + layout->pool_class);
+	char class[SCRIPT_NAME_BYTES], name[SCRIPT_NAME_BYTES], source[SCRIPT_NAME_BYTES];
+
+	if (!read_symbol(vm, target_word(vm->target, holder + layout->class_name), class) ||
+	    !read_pool_symbol(vm, pool, struct_field(constant, layout->constant_name, 2), name))
+		return NULL;
+	drop_serial_number(class);
+
+	const uint64_t source_index = layout->pool_file ? pool + layout->pool_file : holder + layout->class_file;
+	const char *slash = strrchr(class, '/');
+	AUTO_FREE char *file = read_pool_symbol(vm, pool, hotspot_number(vm, source_index, 2), source)
+				       ? xasprintf("%.*s%s", slash ? (int)(slash + 1 - class) : 0, class, source)
+				       : NULL;
+	for (char *at = class; (at = strchr(at, '/'));)
+		*at = '.';
+	AUTO_FREE char *function = xasprintf("%s.%s", class, name);
+	return script_frame(vm->target->frames, (struct script_name){function, file, 0, is_library_class(class)});
+}
+
+/* The table follows the bytecodes. Most entries are one byte: five bits to add to the offset, three to the line. */
+static void read_lines(struct hotspot *vm, struct method *method, uint64_t end)
+{
+	if (end <= method->bytecodes.end)
+		return;
+	const size_t size =
+		end - method->bytecodes.end < MOST_LINE_BYTES ? end - method->bytecodes.end : MOST_LINE_BYTES;
+	AUTO_FREE unsigned char *bytes = xcalloc(1, size);
+	struct packed packed = {bytes, bytes + size, vm->version, false};
+	struct source_line line = {0};
+
+	target_read(vm->target, method->bytecodes.end, bytes, size);
+	for (unsigned byte; (byte = packed_byte(&packed));) {
+		line.bytecode += byte == LONG_LINE_ENTRY ? packed_difference(&packed) : byte >> 3;
+		line.line += byte == LONG_LINE_ENTRY ? packed_difference(&packed) : byte & 7;
+		if (packed.overrun || line.bytecode > method->bytecodes.end - method->bytecodes.start)
+			return;
+		*vec_add(&method->lines) = line;
+	}
+}
+
+static bool read_method(struct hotspot *vm, uint64_t address, struct method *method)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+	const uint64_t start = target_word(vm->target, address + layout->method_constant);
+	struct struct_copy constant;
+
+	if (!struct_read(vm, start, layout->constant_bytes, &constant) || !(method->frame = read_name(vm, &constant)))
+		return false;
+	method->bytecodes.start = start + layout->constant_bytes;
+	method->bytecodes.end = method->bytecodes.start + struct_field(&constant, layout->constant_code_bytes, 2);
+	if (struct_field(&constant, layout->constant_flags, 1) & HAS_LINE_TABLE)
+		read_lines(vm, method, start + struct_field(&constant, layout->constant_words, 4) * sizeof(uint64_t));
+	return true;
+}
+
+static bool was_there(const struct hotspot *vm, const struct method *method)
+{
+	return vm->moment.unloads >= method->first_unloads && vm->moment.unloads <= method->last_unloads;
+}
+
+struct method *method_find(struct hotspot *vm, uint64_t address, bool is_kept)
+{
+	struct method *method = map_find(&vm->methods, &address, sizeof address), fresh = {0};
+	const bool known = method && was_there(vm, method);
+
+	if (known && vm->time < method->checked_at + TRUSTED_NS)
+		return method;
+	if (!read_method(vm, address, &fresh))
+		return known ? method : NULL;
+	fresh.first_unloads = fresh.last_unloads = hotspot_number(vm, vm->settings.unloads, 4);
+	fresh.checked_at = monotonic_ns();
+	if (method && method->frame == fresh.frame && method->bytecodes.start == fresh.bytecodes.start)
+		fresh.first_unloads = method->first_unloads;
+
+	method = map_get(&vm->methods, &address, sizeof address, sizeof *method, NULL);
+	free(method->lines.items);
+	*method = fresh;
+	return is_kept || was_there(vm, method) ? method : NULL;
+}
+
+const struct script_frame *method_frame(struct hotspot *vm, struct method *method, uint64_t bytecode)
+{
+	struct source_line *best = NULL;
+
+	if (bytecode == NO_BYTECODE)
+		return method->frame;
+	/* The table is in the order of the source, which need not be that of the bytecodes. */
+	vec_for_each (line, &method->lines)
+		if (line->bytecode <= bytecode && (!best || line->bytecode > best->bytecode))
+			best = line;
+	if (best && !best->frame) {
+		struct script_name name = method->frame->name;
+
+		name.line = best->line;
+		best->frame = script_frame(vm->target->frames, name);
+	}
+	return best ? best->frame : method->frame;
+}
+
+void methods_clear(struct hotspot *vm)
+{
+	map_for_each (struct method, method, &vm->methods)
+		free(method->lines.items);
+	map_clear(&vm->methods);
+}
