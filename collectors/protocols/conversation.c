@@ -253,6 +253,9 @@ static enum recognition offer(const struct conversation *conversation, struct sp
 		bool asked = protocol != known && (open || protocol->takes_over);
 		enum recognition recognition = asked ? protocol->recognise(&opening) : RECOGNISED_NOT;
 
+		/* Sooner or later, the bytes of an unknown protocol look a little like any. */
+		if (recognition == RECOGNISED_PERHAPS && !known && conversation->misses >= MISSES_BEFORE_DOUBT)
+			continue;
 		if (recognition > best) {
 			best = recognition;
 			*found = row;

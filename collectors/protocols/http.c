@@ -292,7 +292,7 @@ static bool read_lost_reply(struct conversation *conversation, struct http *http
 	} else {
 		/* After trailers, the last chunk is too far back to be seen. */
 		exchange->open_ended = !http->reply.chunked || blank_line || !last->length;
-		if (!http->reply.chunked)
+		if (exchange->open_ended)
 			exchange->limit = LIMIT_REPLY_UNFRAMED;
 	}
 	return true;

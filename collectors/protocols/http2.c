@@ -23,6 +23,7 @@ struct side {
 	struct frame frame;
 	uint64_t owed;	       /* of the frame */
 	uint32_t block_stream; /* that the block names or answers, or 0 */
+	uint32_t witness;      /* after unseen frames: if the next block is for this stream, they held none; else 0 */
 	enum {
 		AT_HEADER,
 		IN_PREFACE,
@@ -64,6 +65,7 @@ static enum recognition recognise(const struct opening *opening)
 static void forget_headers(struct conversation *conversation, struct http2 *http2, bool sent)
 {
 	hpack_table_clear(&http2->sides[sent].table, conversation_room(conversation));
+	http2->sides[sent].witness = 0;
 	if (!sent)
 		streams_forget_unseen_paths(&http2->streams);
 }
@@ -128,8 +130,37 @@ static void lose_place(struct conversation *conversation, struct http2 *http2, b
 	struct side *side = &http2->sides[sent];
 
 	held_clear(&side->block, conversation_room(conversation));
+	if (side->in_block || (!sent && !http2->streams.highest))
+		forget_headers(conversation, http2, sent);
+	else if (!sent)
+		side->witness = http2->streams.highest + 2;
+	http2->streams.missed |= !sent && !side->witness;
+	side->place = LOST;
+	side->in_block = false;
+}
+
+/* Some of the server's frames went unseen. If all that it could have sent is one body, its table is still good. */
+static void miss_replies(struct conversation *conversation, struct http2 *http2)
+{
+	const struct streams *streams = &http2->streams;
+	uint32_t *witness = &http2->sides[1].witness;
+
+	if (streams->count == 1 && streams->open->replying && (!*witness || *witness == streams->open->id))
+		*witness = streams->open->id;
+	else
+		forget_headers(conversation, http2, true);
+	streams_miss_replies(conversation, &http2->streams, true);
+}
+
+/* The frame begins a block, or ends a reply. */
+static void hear_witness(struct conversation *conversation, struct http2 *http2, bool sent, struct frame frame)
+{
+	uint32_t witness = http2->sides[sent].witness;
+
+	http2->sides[sent].witness = 0;
+	if (!witness || witness == frame.stream)
+		return;
 	forget_headers(conversation, http2, sent);
-	*side = (struct side){.place = LOST};
 	http2->streams.missed |= !sent;
 }
 
@@ -149,6 +180,8 @@ static void begin_frame(struct conversation *conversation, struct http2 *http2, 
 	side->frame = frame;
 	side->owed = frame.length;
 	side->place = has_fragment(frame) || frame.type == FRAME_RST_STREAM ? IN_CONTENT : IN_REST;
+	if (has_fragment(frame) || (sent && frame.type == FRAME_DATA && frame.flags & FRAME_END_STREAM))
+		hear_witness(conversation, http2, sent, frame);
 	if (begins) {
 		streams_begin(conversation, &http2->streams, frame.stream, NULL);
 		conversation_confirm(conversation);
@@ -199,7 +232,7 @@ static void read_header(struct conversation *conversation, struct http2 *http2, 
 	} else if (gathered != GATHERED_PART) {
 		lose_place(conversation, http2, input->sent);
 		if (input->sent)
-			streams_miss_replies(conversation, &http2->streams, true);
+			miss_replies(conversation, http2);
 	}
 }
 
@@ -247,7 +280,7 @@ static bool find_place(struct conversation *conversation, struct http2 *http2, s
 	if (found)
 		http2->sides[input->sent].place = AT_HEADER;
 	if (input->sent && input_left(input) < left)
-		streams_miss_replies(conversation, &http2->streams, true);
+		miss_replies(conversation, http2);
 	if (!input->sent)
 		http2->strays = found || http2->streams.count ? 0 : http2->strays + 1;
 	return http2->strays < MOST_STRAY_PAYLOADS;
@@ -304,6 +337,7 @@ static bool survive_loss(struct conversation *conversation, void *state)
 	streams_miss_replies(conversation, &http2->streams, false);
 	lose_place(conversation, http2, false);
 	lose_place(conversation, http2, true);
+	forget_headers(conversation, http2, true);
 	http2->began = true;
 	return true;
 }
@@ -317,8 +351,10 @@ static void clear(struct conversation *conversation, void *state)
 {
 	struct http2 *http2 = state;
 
-	lose_place(conversation, http2, false);
-	lose_place(conversation, http2, true);
+	for (size_t sent = 0; sent < 2; sent++) {
+		held_clear(&http2->sides[sent].block, conversation_room(conversation));
+		forget_headers(conversation, http2, sent);
+	}
 	streams_end_open(conversation, &http2->streams, true);
 	*http2 = (struct http2){0};
 }

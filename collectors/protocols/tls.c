@@ -2,6 +2,7 @@
  * TLS, seen from outside. Requests go by turns, but the types and lengths of records show which of them are no part of
  * one: the handshake, session tickets and alerts. TLS 1.3 sends all of those as data, so there only lengths tell.
  */
+#include "collectors/protocols/http2_frame.h"
 #include "collectors/protocols/protocol.h"
 
 #include <sys/param.h>
@@ -11,6 +12,7 @@
 #define MOST_HELLO_BYTES 2560
 #define LONGEST_FINISHED 96
 #define ALPN_EXTENSION 16
+#define EARLY_RECORDS 6 /* an HTTP/2 server acknowledges the client's settings in one of these */
 
 #define SEAL 17		/* what TLS 1.3 adds to a record's contents: their true type, and a tag */
 #define OLD_SEAL 24	/* what TLS 1.2 adds with AES-GCM: a nonce, and a tag */
@@ -53,6 +55,7 @@ struct tls {
 	uint16_t first_ticket;	  /* the length of what may have been one */
 	uint8_t tickets_left;	  /* how many of the server's next records may be tickets */
 	uint8_t sealed_flight;	  /* how many encrypted records the server's handshake had */
+	uint8_t data_sent;	  /* records, of the first few */
 	uint8_t odd_signs;	  /* that the traffic is not in turns */
 	bool handshaking, cipher_changed, client_is_sealed;
 	bool server_never_pads;
@@ -108,13 +111,15 @@ static bool hello_offers_http2(struct span hello)
 	return false;
 }
 
-/* The lengths of the records that hold a bare acknowledgement of settings, window update or ping. */
+static bool holds_http2_frame(unsigned length, unsigned content)
+{
+	return length == FRAME_HEADER + content + SEAL || length == FRAME_HEADER + content + OLD_SEAL;
+}
+
+/* An acknowledgement of settings, a window update or a ping. */
 static bool may_be_http2_control(unsigned length)
 {
-	for (unsigned frame = 9; frame <= 17; frame += 4)
-		if (length == frame + SEAL || length == frame + OLD_SEAL)
-			return true;
-	return false;
+	return holds_http2_frame(length, 0) || holds_http2_frame(length, 4) || holds_http2_frame(length, 8);
 }
 
 static bool may_be_finished(unsigned length)
@@ -257,8 +262,11 @@ static enum purpose begin_sent(struct conversation *conversation, struct tls *tl
 	}
 	enum purpose purpose = !request && tls->tickets_left ? FOR_HANDSHAKE : FOR_DATA;
 
-	if ((!request && !tls->tickets_left) || (tls->offers_http2 && (length == 9 + SEAL || length == 9 + OLD_SEAL)))
+	bool early = tls->data_sent < EARLY_RECORDS;
+
+	if ((!request && !tls->tickets_left) || (tls->offers_http2 && early && holds_http2_frame(length, 0)))
 		note_odd_sign(tls);
+	tls->data_sent += early;
 	tls->server_never_pads |= length <= SEAL + JAVA_PADDING;
 	tls->only_an_alert = alert;
 	tls->after_control = false;

@@ -285,3 +285,20 @@ TEST(malformed_headers_get_a_plain_name)
 	HEADERS(CLIENT, 5, END, GET("/sound"));
 	GIVES(0, "2-2 ? unanswered\n3-3 ? unanswered\n4-4 GET /sound unanswered\n");
 }
+
+TEST(long_messages_do_not_cost_a_connection_its_tables)
+{
+	TALK;
+
+	ADD(RECEIVE(PREFACE));
+	BLOCK(CLIENT, 1, MORE, "\x83\x44\2/a");
+	ADD(RECEIVE_LONG("\0\x40\0\0\0\0\0\0\1", 100000, "body"));
+	BLOCK(SERVER, 1, MORE,
+	      "\x48\3"
+	      "201");
+	ADD(SEND_LONG("\0\x40\0\0\0\0\0\0\1", 100000, "body"));
+	DATA(SERVER, 1, END);
+	BLOCK(CLIENT, 3, END, "\x83\xbe");
+	BLOCK(SERVER, 3, END, "\xbe");
+	GIVES(SCRIPT_WHOLE, "2-6 POST /a =201\n7-8 POST /a =201\n");
+}
