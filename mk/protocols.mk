@@ -2,3 +2,14 @@
 
 BUILD_PACKAGES += libnghttp2-dev
 COLLECTORS_LIBS += -lnghttp2
+TEST_PACKAGES += gunicorn php-fpm python3-grpcio
+
+.PHONY: bench-protocols
+
+# What following a request costs in each protocol, and what an idle connection holds.
+bench-protocols: $(BUILD)/bench/protocols
+	@$<
+
+$(BUILD)/bench/protocols: $(BUILD)/obj/tests/bench/protocols.o $(BUILD)/libcollectors.a $(BUILD)/libformats.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread $^ $(COLLECTORS_LIBS) -o $@
