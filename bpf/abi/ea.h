@@ -18,7 +18,11 @@ enum step_kind {
 	STEP_UNWOUND, /* the collector makes these, for a function that was left with no return */
 };
 
-/* Its `entry` is the id of a caught entry of any kind, or 0 in the return of a macro that turned out to be nobody's. */
+/* In place of an id: the collector is to decide which request, function or marker a step is part of, if any. */
+#define ENTRY_UNDECIDED 1
+
+/* Its `entry` is a caught process's or thread's id, ENTRY_UNDECIDED, or 0 in a return that turned out to be nobody's.
+ */
 struct step_event {
 	struct event event;
 	__u8 kind;

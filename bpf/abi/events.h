@@ -14,10 +14,22 @@ enum event_type {
 	EVENT_TALLY,
 	EVENT_SAMPLE,
 	EVENT_SITE,
-	EVENT_WAIT,
-	EVENT_LEDGER,
 	EVENT_STEP,
+	EVENT_TRANSFER,
+	EVENT_WAIT,
+	EVENT_DELAY,
+	EVENT_NAMED,
+	EVENT_PROGRESS,
+	/* The collector makes these. */
+	EVENT_CALL,
+	EVENT_LEDGER,
+	EVENT_CONNECTION,
 	EVENT_TYPES,
+};
+
+enum event_flags {
+	EVENT_OF_SERVER =
+		1 << 0, /* its process has served something, so it may be part of a request, function or marker */
 };
 
 struct who {
@@ -27,35 +39,19 @@ struct who {
 	__u32 unused;
 };
 
-/* Begins every event. The struct for its type may be followed by a label, a tally and a snapshot. */
+/* Begins every event. */
 struct event {
-	__u16 type;
-	__u16 label_at, tally_at, snapshot_at; /* offsets from here; 0 for none */
+	__u8 type, flags;
+	__u16 snapshot_at; /* from here, if a snapshot follows the struct for its type; else 0 */
+	__u32 size;	   /* with all that follows; only in those that are EVENT_OF_SERVER */
 	__u64 time;
-	__u64 entry; /* the request, function or marker that it is part of, or 0; an entry event's own id */
+	__u64 entry; /* an entry event's own id. In others the collector puts the request, function or marker, or 0 */
 	struct who who;
 };
 
-#define LABEL_BYTES 3072
+/* Of the texts that markers set. */
 #define LABEL_ACTION_SIZE 96
 #define LABEL_OWNER_SIZE 48
-
-/* What an entry's action, peer and owner are made from. Only `length` of the bytes cross the ring. */
-struct label {
-	__u32 connection; /* the socket's inode number */
-	__u32 number;	  /* of the turn on that connection, from 1 */
-	__u64 total;	  /* bytes read so far */
-	__u8 peer[16];	  /* IPv4 as IPv4-mapped IPv6 */
-	__u16 port;
-	__u8 kind;
-	__u8 unix_socket;
-	__u16 length;
-	__u16 named; /* `names` is valid */
-	struct {
-		char action[LABEL_ACTION_SIZE], owner[LABEL_OWNER_SIZE]; /* empty when not set */
-	} names;							 /* those that a marker set, or a function's */
-	__u8 bytes[LABEL_BYTES];					 /* a request's first */
-};
 
 enum outcome {
 	OUTCOME_DONE,
@@ -69,7 +65,7 @@ enum outcome {
 #define TALLY_MACRO(key) ((key) >> 3)
 #define TALLY_OUTCOME(key) ((key)&3)
 
-/* Counts of macros. Only the `used` slots cross the ring. */
+/* Counts of macros, which follow an EVENT_TALLY. Only the `used` slots cross the ring. */
 struct tally {
 	__u32 lock;
 	__u32 used;
@@ -118,56 +114,30 @@ struct usage {
 };
 
 #define USAGE_FIGURES (sizeof(struct usage) / sizeof(__u64))
-#define ENTRY_TURNS 4
 #define EXIT_NONE (-1)
 
-/* An entry that has ended. Its time is when a thread first took it up. */
-struct entry_event {
+/* A process or thread entry that has ended. Its time is when it began. */
+struct life_event {
 	struct event event;
-	__u64 arrived; /* of a request's first byte; 0 if unknown */
-	__u64 queued_ready_ns;
-	__u64 done;					/* the time of the last reply, or of the end */
-	__u64 done_wall_ns, done_cpu_ns, done_ready_ns; /* of `used`, until then */
+	__u64 ended;
 	struct usage used;
-	__u64 peak_pages;   /* 0 if unknown */
-	__s32 exit;	    /* as wait() gives it, or EXIT_NONE */
-	__u32 weight;	    /* 0 if RC's sampling passed it over */
-	__u32 shift_weight; /* the factor of that which is due to the hooks' rests */
+	__u64 peak_pages; /* 0 if unknown */
+	__s32 exit;	  /* as wait() gives it, or EXIT_NONE */
+	__u32 weight;	  /* 0 if RC's sampling passed it over */
 	__u16 flags;
 	__u8 kind;
-	__u8 missed_macros; /* it lived through a rest */
-	struct entry_turn {
-		__u64 from, to, tid;
-	} turns[ENTRY_TURNS];
+	__u8 missed_macros; /* no hook counted them for some of its life */
 };
 
 struct sample_event {
 	struct event event;
 	__u64 weight_ns;
 	__u32 cpu;
-	__u32 in_rest; /* so its entry is not known */
+	__u32 unused;
 };
 
 struct site_event {
 	struct event event;
 	__u32 macro, cpu;
 	__u64 weight;
-};
-
-struct wait_event {
-	struct event event;
-	__u64 began, elapsed_ns, blocked_ns;
-	__u32 macro, weight;
-	__u32 shared;
-	__u32 entry_weight; /* see struct record_wait */
-	__u64 life;	    /* the id of the process or thread entry that it belongs to, if it is part of no other */
-};
-
-struct ledger {
-	__u64 kernel_ns, entries_ns, shared_ns, between_ns, rested_ns;
-};
-
-struct ledger_event {
-	struct event event;
-	struct ledger cpu;
 };

@@ -17,6 +17,7 @@ enum tls_call {
 	TLS_WRITE,
 	TLS_WRITE_EX,
 	TLS_FREE,
+	TLS_WRITE_EX2,
 };
 
 enum marker_call {

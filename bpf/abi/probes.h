@@ -74,11 +74,8 @@ struct open_call {
 struct tls_thread {
 	__u64 sp; /* 0 outside one */
 	__u64 session, buffer, count_at;
-	__u64 socket; /* the key of the socket that the thread last tried to read, in such a call or not */
+	__u64 began;
 	__u8 call;
-	__u8 did_io;  /* the call has used a socket */
-	__u8 answers; /* what it last gave the library to write is a reply */
-	__u8 buffers; /* its library works on memory, and the application moves the bytes */
 };
 
 /* An entry that waits for one of another kind to end. */
@@ -88,6 +85,7 @@ struct outer_entry {
 
 struct probes_thread {
 	__u64 last_own_probe; /* the cookie of the probe that was placed for its process and has just been handled */
+	__u64 code_pages;     /* of its process, when it last looked */
 	__u32 looping;	      /* the function that has just jumped back to its own start */
 	__u8 reach;
 	struct outer_entry around_function, around_marker;

@@ -15,14 +15,18 @@ enum role {
 	ROLE_RECV, /* the same, with flags fourth */
 	ROLE_READV,
 	ROLE_RECVMSG, /* with flags third */
-	ROLE_WRITE,   /* from a buffer */
-	ROLE_WRITEV,
-	ROLE_SENDFILE, /* reads the second argument and writes the first */
+	ROLE_RECVMMSG,
 	ROLE_SPLICE,   /* reads the first argument and writes the third */
+	ROLE_SENDFILE, /* reads the second argument and writes the first */
+	ROLE_WRITE,    /* from a buffer */
+	ROLE_WRITEV,
+	ROLE_SENDMSG,
+	ROLE_SENDMMSG,
 	ROLE_OPEN,
 	ROLE_FALLOCATE,
 	ROLE_SYNC,
-	ROLE_CONNECT,
+	ROLE_LOCK,
+	ROLE_SLEEP,
 	ROLE_CLOSE,
 	ROLE_ACCEPT,
 	ROLE_EPOLL, /* any wait whose descriptors are not counted */
@@ -34,28 +38,43 @@ enum role {
 	ROLE_EXIT,
 };
 
+static inline int role_reads(enum role role)
+{
+	return role >= ROLE_READ && role <= ROLE_SENDFILE;
+}
+
+static inline int role_writes(enum role role)
+{
+	return role >= ROLE_SPLICE && role <= ROLE_SENDMMSG;
+}
+
+#define ARRIVAL_BITS 15
 #define THREAD_SLOT_BITS 9
 #define MAX_ROOTS 64
 #define MAX_CGROUPS 16
 
 /* Fixed before the programs load, so the verifier removes whatever is off. */
 struct settings {
-	__u8 ea, ma, rc;
-	__u8 latency;	   /* MA times each macro */
-	__u8 returns_only; /* there is no hook on the entry to a macro */
-	__u8 thread_slots; /* see struct thread_slot */
-	__u8 may_rest;	   /* the hooks on macros may work in shifts */
-	__u8 usage;	   /* entries' time and resources are measured */
-	__u8 tls;	   /* turns of TLS connections come from the library's reads, not the socket's */
-	__u8 entries_only; /* nothing outside requests, functions and markers can be selected */
+	__u8 ei, ea, ma, rc;
+	__u8 finds_server;  /* EA asks whether the selection holds one */
+	__u8 watches_moves; /* PR must hear of a process that becomes selected, which only its next macro shows */
+	__u8 latency;	    /* MA times each macro */
+	__u8 returns_only;  /* there is no hook on the entry to a macro */
+	__u8 thread_slots;  /* see struct thread_slot */
+	__u8 may_rest;	    /* the hooks on macros may work in shifts */
+	__u8 usage;	    /* entries' time and resources are measured */
+	__u8 tls;	    /* TLS libraries are probed for plain text */
+	__u8 light;	    /* there are no hooks on macros, or they count nothing */
+	__u8 socket_source; /* transfers come from the sockets' hooks, and not from the hooks on macros */
+	__u8 rooted;	    /* only controls.roots and their descendants can be selected */
+	__u8 entries_only;  /* nothing outside requests, functions and markers can be selected */
 	__u8 by_program, by_owner;
 	__u8 unlisted_owners; /* the verdict on a uid that the map of owners lacks */
 	__u32 kinds;	      /* of the entries to follow: bits by enum entry_kind */
 	__u32 ring_bytes;
 	__u32 pid_namespace; /* the collector's inode: every pid in an event is of this namespace */
 	__u32 collector_pid;
-	__u32 command_pid;		    /* not selected until its exec */
-	__u32 root_count, roots[MAX_ROOTS]; /* if any, only these pids and their descendants */
+	__u32 command_pid; /* not selected until its exec */
 	__u32 cgroup_count;
 	__u64 cgroups[MAX_CGROUPS]; /* hashes of their paths */
 	__u64 top_cgroup;	    /* what the collector sees as "/" */
@@ -69,11 +88,19 @@ struct settings {
 /* What the collector changes during a run. */
 struct controls {
 	__u32 collecting;
-	__u32 closing;			/* the last sweep: whatever is open ends, unfinished */
+	__u32 closing; /* the last sweep: whatever is open ends, unfinished */
+	struct {
+		__u32 count, pids[MAX_ROOTS];
+	} roots;
+	/* The kernel side sets these when it first has a use for a program that is otherwise left off. */
+	struct {
+		__u8 unix_arrivals, uring, named_sweep;
+	} needs;
 	__u32 second;			/* counts ticks */
 	__u32 site_weight;		/* MA takes one call site in this many, at least */
 	__u32 sites_adapt;		/* and fewer of a frequent macro */
-	__u32 entry_weight;		/* RC takes one entry in this many */
+	__u32 entry_weight;		/* RC takes one process or thread in this many */
+	__u32 wait_thinning;		/* and draws waits as if they were this many times shorter */
 	__u64 period_ns;		/* of EI's timers: their ticks say only the period that they were opened with */
 	__u64 window_ns, window_origin; /* EI takes one sample a window; 0 takes every one */
 	__u64 rested_until; /* when the hooks on macros were last attached again; RESTING while they are not */
@@ -86,9 +113,8 @@ struct controls {
 /* Whatever goes wrong or is left out, other than an event that the ring has no room for; and the hooks' own time. */
 enum counter {
 	COUNT_THREADS_LOST, /* no memory for a thread's or a process's state */
-	COUNT_ENTRIES_LOST, /* no room for a connection's or an entry's state */
+	COUNT_ENTRIES_LOST, /* no room for a marker's or a function entry's state */
 	COUNT_MACROS_LOST,  /* in tallies that the ring had no room for */
-	COUNT_LATE_REPLIES,
 	COUNT_URING,
 	COUNT_MACROS, /* of selected threads, estimated from those that were timed */
 	COUNT_MACROS_NS,

@@ -1,7 +1,7 @@
 /* EI: takes the running thread's stack at each tick of a per-CPU timer. */
 #pragma once
 
-#include "bpf/sources/current.bpf.h"
+#include "bpf/analyses/current.bpf.h"
 
 struct sampler {
 	__u64 last_time, last_period;
@@ -45,14 +45,13 @@ int on_timer(void *context)
 	struct sample_event sample = {.weight_ns = sample_weight(sampler, now), .cpu = bpf_get_smp_processor_id()};
 	struct thread *thread = sample.weight_ns ? selected_thread(bpf_get_current_task_btf()) : NULL;
 
-	if (!thread || (settings.entries_only && !thread->current_id))
+	if (!thread || (!serves(thread) && settings.entries_only))
 		return 0;
 
 	struct ring_message ring_message = {&sample.event, sizeof sample, .stack_limit = SNAPSHOT_MAX_BYTES,
 					    .kernel_stack = sampler->kernel_stack};
 	long bytes = bpf_get_stack(context, sampler->kernel_stack, sizeof sampler->kernel_stack, 0);
 
-	sample.in_rest = follows_work() && is_behind(thread);
 	ring_message.kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
 	send_with_stack(ring_message, EVENT_SAMPLE, thread, now);
 	return 0;

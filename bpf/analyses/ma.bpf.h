@@ -66,7 +66,7 @@ GLOBAL send_site(struct thread *thread, __u32 macro, __u64 weight)
 
 static __always_inline bool ma_wants(const struct thread *thread)
 {
-	return settings.ma && (!settings.entries_only || thread->current_id);
+	return settings.ma && (!settings.entries_only || thread->serves);
 }
 
 /* Call it once for each macro, while the caller's stack is still there. */
@@ -89,5 +89,5 @@ static __always_inline void ma_count(struct thread *thread, __u32 macro, enum ou
 	__u32 key = TALLY_KEY(macro, outcome) | (weight > 1 ? TALLY_ESTIMATED : 0);
 	__u64 elapsed_ns = settings.latency && thread->call.began ? bpf_ktime_get_ns() - thread->call.began : 0;
 
-	tally_add(thread, follows_work() ? current_entry(thread) : NULL, key, weight, elapsed_ns);
+	tally_add(thread, key, weight, elapsed_ns);
 }

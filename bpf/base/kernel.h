@@ -10,6 +10,7 @@
 #include <bpf/bpf_helpers.h>
 
 #define TASK_RUNNING 0
+#define TASK_UNINTERRUPTIBLE 0x2
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
@@ -19,10 +20,15 @@
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 #define S_IFREG 0100000
+#define S_IFIFO 0010000
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
 #define SOCK_STREAM 1
+#define IPPROTO_TCP 6
+#define IPPROTO_MPTCP 262
+#define LONGEST_TCP_HEADER 60
+#define TCP_SYN_SENT 2
 #define TCP_LISTEN 10
 #define MSG_PEEK 0x2
 #define MSG_ERRQUEUE 0x2000
@@ -184,8 +190,22 @@ struct sched_info {
 	unsigned long long run_delay;
 };
 
+struct task_group {
+	struct task_group *parent;
+	struct {
+		__s64 hierarchical_quota; /* not positive if neither it nor any above it has a quota */
+		__u64 throttled_time;
+	} cfs_bandwidth;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
+	unsigned int __state;
+	void *stack;
+	struct task_group *sched_task_group;
+	bool throttled;
+	void *reclaim_state, *io_uring;
+	char comm[16];
 	unsigned int flags;
 	struct sched_entity se;
 	struct sched_info sched_info;
@@ -207,6 +227,10 @@ struct task_struct {
 	struct css_set *cgroups;
 	void *bpf_storage;
 	struct thread_struct thread;
+};
+
+struct hrtimer_sleeper {
+	struct task_struct *task;
 };
 
 struct linux_binprm {
@@ -234,9 +258,11 @@ struct sock {
 	__u32 sk_max_ack_backlog;
 	__u16 sk_type, sk_protocol;
 	struct socket *sk_socket;
+	struct pid *sk_peer_pid;
 };
 
 struct socket {
+	struct file *file;
 	struct sock *sk;
 };
 
@@ -244,6 +270,10 @@ struct unix_address {
 	struct {
 		atomic_t refs;
 	} refcnt;
+	int len;
+	struct sockaddr_un {
+		__u16 sun_family;
+	} name[1];
 };
 
 struct unix_sock {
@@ -253,11 +283,19 @@ struct unix_sock {
 
 struct tcp_sock {
 	__u16 tcp_header_len;
-	__u32 rcv_nxt, copied_seq;
+	__u32 rcv_nxt, copied_seq, snd_una, write_seq;
+	__u64 bytes_received, bytes_acked;
+};
+
+struct mptcp_sock {
+	struct {
+		bool server_side;
+	} pm;
 };
 
 struct sk_buff {
 	unsigned int len;
+	unsigned char *data;
 };
 
 /* The verifier's own list of special functions, which tells whether bpf_rdonly_cast is there. */
@@ -298,6 +336,23 @@ static __always_inline __u64 at_most(__u64 value, __u64 most)
 	return value;
 }
 
+/* The verifier allows no arithmetic on a pointer, but takes half of one for a number. */
+static __always_inline __u32 low_half(const void *pointer)
+{
+	__u32 half;
+
+	asm volatile("%0 = %1" : "=w"(half) : "w"((__u32)(__u64)pointer));
+	return half;
+}
+
+/* A bijection that spreads every bit of its argument over the result. */
+static __always_inline __u64 scatter(__u64 value)
+{
+	value = (value ^ value >> 32) * 0x9e3779b97f4a7c15ULL;
+	value = (value ^ value >> 29) * 0xbf58476d1ce4e5b9ULL;
+	return value ^ value >> 32;
+}
+
 /* The file behind a descriptor of the current task, for BPF_CORE_READ; NULL if there is none. */
 static __always_inline struct file *file_of(__u32 fd)
 {
@@ -316,3 +371,18 @@ static __always_inline bool can_cast(void)
 {
 	return bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast);
 }
+
+/* A number in the kernel's `struct type` at any address; 0 if that cannot be read. */
+#define KERNEL_FIELD(type, address, field)                                                                             \
+	({                                                                                                             \
+		struct type *at_ = (struct type *)(address);                                                           \
+		can_cast() ? ((struct type *)bpf_rdonly_cast(at_, bpf_core_type_id_kernel(struct type)))->field        \
+			   : BPF_CORE_READ(at_, field);                                                                \
+	})
+
+/* The same for a pointer, which comes as a plain number: only such can be handed to a GLOBAL function. */
+#define KERNEL_POINTER(type, address, field)                                                                           \
+	({                                                                                                             \
+		struct type *at_ = (struct type *)(address);                                                           \
+		(__u64) BPF_CORE_READ(at_, field);                                                                     \
+	})

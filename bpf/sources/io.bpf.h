@@ -1,62 +1,61 @@
-/* Looks at the files that a macro works on, to count finds, files and bytes, and to follow requests. */
+/* Looks at the files that a system call works on, to count finds, files and bytes, and to report its transfers. */
 #pragma once
 
-#include "bpf/sources/request.bpf.h"
+#include "bpf/sources/transfer.bpf.h"
+
+#define MOST_MESSAGES 1024
 
 enum file_use {
 	USE_READ,
 	USE_WRITE,
-	USE_CONNECT,
 	USE_CLOSE,
 };
 
-/* Returns the file's mode, and its inode's number. */
-static __always_inline __u16 inode_of(struct file *file, __u64 *number)
+static __always_inline bool reports_transfers(void)
 {
-	if (can_cast()) {
-		const struct file *typed = bpf_rdonly_cast(file, bpf_core_type_id_kernel(struct file));
-
-		*number = typed->f_inode->i_ino;
-		return typed->f_inode->i_mode;
-	}
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-
-	*number = BPF_CORE_READ(inode, i_ino);
-	return BPF_CORE_READ(inode, i_mode);
+	return follows(ENTRY_REQUEST) && !settings.socket_source;
 }
 
-/* Returns the type bits of the file's mode, or 0 for a descriptor that is not open. */
+/* Notes in the thread's call what is behind one of its descriptors. */
 GLOBAL before_use(struct thread *thread, __u32 fd, enum file_use use)
 {
 	struct file *file = file_of(fd);
 
 	if (!thread || !file)
 		return 0;
-	__u64 key;
-	__u16 mode = inode_of(file, &key) & S_IFMT;
+	struct call *call = &thread->call;
+	const __u16 mode = KERNEL_FIELD(inode, KERNEL_FIELD(file, file, f_inode), i_mode) & S_IFMT;
 
-	if (mode != S_IFSOCK || !follows(ENTRY_REQUEST))
-		return mode;
-	switch (use) {
-	case USE_READ:
-		request_before_read(thread, (__u64)file, key);
-		break;
-	case USE_WRITE:
-		request_before_write(thread, (__u64)file, key);
-		break;
-	case USE_CONNECT:
-		outbound_claim(thread, key, true);
-		break;
-	case USE_CLOSE:
-		request_before_close(thread, (__u64)file, key);
-		break;
+	if (use == USE_READ)
+		call->source_mode = mode;
+	else if (use == USE_WRITE)
+		call->sink_mode = mode;
+	if (mode != S_IFSOCK || !reports_transfers() || (use == USE_CLOSE && !is_last_reference(file)))
+		return 0;
+	const __u64 sock = sock_of(file);
+	const enum socket_kind kind = reported_kind(thread, sock);
+
+	if (kind == KIND_OTHER)
+		return 0;
+	if (use == USE_READ) {
+		call->source = sock;
+		call->source_kind = kind;
+	} else {
+		call->sink = sock;
+		call->sink_kind = kind;
 	}
-	return mode;
+	/* After the close, the socket will no longer show its inode. */
+	if (use == USE_CLOSE)
+		call->arguments[1] = inode_of_sock(sock);
+	else if (use == USE_WRITE && kind == KIND_ACCEPTED)
+		note_sending(sock, true);
+	take_instant(thread, &call->entered);
+	return 0;
 }
 
 static __always_inline bool only_peeks(const struct call *call)
 {
-	__u64 flags = call->role == ROLE_RECV ? call->arguments[3] : call->arguments[2];
+	__u64 flags = call->role == ROLE_RECVMSG ? call->arguments[2] : call->arguments[3];
 
 	return flags & (MSG_PEEK | MSG_ERRQUEUE);
 }
@@ -71,37 +70,34 @@ GLOBAL io_enter(struct thread *thread)
 	switch (call->role) {
 	case ROLE_RECV:
 	case ROLE_RECVMSG:
-		if (!only_peeks(call))
-			call->source_mode = before_use(thread, fd, USE_READ);
-		return 0;
+	case ROLE_RECVMMSG:
+		return only_peeks(call) ? 0 : before_use(thread, fd, USE_READ);
 	case ROLE_READ:
 	case ROLE_READV:
-		call->source_mode = before_use(thread, fd, USE_READ);
-		return 0;
+		return before_use(thread, fd, USE_READ);
 	case ROLE_SENDFILE:
-		call->source_mode = before_use(thread, call->arguments[1], USE_READ);
-		call->sink_mode = before_use(thread, fd, USE_WRITE);
-		return 0;
+		before_use(thread, call->arguments[1], USE_READ);
+		return before_use(thread, fd, USE_WRITE);
 	case ROLE_SPLICE:
-		call->source_mode = before_use(thread, fd, USE_READ);
-		call->sink_mode = before_use(thread, call->arguments[2], USE_WRITE);
-		return 0;
+		before_use(thread, fd, USE_READ);
+		return before_use(thread, call->arguments[2], USE_WRITE);
 	case ROLE_WRITE:
 	case ROLE_WRITEV:
-		call->sink_mode = before_use(thread, fd, USE_WRITE);
+	case ROLE_SENDMSG:
+	case ROLE_SENDMMSG:
+		return before_use(thread, fd, USE_WRITE);
+	case ROLE_CLOSE:
+		return reports_transfers() && thread->serves ? before_use(thread, fd, USE_CLOSE) : 0;
+	case ROLE_ACCEPT:
+	case ROLE_EPOLL:
+	case ROLE_POLL:
+	case ROLE_SYNC:
+		if (reports_transfers() && thread->serves)
+			take_instant(thread, &call->entered);
 		return 0;
 	default:
-		break;
-	}
-	if (!follows(ENTRY_REQUEST))
 		return 0;
-	if (call->role == ROLE_CONNECT || call->role == ROLE_CLOSE)
-		before_use(thread, fd, call->role == ROLE_CONNECT ? USE_CONNECT : USE_CLOSE);
-	else if (call->role == ROLE_ACCEPT || call->role == ROLE_EPOLL || call->role == ROLE_POLL)
-		request_before_wait(thread);
-	else if (call->role == ROLE_SYNC)
-		request_before_sync(thread);
-	return 0;
+	}
 }
 
 static __always_inline bool was_created(__u32 fd)
@@ -111,34 +107,104 @@ static __always_inline bool was_created(__u32 fd)
 	return BPF_CORE_READ(file, f_mode) & FMODE_CREATED || BPF_CORE_READ(file, f_flags) & O_TMPFILE_BIT;
 }
 
-/* For a macro that succeeded, before anything else is made of it: a read may begin the request that it belongs to. */
-static __always_inline void io_done(struct thread *thread, __u64 result)
+static __always_inline __u32 length_of_message(const struct thread *thread, __u32 index)
+{
+	const struct user_batched_message *message = (struct user_batched_message *)thread->call.arguments[1] + index;
+	__u32 length = 0;
+
+	if (!(thread->call.macro & MACRO_COMPAT))
+		bpf_probe_read_user(&length, sizeof length, &message->length);
+	return length;
+}
+
+/* `thread->bytes.position` holds the sum, as the verifier would follow a sum on the stack through every turn. */
+static long add_message(__u32 index, struct thread **thread)
+{
+	(*thread)->bytes.position += length_of_message(*thread, index);
+	return 0;
+}
+
+/* How many bytes the thread's call moved, if it returned `result`. */
+GLOBAL bytes_of_call(struct thread *thread, __u32 result)
+{
+	struct thread *summed = thread;
+
+	if (!thread || !moves_many_messages(thread->call.role))
+		return result;
+	thread->bytes.position = 0;
+	bpf_loop(MIN(result, MOST_MESSAGES), add_message, &summed, 0);
+	return thread->bytes.position;
+}
+
+/* Counts what a call that succeeded has done. A pipe that splice goes through is only a buffer, and is not counted. */
+static __always_inline void io_count(struct thread *thread, __u64 result)
 {
 	const struct call *call = &thread->call;
+	const __u16 buffer_mode = call->role == ROLE_SPLICE ? S_IFIFO : 0;
+	const __u32 bytes = moves_many_messages(call->role) ? bytes_of_call(thread, result) : result;
 
-	if (call->socket && call->source_mode == S_IFSOCK && result)
-		request_after_read(thread, result);
-	if (call->role == ROLE_ACCEPT && follows(ENTRY_REQUEST))
-		socket_accepted(result);
-	if (call->source_mode)
-		thread->used.bytes_read += result;
-	if (call->sink_mode)
-		thread->used.bytes_written += result;
+	if (call->source_mode && call->source_mode != buffer_mode)
+		thread->used.bytes_read += bytes;
+	if (call->sink_mode && call->sink_mode != buffer_mode)
+		thread->used.bytes_written += bytes;
 	thread->used.finds += call->source_mode == S_IFREG;
 	thread->used.files += call->sink_mode == S_IFREG;
 	if (call->role == ROLE_FALLOCATE || (call->role == ROLE_OPEN && was_created(result)))
 		thread->used.getfcs++;
+	if (call->role == ROLE_ACCEPT && follows(ENTRY_REQUEST))
+		note_accepted(sock_of(file_of(result)));
 }
 
-/* After all else has been made of a macro: it may end the request that it belonged to. */
-static __always_inline void io_leave(struct thread *thread, long result)
+/* Reports `size` bytes at `address` that the thread's call moved, which `later` more followed. */
+GLOBAL report_bytes(struct thread *thread, __u64 address, __u32 size, __u32 later)
 {
-	const struct call *call = &thread->call;
+	if (!reports_transfers() || !thread || !size)
+		return 0;
+	struct call *call = &thread->call;
 
-	if (call->shared)
-		request_after_sync(thread);
-	else if (call->socket && call->role == ROLE_CLOSE)
-		request_after_close(thread);
-	else if (call->socket && call->sink_mode == S_IFSOCK && result > 0)
-		request_after_write(thread, result);
+	transfer_begin(thread, call->sink ? TRANSFER_SENT : TRANSFER_RECEIVED, call->sink ?: call->source, size);
+	thread->transfer.slice.call = call->entered;
+	if (call->entered.time)
+		thread->transfer.slice.used.flags |= READING_COUNTS_CALL;
+	if (call->source_mode == S_IFREG)
+		thread->transfer.flags |= TRANSFER_FROM_FILE;
+	call->entered.time = 0;
+	locate_bytes(thread, call->macro, call->role, address);
+	transfer_report(thread, call->sink ? call->sink_kind : call->source_kind, later);
+	return 0;
+}
+
+static long report_message(__u32 index, struct thread **reporting)
+{
+	struct thread *thread = *reporting;
+	const __u32 length = length_of_message(thread, index);
+
+	thread->next_message -= length;
+	report_bytes(thread, thread->call.arguments[1] + index * sizeof(struct user_batched_message), length,
+		     thread->next_message);
+	return 0;
+}
+
+/* The thread's call on a socket has returned, and has been counted. */
+GLOBAL io_report(struct thread *thread, long result)
+{
+	if (!reports_transfers() || !thread)
+		return 0;
+	struct call *call = &thread->call;
+	struct thread *reporting = thread;
+
+	if (call->role == ROLE_CLOSE) {
+		transfer_begin(thread, TRANSFER_CLOSED, call->sink, 0);
+		thread->transfer.inode = call->arguments[1];
+		return send_transfer(thread);
+	}
+	if (result > 0 && moves_many_messages(call->role)) {
+		thread->next_message = (__u32)bytes_of_call(thread, result);
+		bpf_loop(MIN(result, MOST_MESSAGES), report_message, &reporting, 0);
+	} else if (result > 0) {
+		report_bytes(thread, call->arguments[1], result, 0);
+	}
+	if (call->sink_kind == KIND_ACCEPTED)
+		note_sending(call->sink, false);
+	return 0;
 }

@@ -1,6 +1,7 @@
 /* Follows threads and program images from birth to death. These are the `process` and `thread` entries. */
 #pragma once
 
+#include "bpf/sources/progress.bpf.h"
 #include "bpf/sources/returns_only.bpf.h"
 #include "bpf/task/identity.bpf.h"
 
@@ -8,7 +9,7 @@
 
 static __always_inline struct process *process_create(__u32 key)
 {
-	bpf_map_update_elem(&processes, &key, blank, BPF_ANY);
+	bpf_map_update_elem(&processes, &key, &blank, BPF_ANY);
 	return bpf_map_lookup_elem(&processes, &key);
 }
 
@@ -18,7 +19,7 @@ static __always_inline void image_begin(struct process *process, struct task_str
 	process->serial = next_serial();
 	process->started = now;
 	process->origin = origin;
-	process->partial = !controls.collecting;
+	process->partial = !controls.collecting || origin == PROCESS_FOUND;
 	process->inherited_peak = task->signal->maxrss;
 	process->peak_pages = process->code_pages = 0;
 	process->announced = process->serves = false;
@@ -28,11 +29,8 @@ static __always_inline void image_begin(struct process *process, struct task_str
 static __always_inline void thread_count_from_here(struct thread *thread)
 {
 	thread->at_start = thread->used;
-	thread->charged = thread->used;
-	thread->cpu = (struct ledger){0};
-	thread->cpu_sent = (struct ledger){.kernel_ns = thread->used.cpu_ns};
-	thread->ready_at_idle = thread->used.ready_ns;
-	thread->off_since = thread->followed_since = thread->used.wall_ns;
+	thread->kernel_cpu_sent = thread->used.cpu_ns;
+	thread->reported = thread->followed_since = thread->used.wall_ns;
 }
 
 /* Makes a thread part of its process's image. Its `used` is up to date. */
@@ -46,8 +44,8 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	thread->who.tid = visible_tid_of(task);
 	thread->partial = !controls.collecting;
 	thread_count_from_here(thread);
-	thread->has_served = thread->juggles = false;
-	thread->last_socket = thread->unanswered = 0;
+	thread->serves = process->serves;
+	thread->named_id = 0;
 	thread->left = false;
 	thread->program_matches = process->program_matches;
 	locate(thread, task);
@@ -69,13 +67,15 @@ GLOBAL send_life(struct thread *thread, struct process *process, struct parting 
 {
 	if (!thread || !parting || !(follows(ENTRY_PROCESS) || follows(ENTRY_THREAD)))
 		return 0;
-	__u32 weight = draw_entry_weight();
+	__u32 weight = controls.entry_weight;
+
+	weight = one_in(weight) ? weight : 0;
 
 	if (!weight && !settings.ea)
 		return 0;
 	if (!thread->announced)
 		announce(thread);
-	struct entry_event *entry = bpf_ringbuf_reserve(&ring, sizeof *entry, 0);
+	struct life_event *entry = bpf_ringbuf_reserve(&ring, sizeof *entry, 0);
 	if (!entry) {
 		count_lost(EVENT_ENTRY);
 		return 0;
@@ -84,8 +84,7 @@ GLOBAL send_life(struct thread *thread, struct process *process, struct parting 
 	entry->event.type = EVENT_ENTRY;
 	entry->event.who = thread->who;
 	entry->weight = weight;
-	entry->shift_weight = 1;
-	entry->done = thread->used.wall_ns;
+	entry->ended = thread->used.wall_ns;
 	entry->exit = parting->exit;
 	entry->flags = parting->flags | ((process ? process->partial : thread->partial) ? ENTRY_PARTIAL : 0);
 	if (process) {
@@ -103,10 +102,7 @@ GLOBAL send_life(struct thread *thread, struct process *process, struct parting 
 		for (__u32 i = 0; i < USAGE_FIGURES; i++)
 			((__u64 *)&entry->used)[i] = ((__u64 *)&thread->used)[i] - ((__u64 *)&thread->at_start)[i];
 	}
-	entry->missed_macros = works_in_shifts() || has_rested_since(entry->event.time);
-	entry->done_wall_ns = entry->used.wall_ns;
-	entry->done_cpu_ns = entry->used.cpu_ns;
-	entry->done_ready_ns = entry->used.ready_ns;
+	entry->missed_macros = settings.light || works_in_shifts() || has_rested_since(entry->event.time);
 	bpf_ringbuf_submit(entry, wake_flag());
 	return 0;
 }
@@ -131,22 +127,14 @@ GLOBAL thread_leave(struct thread *thread, struct parting *parting)
 
 	if (!thread || !parting || !process || __sync_val_compare_and_swap(&thread->left, false, true))
 		return false;
-	if (is_behind(thread))
-		forget_before_rest(thread);
-
-	struct entry *entry = current_entry(thread);
 	/* The run has begun, and the fork was not just the first half of starting a program. */
 	bool counts = (controls.collecting || controls.closing) &&
 		      !(parting->flags & ENTRY_EXECED && process->origin == PROCESS_FORKED);
 	bool wanted = counts && is_selected(thread);
 
-	settle(thread, entry);
-	if (entry)
-		__sync_fetch_and_add(&entry->holders, -1);
-	thread->current_id = 0;
-	tally_flush(thread, true);
-	rc_send_ledger(thread, thread->used.cpu_ns - thread->cpu_surplus, true);
-	usage_add(&process->used, &thread->at_start, &thread->used, true);
+	tally_flush(thread, thread->used.wall_ns, true);
+	report_progress(thread, thread->used.cpu_ns - thread->cpu_surplus, true);
+	usage_add(&process->used, &thread->at_start, &thread->used);
 
 	bool last = __sync_fetch_and_add(&process->threads, -1) == 1 && !parting->others_live;
 	ea_thread_leaves(thread, process, last);
@@ -172,7 +160,7 @@ static __always_inline struct thread *take_thread_slot(struct task_struct *task)
 	    (controls.second < free_from && thread_slot->task != task) ||
 	    __sync_val_compare_and_swap(&thread_slot->free_from, free_from, THREAD_SLOT_TAKEN) != free_from)
 		return NULL;
-	bpf_probe_read_kernel(&thread_slot->thread, sizeof thread_slot->thread, blank);
+	bpf_probe_read_kernel(&thread_slot->thread, sizeof thread_slot->thread, &blank);
 	thread_slot->task = task;
 	barrier();
 	thread_slot->tgid = task->tgid;
@@ -190,13 +178,22 @@ static __always_inline void leave_thread_slot(struct task_struct *task)
 	thread_slot->free_from = controls.second + 1;
 }
 
-/* Gives a task its state. NULL, counted as a loss, if there is no memory or no `process`. */
-static __always_inline struct thread *thread_create(struct task_struct *task, const struct process *process, __u64 now)
+/* A task can be listed before its birth's hook runs. Of that and the census, only the first gets its storage here. */
+static __always_inline struct thread *claim_task(struct task_struct *task)
 {
-	struct thread *thread =
-		process ? bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE) : NULL;
+	struct thread *stored = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
-	if (!thread) {
+	/* Of two that make the storage at once, one fails. */
+	if (!stored && !bpf_task_storage_get(&threads, task, NULL, 0))
+		count(COUNT_THREADS_LOST, 1);
+	return stored && !__sync_val_compare_and_swap(&stored->adopted, false, true) ? stored : NULL;
+}
+
+/* Gives a task that has been claimed its state. NULL, counted as a loss, if there is no `process`. */
+static __always_inline struct thread *thread_create(struct task_struct *task, struct thread *thread,
+						    const struct process *process, __u64 now)
+{
+	if (!process) {
 		count(COUNT_THREADS_LOST, 1);
 		return NULL;
 	}
@@ -216,8 +213,11 @@ int on_birth(__u64 *arguments)
 
 	if (!parent || !process || controls.closing)
 		return 0;
+	struct thread *claimed = claim_task(task);
 	__u64 now = bpf_ktime_get_ns();
 
+	if (!claimed)
+		return 0;
 	if (task->tgid != creator->tgid) {
 		const struct process *origin = process;
 
@@ -228,7 +228,7 @@ int on_birth(__u64 *arguments)
 			image_begin(process, task, PROCESS_FORKED, now);
 		}
 	}
-	struct thread *thread = thread_create(task, process, now);
+	struct thread *thread = thread_create(task, claimed, process, now);
 	if (!thread || !process)
 		return 0;
 	thread->returns_free = true;
@@ -250,7 +250,6 @@ int on_exec(__u64 *arguments)
 	struct parting parting = {.flags = ENTRY_EXECED, .exit = EXIT_NONE, .peak_pages = task->signal->maxrss};
 
 	call_cut_short(thread, true);
-	thread->call.active = false;
 	thread->returns_free = true;
 	__u64 now = bpf_ktime_get_ns();
 	usage_update(thread, task, now, true);

@@ -1,13 +1,7 @@
-/* What the collector runs itself: the census of tasks that are already there, and the sweeps of idle state. */
+/* What the collector runs itself: the census of tasks that are already there, and the sweep of their counts. */
 #pragma once
 
 #include "bpf/sources/life.bpf.h"
-
-/* An answered request ends once its socket has been quiet this long, or ten times that if a thread still holds it. */
-#define IDLE_NS 1000000000ULL
-#define HELD_IDLE_NS (10 * IDLE_NS)
-/* The hooks stay on after a shift for its requests' sake, so those count as idle this many times sooner. */
-#define SHIFT_HASTE 20
 
 /* The address of a task as a plain number, which a global function can take. */
 static __always_inline __u64 address_of(struct task_struct *task)
@@ -35,6 +29,15 @@ static __always_inline struct process *adopt_process(struct task_struct *task, _
 	return process;
 }
 
+/* A sleep that began unseen counts from the thread's last usage_update. */
+static __always_inline void note_if_asleep(struct thread *thread, struct task_struct *task)
+{
+	const bool sleeps = settings.usage && task->__state != TASK_RUNNING;
+
+	thread->sleep.began =
+		(struct instant){sleeps ? thread->used.wall_ns : 0, thread->used.cpu_ns, thread->used.ready_ns};
+}
+
 /* How many tasks the census has adopted. The collector repeats it until it finds no more. */
 __u64 adopted;
 
@@ -49,14 +52,21 @@ int census(struct bpf_iter__task *context)
 	if (pid == settings.collector_pid || !trace_ancestry(address_of(task), pid, NULL))
 		return 0;
 
+	struct thread *claimed = claim_task(task);
+	if (!claimed)
+		return 0;
 	struct process *process = bpf_map_lookup_elem(&processes, &key);
 	if (!process)
 		process = adopt_process(task, pid, bpf_ktime_get_ns());
-	struct thread *thread = thread_create(task, process, bpf_ktime_get_ns());
+	struct thread *thread = thread_create(task, claimed, process, bpf_ktime_get_ns());
 	if (!thread || !process)
 		return 0;
 	adopted++;
+	if (bpf_core_field_exists(task->io_uring) && task->io_uring)
+		controls.needs.uring = true;
 	thread_begin(thread, task, process);
+	thread->partial = true;
+	note_if_asleep(thread, task);
 	/* Its exit hook may have run before it had any state. */
 	if (READ_ONCE(task->flags) & PF_EXITING)
 		thread_die(thread, task);
@@ -75,15 +85,13 @@ int start_counting(struct bpf_iter__task *context)
 		return 0;
 	usage_update(thread, task, bpf_ktime_get_ns(), false);
 	thread_count_from_here(thread);
+	note_if_asleep(thread, task);
 	process->started = thread->used.wall_ns;
 	__builtin_memset(&process->used, 0, sizeof process->used);
 	return 0;
 }
 
-/*
- * What a closing sweep has left open for want of room in the ring, or a sweep after a shift because it is still under
- * way. The collector sweeps again until there is none.
- */
+/* What a closing sweep has left for want of room in the ring. The collector sweeps again until there is none. */
 __u64 unswept;
 
 SEC("iter/task")
@@ -95,8 +103,8 @@ int sweep_threads(struct bpf_iter__task *context)
 	if (!task || !thread || thread->left || !thread->program_matches)
 		return 0;
 	if (!controls.closing) {
-		tally_flush(thread, false);
-		rc_send_ledger(thread, task->se.sum_exec_runtime, false);
+		tally_flush(thread, thread->sleep.began.time ?: bpf_ktime_get_ns(), false);
+		report_progress(thread, task->se.sum_exec_runtime, false);
 		return 0;
 	}
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 2) {
@@ -110,56 +118,5 @@ int sweep_threads(struct bpf_iter__task *context)
 		note_peak(process, task);
 	usage_update(thread, task, bpf_ktime_get_ns(), false);
 	thread_leave(thread, &parting);
-	return 0;
-}
-
-static __always_inline bool is_abandoned(const struct entry *entry, __u64 key)
-{
-	__u32 process_key = entry->process_key;
-
-	if (entry->sock)
-		return socket_is_gone(entry, key);
-	const struct process *process = bpf_map_lookup_elem(&processes, &process_key);
-	return entry->id && (!process || process->serial != entry->record.event.who.process);
-}
-
-static __always_inline bool is_idle(const struct entry *entry, __u64 now, __u32 haste)
-{
-	return entry->replied && excess(now, entry->touched) > (entry->holders > 0 ? HELD_IDLE_NS : IDLE_NS) / haste;
-}
-
-GLOBAL sweep_entry(struct entry *entry, __u64 key, __u64 now)
-{
-	if (!entry)
-		return 0;
-	bool abandoned = is_abandoned(entry, key);
-	bool idle = is_idle(entry, now, 1), under_way = !is_idle(entry, now, SHIFT_HASTE);
-
-	if (entry->id && (abandoned || idle || controls.closing || is_resting())) {
-		/* A marker that was never ended is unfinished; a request whose connection went is unanswered. */
-		if ((is_resting() ? under_way : !entry->replied) && (!abandoned || !entry->sock))
-			entry->record.flags |= ENTRY_UNFINISHED;
-		entry->swept = true;
-		request_end(entry, abandoned ? entry->touched : now, false);
-	}
-	if (entry->id && (controls.closing || (works_in_shifts() && entry->record.weight && under_way)))
-		unswept++;
-	if ((abandoned || is_resting()) && !entry->id)
-		bpf_map_delete_elem(&entries, &key);
-	return 0;
-}
-
-static long visit_entry(void *map, __u64 *key, struct entry *entry, __u64 *now)
-{
-	sweep_entry(entry, *key, *now);
-	return 0;
-}
-
-SEC("raw_tp")
-int sweep_entries(void *context)
-{
-	__u64 now = bpf_ktime_get_ns();
-
-	bpf_for_each_map_elem(&entries, visit_entry, &now, 0);
 	return 0;
 }

@@ -1,12 +1,12 @@
 /* Follows selected threads into and out of system calls, and hands each call to the analyses. */
 #pragma once
 
+#include "bpf/analyses/current.bpf.h"
 #include "bpf/analyses/ma.bpf.h"
-#include "bpf/analyses/rc.bpf.h"
-#include "bpf/sources/current.bpf.h"
 #include "bpf/sources/io.bpf.h"
 #include "bpf/sources/probes/probes.bpf.h"
 #include "bpf/sources/timing.bpf.h"
+#include "bpf/sources/waits.bpf.h"
 
 static __always_inline bool looks_at_files(void)
 {
@@ -18,8 +18,10 @@ static __always_inline enum role meet_macro(__u32 macro)
 {
 	enum role role = settings.roles[at_most(macro, MACRO_OTHER)];
 
-	if (role == ROLE_URING)
+	if (role == ROLE_URING) {
 		count(COUNT_URING, 1);
+		controls.needs.uring = true;
+	}
 	return role;
 }
 
@@ -32,10 +34,6 @@ static __always_inline void call_begin(struct thread *thread, struct task_struct
 	thread->call.macro = macro;
 	thread->call.role = meet_macro(macro);
 	thread->call.active = true;
-	if (settings.usage) {
-		thread->call.off_ns = thread->off_ns;
-		thread->call.ready_ns = task->sched_info.run_delay;
-	}
 	if (!looks_at_files() || !thread->call.role)
 		return;
 #pragma unroll
@@ -61,14 +59,42 @@ static __always_inline void call_count(struct thread *thread, long result, bool 
 	thread->used.macros++;
 	ma_count(thread, thread->call.macro, outcome);
 	ea_macro_ends(thread, result, returned);
-	thread->call.active = false;
+}
+
+/* Counts a call that has returned `result`, or is sure to. */
+GLOBAL call_count_return(struct thread *thread, long result)
+{
+	if (!thread)
+		return 0;
+	if (looks_at_files() && thread->call.role && result >= 0)
+		io_count(thread, result);
+	if (thread->call.role < ROLE_SIGRETURN)
+		ma_site(thread, thread->call.macro);
+	call_count(thread, result, true);
+	return 0;
+}
+
+/* A socket's hook has seen the current thread's call move `size` bytes. Returns whether that has counted the call. */
+static __always_inline bool count_call_early(struct thread *thread, __u32 size)
+{
+	struct call *call = &thread->call;
+
+	if (!is_in_call(thread) || call->counted || moves_many_messages(call->role) ||
+	    (role_reads(call->role) && role_writes(call->role)))
+		return false;
+	tally_before_call(thread, 0);
+	call_count_return(thread, size);
+	call->counted = true;
+	return true;
 }
 
 /* Ends the macro of a current thread that will not come back from it to the same image. */
 GLOBAL call_cut_short(struct thread *thread, int returned)
 {
-	if (thread && thread->call.active && !is_behind(thread) && controls.collecting && is_selected(thread))
+	if (thread && is_in_call(thread) && controls.collecting && is_selected(thread))
 		call_count(thread, 0, returned);
+	if (thread)
+		thread->call.active = false;
 	return 0;
 }
 
@@ -95,6 +121,8 @@ int on_enter(__u64 *arguments)
 	const __u64 began = timing_draw(thread);
 
 	thread->returns_free = false;
+	if (!settings.socket_source)
+		thread->sleep.began.time = 0;
 	probes_macro_enters(thread);
 	call_begin(thread, task, (struct pt_regs *)arguments[0], arguments[1]);
 	if (thread->call.role >= ROLE_SIGRETURN)
@@ -123,11 +151,28 @@ GLOBAL join_call(struct thread *thread, long result)
 	if (!thread || takes_free_return(thread))
 		return false;
 	call_begin(thread, task, regs, returning_number(task, regs, result));
-	if (thread->off_since == thread->at_start.wall_ns) {
-		thread->call.first_off = thread->off_since;
-		thread->call.slept = true;
-	}
 	return true;
+}
+
+/* Counts the call that is returning, and reports its wait and its transfers, which are apart from what came before it.
+ */
+static __always_inline void call_finish(struct thread *thread, long result)
+{
+	const struct call *call = &thread->call;
+	const bool on_socket = reports_transfers() && (call->source || call->sink);
+	const bool transfers = on_socket && (result > 0 || call->role == ROLE_CLOSE);
+	const bool waits = !settings.socket_source && (thread->sleep.began.time || (call->entered.time && !on_socket));
+
+	if (waits || transfers)
+		tally_before_call(thread, call->entered.time ?: thread->sleep.began.time);
+	if (waits && transfers)
+		report_wait(thread, false);
+	if (!call->counted)
+		call_count_return(thread, result);
+	if (waits && !transfers)
+		report_wait(thread, true);
+	if (on_socket)
+		io_report(thread, result);
 }
 
 SEC("tp_btf/sys_exit")
@@ -144,15 +189,8 @@ int on_exit(__u64 *arguments)
 	probes_macro_returns(thread, (struct pt_regs *)arguments[0], result);
 	if (!thread->call.active && !(is_selected(thread) && join_call(thread, result)))
 		return 0;
-	if (looks_at_files() && thread->call.role && result >= 0)
-		io_done(thread, result);
-	if (thread->call.role < ROLE_SIGRETURN)
-		ma_site(thread, thread->call.macro);
-	if (settings.rc && thread->call.slept)
-		rc_waited(thread);
-	call_count(thread, result, true);
-	if (follows(ENTRY_REQUEST))
-		io_leave(thread, result);
+	call_finish(thread, result);
+	thread->call.active = false;
 	timing_end(thread, began);
 	return 0;
 }

@@ -105,8 +105,8 @@ static long visit_ancestor(__u32 generation, struct ancestry *walk)
 {
 	struct task_struct *task = walk->task;
 
-	for (__u32 i = 0; i < settings.root_count && i < MAX_ROOTS; i++)
-		walk->rooted |= settings.roots[i] == walk->pid;
+	for (__u32 i = 0; i < controls.roots.count && i < MAX_ROOTS; i++)
+		walk->rooted |= controls.roots.pids[i] == walk->pid;
 	walk->task = BPF_CORE_READ(task, real_parent);
 	walk->pid = visible_pid_of(walk->task);
 
@@ -121,7 +121,7 @@ static long visit_ancestor(__u32 generation, struct ancestry *walk)
 /* Lists a running task's ancestors in `identity`, if that is not NULL. Returns whether it is within the roots. */
 GLOBAL trace_ancestry(__u64 task, __u32 pid, struct identity *identity)
 {
-	struct ancestry walk = {(struct task_struct *)task, identity, pid, !settings.root_count};
+	struct ancestry walk = {(struct task_struct *)task, identity, pid, !settings.rooted};
 
 	bpf_loop(DEEPEST_ANCESTRY, visit_ancestor, &walk, 0);
 	return walk.rooted;

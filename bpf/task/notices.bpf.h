@@ -153,7 +153,7 @@ static __always_inline void probes_thread_begins(struct thread *thread, struct t
 		return;
 	if (process->origin == PROCESS_EXECED)
 		notice_file(thread, (__u64)BPF_CORE_READ(task, mm, exe_file));
-	else if (!controls.collecting)
+	else if (!controls.collecting || process->origin == PROCESS_FOUND)
 		notice_process(thread, NOTICE_FOUND);
 	else if (forks_need_probes)
 		notice_process(thread, NOTICE_BEGAN);
@@ -171,11 +171,14 @@ static __always_inline void probes_thread_moved(struct thread *thread)
 		notice_process(thread, NOTICE_BEGAN);
 }
 
-/* The hooks have rested, and so may have missed files that the current thread's process mapped. */
-static __always_inline void probes_thread_resumes(struct thread *thread, struct task_struct *task)
+/* With no hook on mmap, files that the current thread's process has mapped show only in how much code it has. */
+static __always_inline void probes_look_for_new_code(struct thread *thread, struct task_struct *task)
 {
-	struct process *process = probes_settings.on && thread->probes.reach ? process_of(thread) : NULL;
+	if (!probes_settings.on || !thread->probes.reach || thread->probes.code_pages == task->mm->exec_vm)
+		return;
+	struct process *process = process_of(thread);
 
+	thread->probes.code_pages = task->mm->exec_vm;
 	if (process && process->code_pages != task->mm->exec_vm) {
 		process->code_pages = task->mm->exec_vm;
 		notice_process(thread, NOTICE_FOUND);

@@ -18,13 +18,11 @@ __u64 lost_events[EVENT_TYPES];
 struct ring_message {
 	struct event *event;
 	__u32 size; /* of the struct that `event` begins: a multiple of 8 */
-	struct label *label;
 	struct tally *tally;
 	__u32 tally_room;  /* the slots that it has, if fewer than TALLY_SLOTS */
 	__u32 stack_limit; /* adds a snapshot of the current thread, with at most this much of its stack */
 	__u64 *kernel_stack;
 	__u32 kernel_frames;
-	__u64 *claim; /* the event counts only if this still holds its entry's id once all is copied, and clears it */
 };
 
 /* The collector polls, since a wake-up for each event would cost the target more than the event does. */
@@ -38,25 +36,21 @@ static __always_inline __u64 wake_flag(void)
 /* Returns false if the ring has no room. The caller then tries again later, or counts the loss. */
 static __always_inline bool try_send(const struct ring_message ring_message)
 {
-	__u64 label_size = 0, tally_size = 0, kernel_size = 0, id = ring_message.event->entry;
+	__u64 tally_size = 0, kernel_size = 0;
 	struct stack_span span = {0};
 	struct bpf_dynptr space;
 
-	if (ring_message.label)
-		label_size = at_most(offsetof(struct label, bytes) + ((ring_message.label->length + 7) & ~7U),
-				     sizeof(struct label));
 	if (ring_message.tally)
 		tally_size = at_most(TALLY_SIZE(ring_message.tally->used),
 				     TALLY_SIZE(ring_message.tally_room ?: TALLY_SLOTS));
 	if (ring_message.kernel_stack)
 		kernel_size = at_most(ring_message.kernel_frames * sizeof(__u64), MAX_KERNEL_FRAMES * sizeof(__u64));
-	__u32 tally_at = ring_message.size + label_size, snapshot_at = tally_at + tally_size, size = snapshot_at;
+	__u32 tally_at = ring_message.size, snapshot_at = tally_at + tally_size, size = snapshot_at;
 	if (ring_message.stack_limit) {
 		choose_span(&span, ring_message.stack_limit);
 		size += sizeof(struct snapshot) + kernel_size + span_bytes(&span);
 	}
-	ring_message.event->label_at = ring_message.label ? ring_message.size : 0;
-	ring_message.event->tally_at = ring_message.tally ? tally_at : 0;
+	ring_message.event->size = size;
 	ring_message.event->snapshot_at = ring_message.stack_limit ? snapshot_at : 0;
 
 	if (bpf_ringbuf_reserve_dynptr(&ring, size, 0, &space)) {
@@ -64,8 +58,6 @@ static __always_inline bool try_send(const struct ring_message ring_message)
 		return false;
 	}
 	bpf_dynptr_write(&space, 0, ring_message.event, ring_message.size, 0);
-	if (ring_message.label)
-		bpf_dynptr_write(&space, ring_message.size, ring_message.label, label_size, 0);
 	if (ring_message.tally)
 		bpf_dynptr_write(&space, tally_at, ring_message.tally, tally_size, 0);
 	if (ring_message.kernel_stack)
@@ -74,10 +66,7 @@ static __always_inline bool try_send(const struct ring_message ring_message)
 	if (ring_message.stack_limit)
 		snapshot_write(&space, snapshot_at, &span, kernel_size / sizeof(__u64));
 
-	if (ring_message.claim && __sync_val_compare_and_swap(ring_message.claim, id, 0) != id)
-		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-	else
-		bpf_ringbuf_submit_dynptr(&space, wake_flag());
+	bpf_ringbuf_submit_dynptr(&space, wake_flag());
 	return true;
 }
 

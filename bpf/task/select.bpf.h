@@ -116,7 +116,7 @@ static __always_inline bool is_in_place(const struct thread *thread)
 static __always_inline bool is_selected(const struct thread *thread)
 {
 	return is_in_place(thread) &&
-	       (thread->owner_matches || (thread->current_id && thread->current_kind == ENTRY_MARKER));
+	       (thread->owner_matches || (thread->named_id && thread->named_kind == ENTRY_MARKER));
 }
 
 /* Judges the owner and the cgroup that the thread has been given. */
@@ -167,30 +167,26 @@ static __always_inline void locate(struct thread *thread, struct task_struct *ta
 	judge(thread);
 }
 
-/* Fills the head of an event of `thread`. `entry` may be NULL. */
-static __always_inline void event_begin(struct event *event, enum event_type type, struct thread *thread,
-					const struct entry *entry, __u64 time)
+/* Fills the head of an event of `thread`. */
+static __always_inline void event_begin(struct event *event, enum event_type type, struct thread *thread, __u64 time)
 {
 	if (!thread->announced)
 		announce(thread);
-	event->type = type;
-	event->time = time;
-	event->entry = entry ? entry->id : 0;
-	event->who = thread->who;
+	*event = (struct event){type, thread->serves ? EVENT_OF_SERVER : 0, .time = time, .who = thread->who};
 }
 
-/* Sends an event of the current thread with its entry's label and its stack; a loss is counted, and marks the entry. */
-static __always_inline bool send_with_stack(struct ring_message ring_message, enum event_type type,
-					    struct thread *thread, __u64 time)
+/* The thread's next reading shows the loss, so that the collector can mark the entry that it was part of. */
+static __always_inline void lose_event(struct thread *thread, enum event_type type)
 {
-	struct entry *entry = current_entry(thread);
-
-	event_begin(ring_message.event, type, thread, entry, time);
-	ring_message.label = entry ? &entry->label : NULL;
-	if (try_send(ring_message))
-		return true;
 	count_lost(type);
-	if (entry)
-		entry->record.flags |= ENTRY_LOSSY;
-	return false;
+	thread->lost_events++;
+}
+
+/* Sends an event of the current thread, with its stack. */
+static __always_inline void send_with_stack(struct ring_message message, enum event_type type, struct thread *thread,
+					    __u64 time)
+{
+	event_begin(message.event, type, thread, time);
+	if (!try_send(message))
+		lose_event(thread, type);
 }

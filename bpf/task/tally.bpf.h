@@ -1,6 +1,6 @@
 /*
- * Counts macros, in a small table that belongs to a thread or to its current entry. The table goes to the
- * collector when it is full, when its owner ends or changes, and at the collector's sweep.
+ * Counts macros, in a small table that belongs to a thread. The table goes to the collector when it is full, when a
+ * slice ends, when the thread's owner changes, and at the collector's sweep.
  */
 #pragma once
 
@@ -17,46 +17,36 @@ static __always_inline void tally_unlock(struct tally *tally)
 	READ_ONCE(tally->lock) = 0;
 }
 
-GLOBAL tally_count_lost(struct tally *tally)
+/* Sends and empties the thread's locked tally. With no room in the ring, it waits unless it `must` go. */
+GLOBAL tally_send(struct thread *thread, __u64 time, int must)
 {
-	__u64 macros = 0;
-
-	for (__u32 i = 0; tally && i < TALLY_SLOTS && i < tally->used; i++)
-		macros += tally->slots[i].count;
-	count(COUNT_MACROS_LOST, macros);
-	return 0;
-}
-
-/* Sends and empties a locked tally of `thread` or `entry`. With no room in the ring, it waits unless it `must` go. */
-GLOBAL tally_send(struct tally *tally, struct thread *thread, struct entry *entry, int must)
-{
+	if (!settings.ma || !thread || !thread->tally.used)
+		return 0;
+	struct tally *tally = &thread->tally;
 	struct event event;
 
-	if (!tally || !thread || !tally->used)
-		return 0;
-	event_begin(&event, EVENT_TALLY, thread, entry, bpf_ktime_get_ns());
-	if (!try_send((struct ring_message){&event, sizeof event, .label = entry ? &entry->label : NULL,
-					    .tally = tally})) {
+	event_begin(&event, EVENT_TALLY, thread, time);
+	if (!try_send((struct ring_message){&event, sizeof event, .tally = tally})) {
 		if (!must)
 			return 0;
-		tally_count_lost(tally);
-		if (entry)
-			entry->record.flags |= ENTRY_LOSSY;
+		for (__u32 i = 0; i < TALLY_SLOTS && i < tally->used; i++)
+			count(COUNT_MACROS_LOST, tally->slots[i].count);
+		thread->lost_events++;
 	}
 	tally->used = 0;
 	return 0;
 }
 
-static __always_inline void tally_flush(struct thread *thread, bool must)
+static __always_inline void tally_flush(struct thread *thread, __u64 time, bool must)
 {
 	if (!settings.ma || !thread->tally.used || !tally_lock(&thread->tally))
 		return;
-	tally_send(&thread->tally, thread, NULL, must);
+	tally_send(thread, time, must);
 	tally_unlock(&thread->tally);
 }
 
 /* For the rare macro that finds its tally locked: a tally of one. */
-GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u32 weight, __u64 elapsed_ns)
+GLOBAL tally_send_one(struct thread *thread, __u32 key, __u32 weight, __u64 elapsed_ns)
 {
 	struct {
 		__u32 lock, used;
@@ -66,9 +56,8 @@ GLOBAL tally_send_one(struct thread *thread, struct entry *entry, __u32 key, __u
 
 	if (!thread)
 		return 0;
-	event_begin(&event, EVENT_TALLY, thread, entry, bpf_ktime_get_ns());
-	if (!try_send((struct ring_message){&event, sizeof event, entry ? &entry->label : NULL, (struct tally *)&one,
-					    .tally_room = 1}))
+	event_begin(&event, EVENT_TALLY, thread, bpf_ktime_get_ns());
+	if (!try_send((struct ring_message){&event, sizeof event, .tally = (struct tally *)&one, .tally_room = 1}))
 		count(COUNT_MACROS_LOST, weight);
 	return 0;
 }
@@ -88,18 +77,17 @@ static __always_inline bool tally_raise(struct tally *tally, __u32 key, __u32 we
 	return false;
 }
 
-static __always_inline void tally_add(struct thread *thread, struct entry *entry, __u32 key, __u32 weight,
-				      __u64 elapsed_ns)
+static __always_inline void tally_add(struct thread *thread, __u32 key, __u32 weight, __u64 elapsed_ns)
 {
-	struct tally *tally = entry ? &entry->tally : &thread->tally;
+	struct tally *tally = &thread->tally;
 
 	if (!tally_lock(tally)) {
-		tally_send_one(thread, entry, key, weight, elapsed_ns);
+		tally_send_one(thread, key, weight, elapsed_ns);
 		return;
 	}
 	if (!tally_raise(tally, key, weight, elapsed_ns)) {
 		if (tally->used >= TALLY_SLOTS)
-			tally_send(tally, thread, entry, true);
+			tally_send(thread, bpf_ktime_get_ns(), true);
 		tally->slots[at_most(tally->used++, TALLY_SLOTS - 1)] = (struct tally_slot){key, weight, elapsed_ns};
 	}
 	tally_unlock(tally);

@@ -14,46 +14,61 @@ static __always_inline void anchor_cpu_time(struct thread *thread, struct task_s
 }
 
 /*
- * A new anchor can step back, as it does after the hypervisor has taken the CPU. Time that an entry has certainly run
- * is not held against that: the surplus is carried, and repaid between entries.
+ * A new anchor can step back, as it does after the hypervisor has taken the CPU. Time that the thread has certainly
+ * run is not held against that: the surplus is carried, and repaid in its waits.
  */
-static __always_inline void update_cpu_time(struct thread *thread, __u64 estimate, __u64 now, bool in_entry)
+static __always_inline __u64 cpu_time_now(const struct thread *thread, __u64 now)
 {
-	__u64 cpu_ns = estimate, least = thread->used.cpu_ns;
+	const __u64 estimate = now + READ_ONCE(thread->cpu_offset) + thread->cpu_surplus;
+	const __u64 least =
+		thread->used.cpu_ns + MIN(excess(now, thread->cpu_anchored), excess(now, thread->used.wall_ns));
 
-	if (in_entry) {
-		cpu_ns += thread->cpu_surplus;
-		least += MIN(excess(now, thread->cpu_anchored), excess(now, thread->used.wall_ns));
-	}
-	thread->used.cpu_ns = cpu_ns > least ? cpu_ns : least;
+	return estimate > least ? estimate : least;
+}
+
+/* Brings the running thread's CPU time up to date, giving back as much of the surplus as it has used since last time.
+ */
+static __always_inline void usage_repay_surplus(struct thread *thread)
+{
+	if (!settings.usage || !thread->cpu_surplus)
+		return;
+	const __u64 now = bpf_ktime_get_ns(), estimate = now + READ_ONCE(thread->cpu_offset);
+
+	thread->used.cpu_ns = estimate > thread->used.cpu_ns ? estimate : thread->used.cpu_ns;
+	thread->used.wall_ns = now;
 	thread->cpu_surplus = thread->used.cpu_ns - estimate;
+}
+
+static __always_inline __u64 ready_time(const struct thread *thread, struct task_struct *task)
+{
+	return settings.usage ? task->sched_info.run_delay + thread->throttled_ns : 0;
 }
 
 /* Updates the kernel's figures in `thread->used`. Of a task that is not `running` here, CPU is as of its last tick. */
 static __always_inline void usage_update(struct thread *thread, struct task_struct *task, __u64 now, bool running)
 {
-	if (settings.usage)
-		update_cpu_time(thread, running ? now + READ_ONCE(thread->cpu_offset) : task->se.sum_exec_runtime, now,
-				running && thread->current_id);
+	if (settings.usage) {
+		const __u64 estimate = running ? now + READ_ONCE(thread->cpu_offset) : task->se.sum_exec_runtime;
+		const __u64 cpu_ns = running && thread->serves ? cpu_time_now(thread, now) : estimate;
+
+		thread->used.cpu_ns = cpu_ns > thread->used.cpu_ns ? cpu_ns : thread->used.cpu_ns;
+		thread->cpu_surplus = thread->used.cpu_ns - estimate;
+		thread->used.ready_ns = ready_time(thread, task);
+		thread->used.minor_faults = task->min_flt;
+		thread->used.major_faults = task->maj_flt;
+	}
 	thread->used.wall_ns = now;
-	if (!settings.usage)
-		return;
-	thread->used.ready_ns = task->sched_info.run_delay;
-	thread->used.minor_faults = task->min_flt;
-	thread->used.major_faults = task->maj_flt;
 }
 
-/* Adds what was used between `from` and `to` to a sum. If it is `contended`, other threads may be adding to it too. */
-GLOBAL usage_add(struct usage *sum, struct usage *from, struct usage *to, int contended)
+/* Adds what was used between `from` and `to` to a sum that other threads may be adding to. */
+GLOBAL usage_add(struct usage *sum, struct usage *from, struct usage *to)
 {
 	if (!sum || !from || !to)
 		return 0;
 	__u64 *sums = (__u64 *)sum, *befores = (__u64 *)from, *afters = (__u64 *)to;
 
-	for (__u32 i = 0; i < USAGE_FIGURES && contended; i++)
+	for (__u32 i = 0; i < USAGE_FIGURES; i++)
 		__sync_fetch_and_add(&sums[i], afters[i] - befores[i]);
-	for (__u32 i = 0; i < USAGE_FIGURES && !contended; i++)
-		sums[i] += afters[i] - befores[i];
 	return 0;
 }
 
@@ -82,38 +97,4 @@ static __always_inline void note_peak(struct process *process, struct task_struc
 		return;
 	__u64 pages = resident_pages(mm);
 	process->peak_pages = pages > mm->hiwater_rss ? pages : mm->hiwater_rss;
-}
-
-/* The arguments are whether it is a preemption, the task that leaves the CPU, the next, and the first one's state. */
-SEC("tp_btf/sched_switch")
-int on_switch(__u64 *arguments)
-{
-	struct task_struct *task = (struct task_struct *)arguments[2];
-	struct thread *thread = thread_of((struct task_struct *)arguments[1]);
-	__u64 now = 0;
-
-	if (thread) {
-		thread->off_since = now = bpf_ktime_get_ns();
-		if (!thread->call.first_off)
-			thread->call.first_off = now;
-		thread->call.slept |= !arguments[0] && arguments[3] != TASK_RUNNING;
-	}
-	thread = thread_of(task);
-	if (thread) {
-		now = now ?: bpf_ktime_get_ns();
-		thread->off_ns += now - thread->off_since;
-		anchor_cpu_time(thread, task, now);
-	}
-	return 0;
-}
-
-SEC("tp_btf/sched_stat_runtime")
-int on_runtime(__u64 *arguments)
-{
-	struct task_struct *task = (struct task_struct *)arguments[0];
-	struct thread *thread = thread_of(task);
-
-	if (thread)
-		anchor_cpu_time(thread, task, bpf_ktime_get_ns());
-	return 0;
 }

@@ -17,7 +17,7 @@
 
 struct ea {
 	struct collection *collection;
-	struct hooks_bpf *object;
+	struct hook_variables shared;
 	struct traces *traces;
 	uint64_t limit;
 	unsigned kinds; /* 0 until it is known whether the selection holds a server */
@@ -41,7 +41,6 @@ static int configure(struct collection *collection, void **state, struct error *
 
 	(void)err;
 	ea->collection = ea->writer.collection = collection;
-	ea->object = hooks_object(collection->hooks);
 	ea->limit = collection->options->entries ?: DEFAULT_ENTRIES;
 	ea->kinds = kinds_asked_for(collection->options);
 	ea->writer.parameters = parameters_new(collection->options->data);
@@ -52,9 +51,9 @@ static int configure(struct collection *collection, void **state, struct error *
 	settings->kinds |= ea->kinds ?: PROCESS_KINDS | SERVER_KINDS;
 	if (!collection->options->buffer_size && settings->ring_bytes < LEAST_DEFAULT_RING)
 		settings->ring_bytes = LEAST_DEFAULT_RING;
-	bpf_program__set_autoload(ea->object->progs.find_server, !ea->kinds);
-	bpf_map__set_max_entries(ea->object->maps.captures, CAPTURE_USERS);
-	bpf_map__set_max_entries(ea->object->maps.lost_steps, MOST_LOSSY_ENTRIES);
+	settings->finds_server = !ea->kinds;
+	hooks_size_map(collection->hooks, "captures", CAPTURE_USERS);
+	hooks_size_map(collection->hooks, "lost_steps", MOST_LOSSY_ENTRIES);
 	return 0;
 }
 
@@ -84,16 +83,19 @@ static void announce_choice(struct ea *ea)
 static int attach(void *state, struct error *err)
 {
 	struct ea *ea = state;
-	struct ea_controls *controls = &ea->object->bss->ea_controls;
 
+	ea->shared = hooks_variables(ea->collection->hooks);
 	if (!ea->kinds) {
-		int result = program_iterate(ea->object->progs.find_server);
+		int result = program_iterate(hooks_program(ea->collection->hooks, "find_server"));
 
 		if (result)
 			return explain_bpf_failure(err, result, "list the sockets of the selected processes");
-		ea->kinds = ea->object->bss->ea_found_server ? SERVER_KINDS : PROCESS_KINDS;
+		ea->kinds = *ea->shared.ea_found_server ? SERVER_KINDS : PROCESS_KINDS;
 	}
 	announce_choice(ea);
+
+	struct ea_controls *controls = ea->shared.ea_controls;
+
 	for (uint32_t macro = 0; macro < MACROS; macro++)
 		controls->plans[macro] = parameters_plan(ea->writer.parameters, macro);
 	controls->stack_bytes = ea->collection->options->functions.count ? NESTED_STACK_BYTES : MACRO_STACK_BYTES;
@@ -108,7 +110,7 @@ static void stop_if_enough(struct ea *ea)
 	if (ea->has_enough || !traces_have_enough(ea->traces))
 		return;
 	ea->has_enough = true;
-	ea->object->bss->ea_controls.kinds = 0;
+	ea->shared.ea_controls->kinds = 0;
 	ea->collection->satisfied |= options->analyses == 1U << ANALYSIS_EA && !options->command;
 
 	AUTO_FREE char *text = xasprintf("EA stopped tracing at its limit, --entries %" PRIu64 ".", ea->limit);
@@ -118,10 +120,10 @@ static void stop_if_enough(struct ea *ea)
 
 static uint64_t take_lost_steps(const struct ea *ea, uint64_t entry)
 {
-	const int map = bpf_map__fd(ea->object->maps.lost_steps);
+	const int map = hooks_map_fd(ea->collection->hooks, "lost_steps");
 	uint64_t lost = 0;
 
-	if (ea->object->bss->lost_events[EVENT_STEP] && bpf_map_lookup_elem(map, &entry, &lost) == 0)
+	if (bpf_map_lookup_elem(map, &entry, &lost) == 0)
 		bpf_map_delete_elem(map, &entry);
 	return lost;
 }
@@ -136,7 +138,9 @@ static void take_event(void *state, const struct event *event, const struct orig
 	if (event->type == EVENT_STEP) {
 		traces_step(ea->traces, (const struct step_event *)event, origin);
 	} else if (event->type == EVENT_ENTRY && ea->kinds & 1U << entry->kind) {
-		traces_end(ea->traces, entry, origin, take_lost_steps(ea, event->entry));
+		traces_end(ea->traces, entry, origin,
+			   entry->lost_steps +
+				   (ea->shared.lost_events[EVENT_STEP] ? take_lost_steps(ea, event->entry) : 0));
 		stop_if_enough(ea);
 	}
 }

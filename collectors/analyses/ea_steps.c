@@ -11,13 +11,10 @@
 static size_t size_of(const struct step_event *event, bool with_snapshot)
 {
 	const struct snapshot *snapshot = event_snapshot(&event->event);
-	const struct label *label = event_label(&event->event);
 
 	if (snapshot)
 		return event->event.snapshot_at +
 		       (with_snapshot ? sizeof *snapshot + snapshot->stack_bytes + snapshot->second_bytes : 0);
-	if (label)
-		return event->event.label_at + offsetof(struct label, bytes) + ((label->length + 7) & ~7U);
 	return sizeof *event + event->piece_bytes;
 }
 

@@ -23,6 +23,7 @@ struct trace {
 
 	/* Once it is known to be wanted, its steps are written as they come. */
 	struct step_event *witness; /* the event that showed it, from which its context is made again in a new era */
+	struct label *label;	    /* with the witness; NULL for a process or a thread */
 	uint64_t era;
 	uint32_t context;
 };
@@ -87,6 +88,9 @@ static void forget(struct trace *trace)
 	release_held(trace);
 	nesting_clear(&trace->nesting);
 	free(trace->witness);
+	if (trace->label)
+		label_clear(trace->label);
+	free(trace->label);
 	map_remove(&trace->traces->open, trace);
 }
 
@@ -111,6 +115,13 @@ static void hold(struct trace *trace, const struct step *step)
 	traces->held_bytes += size;
 }
 
+static uint32_t context_of_witness(const struct trace *trace)
+{
+	const struct claim claim = {.label = trace->label};
+
+	return origins_of_event(trace->traces->collection->origins, &trace->witness->event, &claim).context;
+}
+
 static void take_step(void *context, const struct step *step)
 {
 	struct trace *trace = context;
@@ -122,7 +133,7 @@ static void take_step(void *context, const struct step *step)
 	}
 	if (trace->era != tape_writer_era(collection->tape)) {
 		trace->era = tape_writer_era(collection->tape);
-		trace->context = origins_of_event(collection->origins, &trace->witness->event).context;
+		trace->context = context_of_witness(trace);
 	}
 	step_write(trace->traces->writer, step, trace->id, trace->context);
 }
@@ -148,12 +159,12 @@ static void begin_writing(struct trace *trace, uint32_t context)
 	release_held(trace);
 }
 
-/* Only an event with a label says what a request, function or marker is. A fork may yet turn out to be no entry. */
+/* A fork may yet turn out to be no entry. */
 static bool can_decide_early(const struct trace *trace, const struct step_event *event)
 {
 	bool many = trace->held.count + trace->dropped >= MANY_STEPS;
 
-	return is_life(trace->kind) ? many || !event->only_forked : many && event_label(&event->event);
+	return many || (is_life(trace->kind) && !event->only_forked);
 }
 
 static void decide_early(struct trace *trace, const struct step_event *event, const struct origin *origin)
@@ -167,6 +178,7 @@ static void decide_early(struct trace *trace, const struct step_event *event, co
 		return;
 	begin_writing(trace, origin->context);
 	trace->witness = step_event_copy(event);
+	trace->label = origin->claim->label ? label_copy(origin->claim->label) : NULL;
 	trace->era = tape_writer_era(traces->collection->tape);
 	trace->context = origin->context;
 }
@@ -263,8 +275,7 @@ void traces_end(struct traces *traces, const struct entry_event *entry, const st
 
 	const struct record_caught caught = {
 		.time = times.time,
-		.context = origin->context
-				   ?: origins_of_event(traces->collection->origins, &trace->witness->event).context,
+		.context = origin->context ?: context_of_witness(trace),
 		.entry = event->entry,
 		.flags = entry->flags | (lost || event->time < traces->stale_before ? ENTRY_LOSSY : 0),
 		.elapsed_ns = times.elapsed_ns,

@@ -3,6 +3,7 @@
 #include "collectors/collection/analysis.h"
 #include "formats/base/clock.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -39,7 +40,7 @@ static int configure(struct collection *collection, void **state, struct error *
 		ei->timers[cpu] = -1;
 	ei->period_ns = NS_PER_SECOND / collection->options->rate;
 	collection->needs_stacks = true;
-	bpf_program__set_autoload(hooks_object(collection->hooks)->progs.on_timer, true);
+	hooks_settings(collection->hooks)->ei = true;
 	return 0;
 }
 
@@ -57,7 +58,7 @@ static int open_timer(struct ei *ei, int cpu)
 	if (fd < 0)
 		return -errno;
 	ei->timers[cpu] = fd;
-	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(hooks_object(ei->collection->hooks)->progs.on_timer))
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(hooks_program(ei->collection->hooks, "on_timer")))
 		       ? -errno
 		       : 0;
 }
@@ -164,7 +165,7 @@ static void take_event(void *state, const struct event *event, const struct orig
 	const struct record_sample record = {
 		.time = event->time,
 		.context = origin->context,
-		.entry = event->entry,
+		.entry = origin->claim->entry,
 		.tid = event->who.tid,
 		.cpu = sample->cpu,
 		.stack = collection_unwind(collection, event, UNWIND_WHOLE),

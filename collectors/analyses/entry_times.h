@@ -1,7 +1,7 @@
 /* Splits an ended entry's time into parts that add up. */
 #pragma once
 
-#include "bpf/abi/events.h"
+#include "collectors/requests/claims.h"
 #include "formats/tape/records.h"
 
 /* Fills `time`, and every field from `elapsed_ns` to `queued_ready_ns`. */

@@ -17,7 +17,7 @@ static int configure(struct collection *collection, void **state, struct error *
 
 	if (cpus < 0)
 		return cpus;
-	bpf_map__set_max_entries(hooks_object(collection->hooks)->maps.strata, cpus * MACROS);
+	hooks_size_map(collection->hooks, "strata", cpus * MACROS);
 	ma->collection = collection;
 	collection->needs_stacks = true;
 	settings->ma = true;
@@ -67,7 +67,7 @@ static void add_site(struct ma *ma, const struct site_event *site, uint32_t cont
 
 static void take_event(void *state, const struct event *event, const struct origin *origin)
 {
-	if (!origin->part_selected)
+	if (!origin->selected)
 		return;
 	if (event_tally(event))
 		add_tally(state, event, event_tally(event), origin->context);

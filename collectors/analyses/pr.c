@@ -69,7 +69,7 @@ static int attach(void *state, struct error *err)
 	struct collection *collection = rounds->shared.collection;
 	const struct run_options *options = collection->options;
 	const struct pr_walker_options walker = {
-		.hooks = hooks_object(collection->hooks)->obj,
+		.hooks = hooks_object(collection->hooks),
 		.first_plan = first_plan(&rounds->shared),
 		.wants_modules = options->symbols.count,
 		.watchpoints = options->who,

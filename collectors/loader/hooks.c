@@ -8,6 +8,7 @@
 #include "formats/base/clock.h"
 
 #include <bpf/bpf.h>
+#include <hooks.skel.h>
 #include <string.h>
 #include <sys/epoll.h>
 
@@ -16,18 +17,14 @@
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
 #define MOST_CENSUSES 8
-#define MACRO_HOOKS 3
 
 struct hooks {
 	struct hooks_bpf *object;
 	struct kernel_types kernel_types;
 	struct prefilter prefilter;
-	bool watches_moves; /* PR must hear of a process that becomes selected, which only its next macro shows */
-	bool watches_unix_sockets;
-	VEC(struct bpf_link *) links;
-	struct bpf_link *macro_links[MACRO_HOOKS]; /* apart from the others, as they may rest */
-	uint64_t attached_at, attached_ns;	   /* of those: 0 while they rest, and the total before */
-	struct bpf_link *thread_sweep;
+	struct program_choices chosen;
+	bool watches_unix_sockets, watches_uring;
+	uint64_t attached_at, attached_ns; /* of the hooks on macros: 0 while they rest, and the total before */
 	struct ring_buffer *ring;
 	int bell; /* the ring is readable whenever it holds anything, so only the edges of its wake-ups are of use */
 
@@ -63,7 +60,6 @@ static bool only_samples(const struct run_options *options)
 int hooks_open(const struct run_options *options, uint32_t command_pid, struct hooks **out, struct error *err)
 {
 	struct hooks *hooks = *out = xcalloc(1, sizeof *hooks);
-	struct bpf_program *program;
 	size_t size;
 	const void *elf = hooks_bpf__elf_bytes(&size);
 
@@ -74,25 +70,53 @@ int hooks_open(const struct run_options *options, uint32_t command_pid, struct h
 	hooks->object = hooks_bpf__open_opts(&opening);
 	if (!hooks->object)
 		return explain_bpf_failure(err, -errno, "open the BPF programs");
-	bpf_object__for_each_program (program, hooks->object->obj)
-		bpf_program__set_autoload(program, false);
 
 	struct settings *settings = hooks_settings(hooks);
 	settings->ring_bytes = ring_bytes(options);
 	settings->tls = options->tls;
+	settings->light = options->light;
 	/* PR's own programs look for threads in their storage, and EI alone looks too seldom to gain. */
 	settings->thread_slots = !runs(options, ANALYSIS_PR) && !only_samples(options);
 	strcpy(settings->kernel_program, "[kernel]");
-	hooks->watches_moves =
+	settings->watches_moves =
 		runs(options, ANALYSIS_PR) && (options->selection.owners.count || options->selection.cgroups.count);
 	roles_fill(settings->roles);
-	*hooks_controls(hooks) = (struct controls){.site_weight = 1, .entry_weight = 1};
-	return prefilter_build(&hooks->prefilter, &options->selection, command_pid, settings, err);
+	*hooks_controls(hooks) = (struct controls){.site_weight = 1, .entry_weight = 1, .wait_thinning = 1};
+	return prefilter_build(&hooks->prefilter, &options->selection, command_pid, settings, hooks_controls(hooks),
+			       err);
 }
 
-struct hooks_bpf *hooks_object(const struct hooks *hooks)
+const struct bpf_object *hooks_object(const struct hooks *hooks)
 {
-	return hooks->object;
+	return hooks->object->obj;
+}
+
+struct probes_settings *hooks_probes_settings(const struct hooks *hooks)
+{
+	return &hooks->object->rodata->probes_settings;
+}
+
+void hooks_size_map(const struct hooks *hooks, const char *name, uint32_t entries)
+{
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(hooks->object->obj, name), entries);
+}
+
+int hooks_map_fd(const struct hooks *hooks, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(hooks->object->obj, name);
+}
+
+struct bpf_program *hooks_program(const struct hooks *hooks, const char *name)
+{
+	return bpf_object__find_program_by_name(hooks->object->obj, name);
+}
+
+struct hook_variables hooks_variables(const struct hooks *hooks)
+{
+	struct hooks_bpf__bss *bss = hooks->object->bss;
+
+	return (struct hook_variables){&bss->feedback,	 &bss->ea_controls,	&bss->ea_found_server,
+				       bss->lost_events, &bss->probes_counters, &bss->forks_need_probes};
 }
 
 struct settings *hooks_settings(const struct hooks *hooks)
@@ -116,7 +140,7 @@ static int take_event(void *context, void *data, size_t size)
 
 int hooks_load(struct hooks *hooks, struct error *err)
 {
-	choose_programs(hooks->object, hooks->watches_moves);
+	choose_programs(hooks->object->obj, hooks_settings(hooks), hooks_probes_settings(hooks), &hooks->chosen);
 	bpf_map__set_max_entries(hooks->object->maps.owners, hooks->prefilter.owners.count + 1);
 	int result = hooks_bpf__load(hooks->object);
 
@@ -135,11 +159,6 @@ int hooks_load(struct hooks *hooks, struct error *err)
 	return 0;
 }
 
-int hooks_runtimes_map(const struct hooks *hooks)
-{
-	return bpf_map__fd(hooks->object->maps.runtimes);
-}
-
 /* A task born during a pass, of a parent that the pass had yet to reach, may have been missed. */
 static int take_census(struct hooks *hooks)
 {
@@ -153,33 +172,49 @@ static int take_census(struct hooks *hooks)
 	return result;
 }
 
-static struct bpf_link *attach(struct hooks *hooks, struct bpf_program *program)
-{
-	return *vec_add(&hooks->links) = bpf_program__attach(program);
-}
+#define for_each_choice(choice, hooks) for (__auto_type choice = (hooks)->chosen.items; choice->name; choice++)
 
-static bool hooks_macros(const struct bpf_program *program)
+/* Attaches the programs that are attached in this way. Returns 0, or the last failure. */
+static int attach_all(struct hooks *hooks, enum attachment attachment)
 {
-	return strstr(bpf_program__section_name(program), "/sys_") != NULL;
+	int result = 0;
+
+	for_each_choice (choice, hooks)
+		if (choice->attachment == attachment && !(choice->link = bpf_program__attach(choice->program)))
+			result = -errno;
+	return result;
 }
 
 static int attach_macro_hooks(struct hooks *hooks, struct error *err)
 {
-	struct bpf_link **link = hooks->macro_links;
-	struct bpf_program *program;
-
 	hooks->attached_at = monotonic_ns();
-	bpf_object__for_each_program (program, hooks->object->obj)
-		if (hooks_macros(program) && bpf_program__autoload(program) &&
-		    !(*link++ = bpf_program__attach(program)))
-			return explain_bpf_failure(err, -errno, "attach the BPF programs");
-	return 0;
+
+	const int result = attach_all(hooks, ATTACH_TO_MACROS);
+
+	return result ? explain_bpf_failure(err, result, "attach the BPF programs") : 0;
 }
 
 static void detach_macro_hooks(struct hooks *hooks)
 {
-	for (size_t i = 0; i < MACRO_HOOKS; i++)
-		bpf_link__destroy(TAKE(hooks->macro_links[i]));
+	for_each_choice (choice, hooks)
+		if (choice->attachment == ATTACH_TO_MACROS)
+			bpf_link__destroy(TAKE(choice->link));
+}
+
+/* Where the kernel lacks a tracepoint this fails, and arrivals on Unix sockets or io_uring's transfers stay unknown. */
+static void attach_on_demand(struct hooks *hooks)
+{
+	const struct controls *controls = hooks_controls(hooks);
+
+	if (controls->needs.unix_arrivals && !hooks->watches_unix_sockets) {
+		hooks->watches_unix_sockets = true;
+		attach_all(hooks, ATTACH_FOR_UNIX);
+	}
+	if (controls->needs.uring && !hooks->watches_uring) {
+		hooks->watches_uring = true;
+		attach_all(hooks, ATTACH_FOR_URING);
+		attach_all(hooks, ATTACH_FOR_SOCKETS);
+	}
 }
 
 void hooks_rest(struct hooks *hooks)
@@ -206,24 +241,31 @@ uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now)
 
 int hooks_attach(struct hooks *hooks, struct error *err)
 {
-	struct hooks_bpf *object = hooks->object;
-	struct bpf_program *program;
 	int result = attach_macro_hooks(hooks, err);
 
 	if (result < 0)
 		return result;
-	bpf_object__for_each_program (program, object->obj) {
-		bool tracepoint = bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
-
-		if (tracepoint && !hooks_macros(program) && bpf_program__autoload(program) && !attach(hooks, program))
-			return explain_bpf_failure(err, -errno, "attach the BPF programs");
-	}
-	if (bpf_program__autoload(object->progs.sweep_threads)) {
-		hooks->thread_sweep = attach(hooks, object->progs.sweep_threads);
-		if (!hooks->thread_sweep)
-			return explain_bpf_failure(err, -errno, "attach the BPF programs");
-	}
+	result = attach_all(hooks, ATTACH_ALWAYS);
+	if (result < 0)
+		return explain_bpf_failure(err, result, "attach the BPF programs");
+	attach_all(hooks, ATTACH_IF_KNOWN);
 	result = take_census(hooks);
+	attach_on_demand(hooks);
+	return result ? explain_bpf_failure(err, result, "list the running processes") : 0;
+}
+
+int hooks_add_root(struct hooks *hooks, uint32_t pid, struct error *err)
+{
+	struct controls *controls = hooks_controls(hooks);
+
+	if (!hooks_settings(hooks)->rooted)
+		return error_set(err, EINVAL, "cannot add process %u to a selection that is not by pid", pid);
+	if (controls->roots.count == MAX_ROOTS)
+		return error_set(err, ENOSPC, "cannot add process %u: a run takes at most %d by pid", pid, MAX_ROOTS);
+	controls->roots.pids[controls->roots.count++] = pid;
+
+	const int result = take_census(hooks);
+
 	return result ? explain_bpf_failure(err, result, "list the running processes") : 0;
 }
 
@@ -239,38 +281,46 @@ int hooks_ring_fd(const struct hooks *hooks)
 	return hooks->bell;
 }
 
-/* Where the kernel lacks the tracepoint this fails, and arrivals on Unix sockets stay unknown. */
-static void watch_unix_sockets(struct hooks *hooks)
-{
-	struct bpf_program *program = hooks->object->progs.on_unix_data;
-
-	if (hooks->watches_unix_sockets || !hooks->object->bss->serves_unix_sockets || !bpf_program__autoload(program))
-		return;
-	hooks->watches_unix_sockets = true;
-	attach(hooks, program);
-}
-
 bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context)
 {
 	epoll_wait(hooks->bell, &(struct epoll_event){0}, 1, 0);
-	watch_unix_sockets(hooks);
+	attach_on_demand(hooks);
 	hooks->handle = handle;
 	hooks->context = context;
 	hooks->drain_deadline = monotonic_ns() + LONGEST_DRAIN_NS;
 	return ring_buffer__consume(hooks->ring) >= 0;
 }
 
-bool hooks_sweep(struct hooks *hooks, enum sweep_step step)
+static void run_program(const struct bpf_program *program)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
-	const struct bpf_program *entries = hooks->object->progs.sweep_entries;
 
+	if (bpf_program__autoload(program))
+		bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+}
+
+bool hooks_sweep(struct hooks *hooks)
+{
 	hooks->object->bss->unswept = 0;
-	if (step == SWEEP_THREADS && hooks->thread_sweep)
-		link_iterate(hooks->thread_sweep);
-	else if (step == SWEEP_ENTRIES && bpf_program__autoload(entries))
-		bpf_prog_test_run_opts(bpf_program__fd(entries), &run);
+	for_each_choice (choice, hooks)
+		if (choice->program == hooks->object->progs.sweep_threads && choice->link)
+			link_iterate(choice->link);
+	if (hooks_controls(hooks)->needs.named_sweep)
+		run_program(hooks->object->progs.sweep_named);
 	return !hooks->object->bss->unswept;
+}
+
+void hooks_check_sockets(const struct hooks *hooks)
+{
+	run_program(hooks->object->progs.check_sockets);
+}
+
+bool hooks_is_on_macros(const struct hooks *hooks, uint32_t id)
+{
+	for_each_choice (choice, hooks)
+		if (choice->attachment == ATTACH_TO_MACROS && program_id(choice->program) == id)
+			return true;
+	return false;
 }
 
 bool hooks_has_process(const struct hooks *hooks, uint32_t key, uint64_t serial)
@@ -285,15 +335,12 @@ bool hooks_has_process(const struct hooks *hooks, uint32_t key, uint64_t serial)
 struct hook_counts hooks_counts(const struct hooks *hooks)
 {
 	const struct hooks_bpf *object = hooks->object;
-	const struct bpf_program *vital[] = {object->progs.on_enter,	   object->progs.on_exit,
-					     object->progs.on_return_only, object->progs.on_birth,
-					     object->progs.on_exec,	   object->progs.on_death};
 	struct hook_counts counts = {0};
 
 	memcpy(counts.lost_events, object->bss->lost_events, sizeof counts.lost_events);
 	memcpy(counts.counters, object->bss->counters, sizeof counts.counters);
-	for (size_t i = 0; i < ARRAY_SIZE(vital); i++)
-		counts.skipped += program_times_skipped(vital[i]);
+	for_each_choice (choice, hooks)
+		counts.skipped += program_times_skipped(choice->program);
 	return counts;
 }
 
@@ -306,10 +353,8 @@ void hooks_free(struct hooks *hooks)
 {
 	if (!hooks)
 		return;
-	detach_macro_hooks(hooks);
-	vec_for_each (link, &hooks->links)
-		bpf_link__destroy(*link);
-	free(hooks->links.items);
+	for_each_choice (choice, hooks)
+		bpf_link__destroy(choice->link);
 	ring_buffer__free(hooks->ring);
 	cleanup_close(&hooks->bell);
 	hooks_bpf__destroy(hooks->object);

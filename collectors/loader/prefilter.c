@@ -11,8 +11,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static int set_roots(struct settings *settings, const struct selection *selection, uint32_t command_pid,
-		     struct error *err)
+static int set_roots(struct settings *settings, struct controls *controls, const struct selection *selection,
+		     uint32_t command_pid, struct error *err)
 {
 	struct stat namespace;
 
@@ -26,9 +26,10 @@ static int set_roots(struct settings *settings, const struct selection *selectio
 	settings->collector_pid = getpid();
 	settings->command_pid = command_pid;
 	vec_for_each (pid, &selection->pids)
-		settings->roots[settings->root_count++] = *pid;
-	if (command_pid && (!selection->all || settings->root_count))
-		settings->roots[settings->root_count++] = command_pid;
+		controls->roots.pids[controls->roots.count++] = *pid;
+	if (command_pid && (!selection->all || controls->roots.count))
+		controls->roots.pids[controls->roots.count++] = command_pid;
+	settings->rooted = controls->roots.count > 0;
 	return 0;
 }
 
@@ -131,7 +132,7 @@ static void set_kinds(struct settings *settings, const struct selection *selecti
 }
 
 int prefilter_build(struct prefilter *prefilter, const struct selection *selection, uint32_t command_pid,
-		    struct settings *settings, struct error *err)
+		    struct settings *settings, struct controls *controls, struct error *err)
 {
 	settings->by_program = selection->programs.count > 0;
 	if (!glob_compile(&selection->programs, &settings->programs))
@@ -140,7 +141,7 @@ int prefilter_build(struct prefilter *prefilter, const struct selection *selecti
 			"shorten them with *");
 	set_owners(prefilter, settings, selection);
 	set_kinds(settings, selection);
-	return set_roots(settings, selection, command_pid, err) ?: set_cgroups(settings, selection, err);
+	return set_roots(settings, controls, selection, command_pid, err) ?: set_cgroups(settings, selection, err);
 }
 
 void prefilter_clear(struct prefilter *prefilter)

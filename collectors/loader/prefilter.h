@@ -18,6 +18,6 @@ struct prefilter {
 };
 
 int prefilter_build(struct prefilter *prefilter, const struct selection *selection, uint32_t command_pid,
-		    struct settings *settings, struct error *err);
+		    struct settings *settings, struct controls *controls, struct error *err);
 
 void prefilter_clear(struct prefilter *prefilter);

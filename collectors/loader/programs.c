@@ -66,12 +66,22 @@ int program_iterate(struct bpf_program *program)
 	return result;
 }
 
-uint64_t program_times_skipped(const struct bpf_program *program)
+static struct bpf_prog_info info_of(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = {0};
 	uint32_t size = sizeof info;
 
 	if (bpf_program__autoload(program))
 		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-	return info.recursion_misses;
+	return info;
+}
+
+uint32_t program_id(const struct bpf_program *program)
+{
+	return info_of(program).id;
+}
+
+uint64_t program_times_skipped(const struct bpf_program *program)
+{
+	return info_of(program).recursion_misses;
 }

@@ -18,5 +18,8 @@ int count_possible_cpus(struct error *err);
 int link_iterate(const struct bpf_link *link);
 int program_iterate(struct bpf_program *program);
 
+/* The kernel's id for a program; 0 if it is not loaded. */
+uint32_t program_id(const struct bpf_program *program);
+
 /* How often the kernel did not run a program because it was already running on that CPU. */
 uint64_t program_times_skipped(const struct bpf_program *program);

@@ -1,6 +1,7 @@
 /* Judges each distinct origin once, and remembers the verdict with its context. */
 #include "collectors/origins/origins.h"
 
+#include "collectors/actions/names.h"
 #include "formats/base/map.h"
 
 #include <arpa/inet.h>
@@ -8,27 +9,15 @@
 
 #define MOST_REMEMBERED 32768
 #define MOST_OWNERS 4096
-/* What a sample has for an action while the hooks that would know it are at rest. */
-#define ACTION_IN_REST "[hooks at rest]"
-
-struct origins {
-	struct selection unjudged; /* a view of the selection, less what the kernel has already decided */
-	struct processes *processes;
-	struct tape_writer *tape;
-	struct actions *actions;
-	struct map owners;   /* the names that markers have set */
-	struct map verdicts; /* by struct key */
-	uint64_t era;
-};
+#define RECENT_BITS 8
 
 struct key {
-	uint64_t serial, cgroup;
-	const char *action, *owner; /* each text has one address */
+	uint64_t serial, cgroup, action;
+	const char *owner; /* each text has one address */
 	uint8_t peer[16];
 	uint32_t uid;
 	uint8_t kind, unix_socket;
-	uint8_t known; /* a late announcement changes the context */
-	uint8_t unused;
+	uint16_t unused;
 };
 
 struct verdict {
@@ -36,12 +25,28 @@ struct verdict {
 	uint32_t context;
 };
 
-struct origins *origins_new(const struct selection *selection, struct processes *processes, struct tape_writer *tape)
+struct origins {
+	struct selection unjudged; /* a view of the selection, less what the kernel has already decided */
+	struct processes *processes;
+	struct tape_writer *tape;
+	struct action_names *names;
+	struct map owners;   /* the names that markers have set */
+	struct map verdicts; /* by struct key */
+	struct map statuses; /* their strings' ids, by their addresses */
+	uint64_t era;
+	uint64_t processes_seen; /* a late announcement changes a context */
+	bool has_unannounced;
+	const struct verdict *recent[1 << RECENT_BITS]; /* spares most events the map */
+};
+
+struct origins *origins_new(const struct run_options *options, struct processes *processes, struct tape_writer *tape)
 {
 	struct origins *origins = xcalloc(1, sizeof *origins);
 
-	*origins = (struct origins){
-		.unjudged = *selection, .processes = processes, .tape = tape, .actions = actions_new()};
+	origins->unjudged = options->selection;
+	origins->processes = processes;
+	origins->tape = tape;
+	origins->names = action_names_new(options, tape);
 	origins->unjudged.programs.count = origins->unjudged.pids.count = origins->unjudged.cgroups.count = 0;
 	origins->unjudged.any_function = true;
 	return origins;
@@ -61,12 +66,14 @@ static const char *peer_text(const struct key *key, char text[INET6_ADDRSTRLEN])
 	return inet_ntop(AF_INET6, &address, text, INET6_ADDRSTRLEN);
 }
 
-static uint32_t define_context(struct origins *origins, const struct who *who, const struct subject *subject)
+static uint32_t define_context(struct origins *origins, const struct who *who, const struct subject *subject,
+			       uint32_t action)
 {
 	const struct process *process = processes_find(origins->processes, who->process);
 	struct tape_writer *tape = origins->tape;
 	struct record_process image = {.serial = who->process, .pid = who->pid};
 
+	origins->has_unannounced |= !process;
 	if (process) {
 		image.program = tape_string(tape, process->program);
 		image.executable = tape_string(tape, process->executable);
@@ -77,18 +84,36 @@ static uint32_t define_context(struct origins *origins, const struct who *who, c
 
 	context.owner = tape_string(tape, subject->owner);
 	context.cgroup = tape_string(tape, processes_cgroup(origins->processes, who->cgroup));
-	context.action = tape_string(tape, subject->action);
+	context.action = action;
 	context.peer = tape_string(tape, subject->peer);
 	return tape_define(tape, RECORD_CONTEXT, &context, NULL);
 }
 
-static struct verdict judge(struct origins *origins, const struct who *who, const struct key *key)
+static void forget_if_stale(struct origins *origins)
 {
-	if (origins->era != tape_writer_era(origins->tape) || map_count(&origins->verdicts) > MOST_REMEMBERED) {
-		origins->era = tape_writer_era(origins->tape);
-		map_clear(&origins->verdicts);
-	}
+	const bool has_news = origins->has_unannounced && origins->processes_seen != processes_seen(origins->processes);
+
+	if (origins->era == tape_writer_era(origins->tape) && !has_news &&
+	    map_count(&origins->verdicts) <= MOST_REMEMBERED)
+		return;
+	origins->era = tape_writer_era(origins->tape);
+	origins->processes_seen = processes_seen(origins->processes);
+	origins->has_unannounced = false;
+	map_clear(&origins->verdicts);
+	map_clear(&origins->statuses);
+	memset(origins->recent, 0, sizeof origins->recent);
+}
+
+static struct verdict judge(struct origins *origins, const struct who *who, const struct key *key,
+			    struct action_name action)
+{
+	const struct verdict **recent =
+		&origins->recent[(key->action + key->serial) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 	bool added;
+
+	forget_if_stale(origins);
+	if (*recent && !memcmp(map_key(*recent), key, sizeof *key))
+		return **recent;
 	struct verdict *verdict = map_get(&origins->verdicts, key, sizeof *key, sizeof *verdict, &added);
 
 	if (added) {
@@ -96,15 +121,17 @@ static struct verdict judge(struct origins *origins, const struct who *who, cons
 		const struct subject subject = {
 			.owner = key->owner ?: processes_user(origins->processes, key->uid),
 			.kind = key->kind,
-			.action = key->action,
+			.action = action.text,
 			.peer = peer_text(key, peer),
 		};
 
 		verdict->entry = selection_matches_entry(&origins->unjudged, &subject);
 		verdict->event = selection_matches_event(&origins->unjudged, &subject);
 		if (verdict->entry || verdict->event)
-			verdict->context = define_context(origins, who, &subject);
+			verdict->context = define_context(origins, who, &subject,
+							  action.key ? action_names_define(origins->names, action) : 0);
 	}
+	*recent = verdict;
 	return *verdict;
 }
 
@@ -119,70 +146,67 @@ static const char *admit_owner(struct origins *origins, const char *name)
 	return map_key(map_get(&origins->owners, name, length, 0, NULL));
 }
 
-static bool holds_contents(const text_list *contents, const struct label *label)
+/* All zeros if it has none. */
+static struct action_name action_of(struct origins *origins, const struct label *label, bool ended)
 {
-	vec_for_each (text, contents)
-		if (label && label->kind == ENTRY_REQUEST && memmem(label->bytes, label->length, *text, strlen(*text)))
-			return true;
-	return !contents->count;
+	const struct exchange *exchange = &label->exchange;
+	char port[sizeof "port 65535"];
+
+	if (label->action)
+		return action_names_of_text(origins->names, label->action);
+	if (label->kind != ENTRY_REQUEST)
+		return (struct action_name){0};
+	if (exchange->verb && exchange->path)
+		return action_names_of_path(origins->names, exchange->verb, exchange->path, ended);
+	if (exchange->verb || !label->port)
+		return action_names_of_verb(origins->names, exchange->verb ?: "unix socket");
+	snprintf(port, sizeof port, "port %u", label->port);
+	return action_names_of_text(origins->names, port);
 }
 
-static struct action label_action(struct origins *origins, const struct event *event, const struct label *label)
+struct origin origins_of_event(struct origins *origins, const struct event *event, const struct claim *claim)
 {
-	struct action action = {0};
-
-	if (label->kind == ENTRY_REQUEST) {
-		const struct turn turn = {
-			.connection = label->connection,
-			.entry = event->entry,
-			.number = label->number,
-			.ended = event->type == EVENT_ENTRY,
-			.port = label->port,
-			.bytes = label->bytes,
-			.length = label->length,
-			.total = label->total,
-		};
-
-		action = actions_label(origins->actions, &turn);
-	}
-	if (label->named && label->names.action[0]) {
-		char name[LABEL_ACTION_SIZE + 1] = "";
-
-		action.name = actions_admit(origins->actions, memcpy(name, label->names.action, LABEL_ACTION_SIZE));
-	}
-	return action;
-}
-
-struct origin origins_of_event(struct origins *origins, const struct event *event)
-{
-	const struct label *label = event_label(event);
+	const struct label *label = claim->label;
 	const struct who *who = &event->who;
-	struct origin origin = {0};
+	const bool is_entry = event->type == EVENT_ENTRY;
 	struct key key = {.serial = who->process, .cgroup = who->cgroup, .uid = who->uid, .kind = ENTRY_PROCESS};
+	struct action_name action = {0};
 
-	key.known = processes_find(origins->processes, who->process) != NULL;
-	if (event->type == EVENT_ENTRY)
+	if (origins->unjudged.contents.count && !(label && label->has_contents))
+		return (struct origin){.claim = claim};
+	if (is_entry)
 		key.kind = ((const struct entry_event *)event)->kind;
-	if (event->type == EVENT_SAMPLE && ((const struct sample_event *)event)->in_rest) {
-		key.action = ACTION_IN_REST;
-	} else if (label) {
-		origin.action = label_action(origins, event, label);
+	if (label) {
+		action = action_of(origins, label, is_entry);
 		key.kind = label->kind;
-		key.action = origin.action.name;
-		key.owner = label->named ? admit_owner(origins, label->names.owner) : NULL;
-		key.unix_socket = label->unix_socket;
+		key.action = action.key;
+		key.owner = label->owner ? admit_owner(origins, label->owner) : NULL;
+		key.unix_socket = !label->port;
 		memcpy(key.peer, label->peer, sizeof key.peer);
 	}
-	if (!holds_contents(&origins->unjudged.contents, label)) {
-		origin.contents_cut = label && label->total > label->length;
-		return origin;
-	}
-	struct verdict verdict = judge(origins, who, &key);
+	const struct verdict verdict = judge(origins, who, &key, action);
 
-	origin.selected = event->type == EVENT_ENTRY ? verdict.entry : verdict.event;
-	origin.part_selected = verdict.event;
-	origin.context = verdict.context;
-	return origin;
+	return (struct origin){is_entry ? verdict.entry : verdict.event, verdict.context, claim};
+}
+
+uint32_t origins_status(struct origins *origins, const struct exchange *exchange)
+{
+	if (!exchange->status)
+		return 0;
+	uint32_t *id = map_get(&origins->statuses, &exchange->status, sizeof exchange->status, sizeof *id, NULL);
+
+	return *id ?: (*id = tape_string(origins->tape, exchange->status));
+}
+
+uint32_t origins_statement(struct origins *origins, const struct exchange *exchange)
+{
+	return exchange->statement ? action_names_statement(origins->names, exchange->statement) : 0;
+}
+
+void origins_flush(struct origins *origins, bool last, void (*note)(void *context, const char *text, uint64_t count),
+		   void *context)
+{
+	action_names_flush(origins->names, last, note, context);
 }
 
 bool origins_selects_process(struct origins *origins, const struct process *process)
@@ -198,14 +222,15 @@ uint32_t origins_of_process(struct origins *origins, const struct process *proce
 	const struct subject subject = {.owner = processes_user(origins->processes, process->who.uid),
 					.kind = ENTRY_PROCESS};
 
-	return origins_selects_process(origins, process) ? define_context(origins, &process->who, &subject) : 0;
+	return origins_selects_process(origins, process) ? define_context(origins, &process->who, &subject, 0) : 0;
 }
 
 void origins_free(struct origins *origins)
 {
 	if (!origins)
 		return;
-	actions_free(origins->actions);
+	action_names_free(origins->names);
+	map_clear(&origins->statuses);
 	map_clear(&origins->owners);
 	map_clear(&origins->verdicts);
 	free(origins);

@@ -9,7 +9,6 @@
 
 #define ALL_MARKERS (~0U)
 #define NAMING_MARKERS (1U << MARKER_ACTION | 1U << MARKER_OWNER)
-#define MOST_TLS_SESSIONS (1 << 16)
 #define MOST_SETTLED_FILES 4096
 #define NOTICE_RING_BYTES (1 << 20)
 #define MOST_SAID 10
@@ -41,17 +40,15 @@ static int make_probe_specs(struct probe_specs *probe_specs, const struct run_op
 }
 
 /* Memory for these maps is taken when they are made, so a run gets only what it can use. */
-static void size_maps(struct hooks_bpf *object, const struct run_options *options)
+static void size_maps(const struct hooks *hooks, const struct run_options *options)
 {
 	bool many = options->functions.count || options->selection.entry_functions.count;
 
-	bpf_map__set_max_entries(object->maps.probe_sites, many ? MOST_SITES : MOST_MARKER_SITES);
-	bpf_map__set_max_entries(object->maps.notices, NOTICE_RING_BYTES);
-	bpf_map__set_max_entries(object->maps.settled_files, MOST_SETTLED_FILES);
+	hooks_size_map(hooks, "probe_sites", many ? MOST_SITES : MOST_MARKER_SITES);
+	hooks_size_map(hooks, "notices", NOTICE_RING_BYTES);
+	hooks_size_map(hooks, "settled_files", MOST_SETTLED_FILES);
 	if (options->selection.entry_functions.count)
-		bpf_map__set_max_entries(object->maps.function_names, MOST_SITES);
-	if (options->tls)
-		bpf_map__set_max_entries(object->maps.tls_sockets, MOST_TLS_SESSIONS);
+		hooks_size_map(hooks, "function_names", MOST_SITES);
 }
 
 /* An owner that is not plainly a Unix user may be one that markers give. Returns the kinds of entry to follow. */
@@ -73,7 +70,6 @@ static unsigned markers_for(unsigned kinds)
 static int configure(struct collection *collection, void **state, struct error *err)
 {
 	const struct run_options *options = collection->options;
-	struct hooks_bpf *object = hooks_object(collection->hooks);
 	const unsigned kinds = follow_owners(hooks_settings(collection->hooks), &options->selection);
 	const unsigned markers = markers_for(kinds);
 	struct probes *probes;
@@ -85,15 +81,15 @@ static int configure(struct collection *collection, void **state, struct error *
 		return 0;
 	probes = *state = xcalloc(1, sizeof *probes);
 	*probes = (struct probes){collection, {.markers = markers}, REMARKS_EMPTY, .uprobes = uprobes_new()};
-	object->rodata->probes_settings = (struct probes_settings){
+	*hooks_probes_settings(collection->hooks) = (struct probes_settings){
 		.on = true,
 		.traces = options->functions.count > 0,
 		.whole_cookies = uprobes_attach_type(probes->uprobes) != 0,
 		.owners_by_marker = markers == ALL_MARKERS,
 	};
-	bpf_program__set_autoload(object->progs.on_probe, true);
-	bpf_program__set_expected_attach_type(object->progs.on_probe, uprobes_attach_type(probes->uprobes));
-	size_maps(object, options);
+	bpf_program__set_expected_attach_type(hooks_program(collection->hooks, "on_probe"),
+					      uprobes_attach_type(probes->uprobes));
+	size_maps(collection->hooks, options);
 	return make_probe_specs(&probes->probe_specs, options, err);
 }
 
@@ -132,18 +128,19 @@ static int attach(void *state, struct error *err)
 {
 	struct probes *probes = state;
 	const struct run_options *options = probes->collection->options;
-	struct hooks_bpf *object = hooks_object(probes->collection->hooks);
+	const struct hooks *hooks = probes->collection->hooks;
 	int result;
 
-	probes->catalog = catalog_new(&probes->probe_specs, &probes->remarks, bpf_map__fd(object->maps.probe_sites),
-				      bpf_map__fd(object->maps.function_names));
+	probes->catalog = catalog_new(&probes->probe_specs, &probes->remarks, hooks_map_fd(hooks, "probe_sites"),
+				      hooks_map_fd(hooks, "function_names"));
 
 	const struct watcher_setup setup = {
-		.parts = {probes->uprobes, probes->catalog, &probes->remarks, bpf_program__fd(object->progs.on_probe),
-			  bpf_map__fd(object->maps.settled_files), bpf_map__fd(object->maps.reaches),
-			  &object->bss->forks_need_probes, probes->collection->command_pid},
+		.parts = {probes->uprobes, probes->catalog, &probes->remarks,
+			  bpf_program__fd(hooks_program(hooks, "on_probe")), hooks_map_fd(hooks, "settled_files"),
+			  hooks_map_fd(hooks, "reaches"), hooks_variables(hooks).forks_need_probes,
+			  probes->collection->command_pid},
 		.probe_specs = &probes->probe_specs,
-		.notices = bpf_map__fd(object->maps.notices),
+		.notices = hooks_map_fd(hooks, "notices"),
 		.command = options->command,
 		.open_ended = !options->command && !options->selection.pids.count,
 		.insists = probes->probe_specs.functions.count || options->selection.kinds & 1U << ENTRY_MARKER,
@@ -169,7 +166,7 @@ static void take_event(void *state, const struct event *event, const struct orig
 {
 	struct probes *probes = state;
 
-	if (origin->part_selected && event_tally(event) && probes->collection->options->functions.count)
+	if (origin->selected && event_tally(event) && probes->collection->options->functions.count)
 		call_counts_add(&probes->calls, event_tally(event), origin->context, event->time);
 }
 
@@ -184,7 +181,7 @@ static void tick(void *state, uint64_t time)
 	struct probes *probes = state;
 	const struct probes_counters before = probes->counted;
 	const struct probes_counters now = probes->counted =
-		hooks_object(probes->collection->hooks)->bss->probes_counters;
+		*hooks_variables(probes->collection->hooks).probes_counters;
 
 	if (probes->trap_ns)
 		tape_write(probes->collection->tape, RECORD_CALIBRATION,

@@ -26,7 +26,7 @@ static uint64_t resident_memory(void)
 
 void cost_begin(struct cost *cost, struct collection *collection, uint64_t started)
 {
-	cost->meter = probe_meter_new();
+	cost->meter = probe_meter_new(collection->hooks);
 	cost->governor =
 		(struct governor){collection->options->budget, hooks_settings(collection->hooks)->may_rest, .duty = 1};
 	cost->memory = resident_memory();
@@ -52,8 +52,6 @@ static enum analysis_id sampler_of(const struct event *event)
 		return ANALYSIS_EI;
 	case EVENT_SITE:
 		return ANALYSIS_MA;
-	case EVENT_ENTRY:
-		return ((const struct entry_event *)event)->weight ? ANALYSIS_RC : ANALYSES;
 	case EVENT_WAIT:
 		return ANALYSIS_RC;
 	default:
@@ -61,9 +59,11 @@ static enum analysis_id sampler_of(const struct event *event)
 	}
 }
 
-uint64_t cost_event_begins(const struct cost *cost)
+uint64_t cost_event_begins(const struct cost *cost, const struct event *event)
 {
-	return cost->governor.budget > 0 ? monotonic_ns() : 0;
+	const bool is_sampled = sampler_of(event) != ANALYSES || event->type == EVENT_TALLY;
+
+	return cost->governor.budget > 0 && is_sampled ? monotonic_ns() : 0;
 }
 
 void cost_event_ends(struct cost *cost, const struct event *event, uint64_t began)
@@ -73,9 +73,6 @@ void cost_event_ends(struct cost *cost, const struct event *event, uint64_t bega
 	const enum analysis_id id = sampler_of(event);
 	const uint64_t elapsed_ns = monotonic_ns() - began;
 
-	/* A process's end is told whether the hooks on macros rest or not. */
-	if (event->type == EVENT_ENTRY && !event->label_at && cost->governor.duty < 1)
-		return;
 	cost->handled[id].count++;
 	cost->handled[id].ns += elapsed_ns < LONGEST_EVENT_NS ? elapsed_ns : LONGEST_EVENT_NS;
 }
@@ -117,7 +114,7 @@ static struct governor_reading read_costs(struct cost *cost, const struct run_op
 
 		analysis->rate = (double)cost->handled[id].count * NS_PER_SECOND * share;
 		analysis->cost = (double)cost->handled[id].ns * share;
-		analysis->hooked = id == ANALYSIS_MA || id == ANALYSIS_RC;
+		analysis->hooked = id == ANALYSIS_MA;
 	}
 	return (struct governor_reading){
 		.total = (double)(to->collector_ns - from->collector_ns + to->probes_ns - from->probes_ns) / span_ns,

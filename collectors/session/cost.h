@@ -24,7 +24,7 @@ struct cost {
 	uint64_t timed_macros, timed_ns;  /* the hooks' own counts, at the last tick */
 
 	struct governor governor; /* its analyses are by enum analysis_id */
-	/* Events since its last step: by the analysis that can thin them, and then the others. */
+	/* Events since its last step: by the analysis that can thin them, and then the tallies. */
 	struct {
 		uint64_t count, ns;
 	} handled[ANALYSES + 1];
@@ -34,7 +34,7 @@ struct cost {
 void cost_begin(struct cost *cost, struct collection *collection, uint64_t started);
 
 /* Around the handling of each event, to learn what thinning would save. The second takes what the first returned. */
-uint64_t cost_event_begins(const struct cost *cost);
+uint64_t cost_event_begins(const struct cost *cost, const struct event *event);
 void cost_event_ends(struct cost *cost, const struct event *event, uint64_t began);
 
 /* The tick that covers the time since the last. */

@@ -6,9 +6,15 @@
 static const struct {
 	const char *analysis, *cause;
 } ring_losses[EVENT_TYPES] = {
-	[EVENT_ENTRY] = {"run", RING_FULL("entries")},	   [EVENT_SAMPLE] = {"ei", RING_FULL("samples")},
-	[EVENT_SITE] = {"ma", RING_FULL("call sites")},	   [EVENT_WAIT] = {"rc", RING_FULL("stacks of waits")},
-	[EVENT_LEDGER] = {"rc", RING_FULL("CPU ledgers")}, [EVENT_STEP] = {"ea", RING_FULL("steps")},
+	[EVENT_ENTRY] = {"run", RING_FULL("entries")},
+	[EVENT_SAMPLE] = {"ei", RING_FULL("samples")},
+	[EVENT_SITE] = {"ma", RING_FULL("call sites")},
+	[EVENT_STEP] = {"ea", RING_FULL("steps")},
+	[EVENT_TRANSFER] = {"run", RING_FULL("receives and sends")},
+	[EVENT_NAMED] = {"run", RING_FULL("markers' calls")},
+	[EVENT_WAIT] = {"rc", RING_FULL("stacks of waits")},
+	[EVENT_DELAY] = {"rc", RING_FULL("stacks of waits")},
+	[EVENT_PROGRESS] = {"rc", RING_FULL("CPU ledgers")},
 };
 
 static const struct {
@@ -17,23 +23,20 @@ static const struct {
 } counters[COUNTERS] = {
 	[COUNT_THREADS_LOST] = {true, "run", "threads and processes: the kernel had no room to follow them"},
 	[COUNT_ENTRIES_LOST] =
-		{true, "run",
-		 "entries, at most: the kernel's table of connections and markers was full (raise --buffer)"},
+		{true, "run", "entries: the kernel's table of markers and function entries was full (raise --buffer)"},
 	[COUNT_MACROS_LOST] = {true, "ma", RING_FULL("counted macros")},
-	[COUNT_LATE_REPLIES] = {false, "run",
-				"Some replies went on after a pause of over a second. Those requests end at the pause, "
-				"and the rest is between requests."},
 	[COUNT_URING] = {false, "run",
-			 "A process uses io_uring. I/O done through it is not counted as macros, finds, files or "
-			 "bytes, and makes no requests."},
+			 "A process uses io_uring. I/O done through it is not counted as macros, finds or files, and "
+			 "only what it moves on a server's sockets is counted as bytes."},
 };
 
 void losses_record(struct collection *collection, const struct hook_counts *before, const struct hook_counts *counts)
 {
 	for (int type = 0; type < EVENT_TYPES; type++) {
-		const char *analysis = type == EVENT_ENTRY && runs(collection->options, ANALYSIS_RC)
-					       ? "rc"
-					       : ring_losses[type].analysis;
+		const char *analysis =
+			(type == EVENT_ENTRY || type == EVENT_TRANSFER) && runs(collection->options, ANALYSIS_RC)
+				? "rc"
+				: ring_losses[type].analysis;
 
 		if (analysis)
 			collection_lose(collection, analysis, ring_losses[type].cause,

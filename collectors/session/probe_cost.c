@@ -19,15 +19,28 @@ struct totals {
 };
 
 struct probe_meter {
-	VEC(int) programs;
+	VEC(struct metered {
+		int fd;
+		bool on_macros;
+	})
+	programs;
 	int timing; /* the kernel times programs while this is open */
 	uint64_t due, opened, windows;
 	struct totals at_opening;
 	struct probe_reading reading;
 };
 
+static struct bpf_prog_info info_of(int fd)
+{
+	struct bpf_prog_info info = {0};
+	uint32_t size = sizeof info;
+
+	bpf_obj_get_info_by_fd(fd, &info, &size);
+	return info;
+}
+
 /* From the descriptors, so that no analysis can forget to declare a program. */
-static void find_programs(struct probe_meter *meter)
+static void find_programs(struct probe_meter *meter, const struct hooks *hooks)
 {
 	DIR *folder = opendir("/proc/self/fd");
 
@@ -39,7 +52,8 @@ static void find_programs(struct probe_meter *meter)
 
 		if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
 		    strcmp(target, "anon_inode:bpf-prog") == 0)
-			*vec_add(&meter->programs) = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+			*vec_add(&meter->programs) = (struct metered){fcntl(fd, F_DUPFD_CLOEXEC, 0),
+								      hooks_is_on_macros(hooks, info_of(fd).id)};
 	}
 	closedir(folder);
 }
@@ -48,16 +62,14 @@ static struct totals read_totals(const struct probe_meter *meter)
 {
 	struct totals totals = {0};
 
-	vec_for_each (fd, &meter->programs) {
-		struct bpf_prog_info info = {0};
-		uint32_t size = sizeof info;
+	/* Each hook on macros runs once in each of them. */
+	vec_for_each (program, &meter->programs) {
+		const struct bpf_prog_info info = info_of(program->fd);
 
-		if (bpf_obj_get_info_by_fd(*fd, &info, &size) != 0)
-			continue;
-		if (strcmp(info.name, "on_exit") == 0 || strcmp(info.name, "on_return_only") == 0)
-			totals.macros += info.run_cnt;
-		else if (strcmp(info.name, "on_enter") != 0)
+		if (!program->on_macros)
 			totals.run_ns += info.run_time_ns;
+		else if (info.run_cnt > totals.macros)
+			totals.macros = info.run_cnt;
 	}
 	return totals;
 }
@@ -95,11 +107,11 @@ static void close_window(struct probe_meter *meter)
 		plan_window(meter);
 }
 
-struct probe_meter *probe_meter_new(void)
+struct probe_meter *probe_meter_new(const struct hooks *hooks)
 {
 	struct probe_meter *meter = xcalloc(1, sizeof *meter);
 
-	find_programs(meter);
+	find_programs(meter, hooks);
 	open_window(meter);
 	if (meter->timing >= 0)
 		return meter;
@@ -134,8 +146,8 @@ void probe_meter_free(struct probe_meter *meter)
 {
 	if (!meter)
 		return;
-	vec_for_each (fd, &meter->programs)
-		cleanup_close(fd);
+	vec_for_each (program, &meter->programs)
+		cleanup_close(&program->fd);
 	free(meter->programs.items);
 	cleanup_close(&meter->timing);
 	free(meter);

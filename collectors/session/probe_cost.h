@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "collectors/loader/hooks.h"
 
 struct probe_meter;
 
@@ -16,7 +15,7 @@ struct probe_reading {
 };
 
 /* Call it once all programs are loaded. Returns NULL, which the others take, where the kernel will not time them. */
-struct probe_meter *probe_meter_new(void);
+struct probe_meter *probe_meter_new(const struct hooks *hooks);
 
 /* Opens or closes the window when that is due, but not while the hooks rest. Call it every few tens of milliseconds. */
 void probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting);

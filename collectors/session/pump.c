@@ -23,30 +23,75 @@ static void take_news(struct pump *pump, const struct event *event)
 	TELL_MEMBERS(pump, process, process);
 }
 
-static void take_event(void *context, const struct event *event)
+/* The text is static, and a busy server may meet the same limit in every request. */
+static void count_note(void *context, const char *text)
+{
+	struct pump *pump = context;
+
+	++*(uint64_t *)map_get(&pump->limits_met, &text, sizeof text, sizeof(uint64_t), NULL);
+}
+
+static void write_notes(struct pump *pump)
+{
+	map_for_each (uint64_t, count, &pump->limits_met)
+		collection_note(pump->collection, "run", *(const char *const *)map_key(count), *count);
+	map_clear(&pump->limits_met);
+}
+
+static void deliver(void *context, const struct event *event, const struct claim *claim)
 {
 	struct pump *pump = context;
 	struct collection *collection = pump->collection;
+	const uint64_t began = cost_event_begins(pump->cost, event);
+	const struct origin origin = origins_of_event(collection->origins, event, claim);
+	const struct label *label = claim->label;
 
-	if (event->type == EVENT_PROCESS || event->type == EVENT_PROCESS_END || event->type == EVENT_CGROUP) {
+	pump->matched_work |= origin.selected && label;
+	if (event->type == EVENT_ENTRY && label && label->exchange.limit && origin.selected)
+		count_note(pump, label->exchange.limit);
+	if (event->type == EVENT_ENTRY && label && label->contents_cut)
+		count_note(
+			pump,
+			"Some requests were passed over although --contains could search only their first 3072 bytes.");
+	TELL_MEMBERS(pump, event, event, &origin);
+	cost_event_ends(pump->cost, event, began);
+}
+
+static void check_sockets(void *context)
+{
+	hooks_check_sockets(((struct pump *)context)->collection->hooks);
+}
+
+void pump_open(struct pump *pump)
+{
+	const struct collection *collection = pump->collection;
+	const struct assembly_setup setup = {
+		.context = pump,
+		.deliver = deliver,
+		.note = count_note,
+		.check_sockets = check_sockets,
+		.feedback = hooks_variables(collection->hooks).feedback,
+		.contents = &collection->options->selection.contents,
+		.entry_weight = hooks_controls(collection->hooks)->entry_weight,
+		.reads_tls = collection->options->tls,
+	};
+
+	pump->assembly = assembly_new(&setup);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	struct pump *pump = context;
+
+	if (event->type == EVENT_PROCESS || event->type == EVENT_CGROUP) {
 		take_news(pump, event);
 		pump->routine_events = 0;
 		return;
 	}
 	pump->routine_events++;
-	const uint64_t began = cost_event_begins(pump->cost);
-	const struct origin origin = origins_of_event(collection->origins, event);
-
-	pump->matched_work |= origin.selected && event->label_at;
-	if (event->type == EVENT_ENTRY && origin.action.limit && origin.selected)
-		collection_note(collection, "run", origin.action.limit, 1);
-	if (event->type == EVENT_ENTRY && origin.contents_cut)
-		collection_note(
-			collection, "run",
-			"Some requests were passed over although --contains could search only their first 3072 bytes.",
-			1);
-	TELL_MEMBERS(pump, event, event, &origin);
-	cost_event_ends(pump->cost, event, began);
+	assembly_take(pump->assembly, event);
+	if (event->type == EVENT_PROCESS_END)
+		take_news(pump, event);
 }
 
 static bool drain(struct pump *pump)
@@ -57,6 +102,7 @@ static bool drain(struct pump *pump)
 		stacks_poll(pump->collection->stacks);
 	if (!hooks_drain(pump->collection->hooks, take_event, pump))
 		return false;
+	assembly_settle(pump->assembly, began);
 	pump->drained = began - STRAGGLER_NS;
 	if (pump->collection->stacks)
 		stacks_settle(pump->collection->stacks, pump->drained);
@@ -90,12 +136,9 @@ static void sweep(struct pump *pump)
 {
 	const bool closing = hooks_controls(pump->collection->hooks)->closing;
 
-	/* Threads first: as they leave, they charge the entries that they hold. */
-	for (enum sweep_step step = SWEEP_THREADS; step <= SWEEP_ENTRIES; step++) {
-		do
-			pump_drain_all(pump);
-		while (!hooks_sweep(pump->collection->hooks, step) && closing);
-	}
+	do
+		pump_drain_all(pump);
+	while (!hooks_sweep(pump->collection->hooks) && closing);
 	pump_drain_all(pump);
 }
 
@@ -106,7 +149,7 @@ static void find_ended(struct pump *pump, uint64_t now)
 
 	for (const struct process *process = NULL; (process = processes_next(collection->processes, process));)
 		if (!process->ended && !hooks_has_process(collection->hooks, process->key, process->who.process))
-			take_news(pump, &(struct event){.type = EVENT_PROCESS_END, .time = now, .who = process->who});
+			take_event(pump, &(struct event){.type = EVENT_PROCESS_END, .time = now, .who = process->who});
 }
 
 void pump_catch_up(struct pump *pump, uint64_t now)
@@ -119,6 +162,8 @@ void pump_catch_up(struct pump *pump, uint64_t now)
 	const struct hook_counts counts = hooks_counts(collection->hooks);
 	if (counts.lost_events[EVENT_PROCESS_END] != pump->counts.lost_events[EVENT_PROCESS_END])
 		find_ended(pump, now);
+	(hooks_controls(collection->hooks)->closing ? assembly_close : assembly_tick)(pump->assembly, now);
+	write_notes(pump);
 	TELL_MEMBERS(pump, tick, now);
 	losses_record(collection, &pump->counts, &counts);
 	calibration_record(&pump->cost->calibration, collection->tape, &pump->counts, &counts, now);

@@ -1,6 +1,7 @@
-/* Carries events from the ring to a run's analyses. */
+/* Carries events from the ring, through the assembly of requests, to a run's analyses. */
 #pragma once
 
+#include "collectors/requests/assembly.h"
 #include "collectors/session/cost.h"
 #include "collectors/session/idle_priority.h"
 
@@ -9,11 +10,13 @@ struct member {
 	void *state;
 };
 
-/* Ready when its first three are set; it owns none of them. */
+/* Set its first three, which it does not own, and call pump_open once the hooks are loaded. */
 struct pump {
 	struct collection *collection;
 	struct cost *cost;
 	struct idle_priority *idle_priority;
+	struct assembly *assembly;
+	struct map limits_met; /* counts, by the address of a static sentence */
 	VEC(struct member) members;
 	struct hook_counts counts; /* as of the last pump_catch_up */
 	uint64_t drained;	   /* every event before this time has been handled */
@@ -26,6 +29,8 @@ struct pump {
 	vec_for_each (member, &(pump)->members)                                                                        \
 		if (member->analysis->call)                                                                            \
 	member->analysis->call(member->state, ##__VA_ARGS__)
+
+void pump_open(struct pump *pump);
 
 /* One pass over the ring, which may give way to other threads until `spare_until`. Returns whether it emptied it. */
 bool pump_drain(struct pump *pump, uint64_t spare_until);

@@ -1,6 +1,7 @@
 /* The life of a run. */
 #include "collectors/session/session.h"
 
+#include "collectors/loader/choice.h"
 #include "collectors/session/caller.h"
 #include "collectors/session/opening.h"
 #include "collectors/session/pump.h"
@@ -34,8 +35,14 @@ static void write_tick(struct session *session, uint64_t now)
 	tape_write(session->collection.tape, RECORD_TICK, &tick);
 }
 
+static void note_naming_limit(void *context, const char *text, uint64_t count)
+{
+	collection_note(context, "run", text, count);
+}
+
 static void flush_names(struct session *session)
 {
+	origins_flush(session->collection.origins, true, note_naming_limit, &session->collection);
 	if (session->collection.stacks)
 		stacks_flush(session->collection.stacks);
 }
@@ -63,6 +70,7 @@ static void tick(struct session *session)
 	const uint64_t now = monotonic_ns();
 
 	pump_catch_up(&session->pump, now);
+	origins_flush(session->collection.origins, false, note_naming_limit, &session->collection);
 	write_tick(session, now);
 	govern(session);
 }
@@ -131,6 +139,24 @@ static int enlist(struct session *session, const struct analysis *analysis, stru
 	return result;
 }
 
+/* Requests come from the sockets' hooks whenever those on system calls are absent, or may rest. */
+static void choose_source(struct collection *collection)
+{
+	struct settings *settings = hooks_settings(collection->hooks);
+	const bool follows_waits = settings->rc || settings->kinds & ~KINDS_OF_LIFE;
+	const bool may_rest = shifts_are_possible(collection);
+
+	settings->socket_source = follows_waits && (settings->light || may_rest) && kernel_has_socket_source();
+	settings->may_rest = may_rest && (settings->socket_source || !follows_waits);
+	if (!follows_waits || !settings->light || settings->socket_source)
+		return;
+	const char *text =
+		"--light needs Linux 6.16 to do without hooks on system calls, and falls back to those on this kernel.";
+
+	collection->say(text);
+	collection_note(collection, "run", text, 0);
+}
+
 static int load(struct session *session, struct error *err)
 {
 	struct collection *collection = &session->collection;
@@ -141,7 +167,7 @@ static int load(struct session *session, struct error *err)
 			result = enlist(session, analyses[id], err);
 	if ((result = result ?: enlist(session, &probes_analysis, err)) < 0)
 		return result;
-	hooks_settings(collection->hooks)->may_rest = shifts_are_possible(collection);
+	choose_source(collection);
 	return hooks_load(collection->hooks, err);
 }
 
@@ -154,13 +180,15 @@ static int attach(struct session *session, struct error *err)
 	int result = tape_writer_open(&tape, &collection->tape, err);
 
 	if (!result && collection->needs_stacks)
-		result = stacks_open(collection->tape, hooks_runtimes_map(collection->hooks), &collection->stacks, err);
+		result = stacks_open(collection->tape, hooks_map_fd(collection->hooks, "runtimes"), &collection->stacks,
+				     err);
 	calibration_begin(&session->cost.calibration);
 	result = result ?: hooks_attach(collection->hooks, err);
 	if (result)
 		return result;
 	calibration_end(&session->cost.calibration);
-	collection->origins = origins_new(&options->selection, collection->processes, collection->tape);
+	collection->origins = origins_new(options, collection->processes, collection->tape);
+	pump_open(&session->pump);
 	pump_drain_all(&session->pump);
 	vec_for_each (member, &session->pump.members)
 		if (!result && member->analysis->attach)
@@ -305,6 +333,8 @@ void session_free(struct session *session)
 		return;
 	struct collection *collection = &session->collection;
 
+	assembly_free(session->pump.assembly);
+	map_clear(&session->pump.limits_met);
 	TELL_MEMBERS(&session->pump, free);
 	free(session->pump.members.items);
 	idle_priority_free(session->pump.idle_priority);

@@ -1,23 +1,17 @@
-/* Carries out the plan of each shift: attaches the hooks, waits for the shift's entries to end, and detaches them. */
+/* Carries out the plan of each shift: attaches the hooks, and detaches them. */
 #include "collectors/session/shifts.h"
 
 #include "formats/base/clock.h"
 
-/* Most requests are over this soon after their shift. For the others, it asks again at the longer interval. */
-#define FIRST_CHECK_NS (2 * NS_PER_MS)
-#define CHECK_NS (20 * NS_PER_MS)
-#define LONGEST_OVERTIME_NS (2 * NS_PER_SECOND)
-
-/* A trace, a nest of calls or a TLS session cannot be taken up again, nor a long macro timed from its middle. */
+/* A trace or a nest of calls cannot be taken up again, nor a long macro timed from its middle. */
 bool shifts_are_possible(const struct collection *collection)
 {
 	const struct run_options *options = collection->options;
 	const struct settings *settings = hooks_settings(collection->hooks);
-	const bool needs_every_macro = settings->ea || settings->latency || settings->tls || options->functions.count ||
-				       options->selection.entry_functions.count || runs(options, ANALYSIS_PR) ||
-				       (settings->entries_only && runs(options, ANALYSIS_EI));
+	const bool needs_every_macro = settings->ea || settings->latency || options->functions.count ||
+				       options->selection.entry_functions.count || runs(options, ANALYSIS_PR);
 
-	return options->budget > 0 && (settings->ma || settings->rc) && !needs_every_macro;
+	return options->budget > 0 && (settings->ma || settings->rc) && !settings->light && !needs_every_macro;
 }
 
 static void announce_plan(struct shifts *shifts, struct collection *collection)
@@ -28,7 +22,7 @@ static void announce_plan(struct shifts *shifts, struct collection *collection)
 	controls->shift.ends = shifts->plan.ends;
 	__atomic_store_n(&controls->shift.weight, shifts->plan.weight, __ATOMIC_RELEASE);
 	shifts->phase = SHIFTS_AT_WORK;
-	shifts->due = shift_is_endless(&shifts->plan) ? shifts->plan.begins : shifts->plan.ends + FIRST_CHECK_NS;
+	shifts->due = shift_is_endless(&shifts->plan) ? shifts->plan.begins : shifts->plan.ends;
 }
 
 /* All the time so far was one shift, which ends now. */
@@ -47,15 +41,17 @@ static void end_shifts(struct shifts *shifts, struct collection *collection)
 static void begin_rest(struct shifts *shifts, struct collection *collection, double duty, uint64_t now)
 {
 	hooks_rest(collection->hooks);
-	hooks_sweep(collection->hooks, SWEEP_ENTRIES);
+	if (!shifts->weight)
+		collection_set(collection, "shifts.weight", 0);
 	shifts->plan = shift_plan_next(&shifts->plan, duty, now, arc4random());
 	if (!shift_is_endless(&shifts->plan))
 		shifts->weight = shifts->plan.weight;
 	shifts->phase = SHIFTS_AT_REST;
 	shifts->due = shifts->plan.begins - SHIFT_LEAD_NS;
 	collection_note(collection, "run",
-			"To hold --budget, the hooks on macros worked in short shifts, and rested between them. Counts "
-			"of macros and requests are estimates from the shifts.",
+			"To hold --budget, the hooks on macros worked in short shifts, and rested between them. MA's "
+			"counts are "
+			"estimates from the shifts, and an entry that met a rest has no count of its macros.",
 			0);
 }
 
@@ -84,10 +80,8 @@ int shifts_poll(struct shifts *shifts, struct collection *collection, double dut
 			begin_shifts(shifts, collection, now);
 	} else if (shift_is_endless(&shifts->plan)) {
 		end_shifts(shifts, collection);
-	} else if (hooks_sweep(collection->hooks, SWEEP_ENTRIES) || now - shifts->plan.ends >= LONGEST_OVERTIME_NS) {
-		begin_rest(shifts, collection, duty, now);
 	} else {
-		shifts->due = now + CHECK_NS;
+		begin_rest(shifts, collection, duty, now);
 	}
 	return 0;
 }

@@ -8,7 +8,7 @@
 struct shifts {
 	enum {
 		SHIFTS_NONE,
-		SHIFTS_AT_WORK, /* in a shift, or waiting for the entries that began in it */
+		SHIFTS_AT_WORK,
 		SHIFTS_AT_REST,
 	} phase;
 	struct shift_plan plan; /* of the shift that is on, or next */

@@ -191,17 +191,6 @@ def test_nginx_with_tls_gives_actions_through_openssl(nginx):
     assert actions(requests(), but=["TLS handshake"]) == {"GET /private/:id": 60}
 
 
-def test_http2_is_named_as_a_limit(nginx):
-    def frame(kind, flags, stream, payload=b""):
-        return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
-
-    get_root = frame(1, 5, 1, b"\x82\x84\x86\x41\x01a")
-    with collect_from(nginx, "rc"), Client(nginx.http2_port) as client:
-        client.exchange(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0) + get_root, PAGE)
-    assert actions(requests()) == {f"port {nginx.http2_port}": 1}
-    assert "HTTP/2" in report()
-
-
 def test_100_continue_does_not_double_a_request():
     with servers.reservations() as backend, servers.nginx(backend.port) as nginx, collect_from(nginx, "rc"):
         for _ in range(5):

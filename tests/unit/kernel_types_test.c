@@ -4,6 +4,7 @@
 #include "tests/unit/unit.h"
 
 #include <bpf/btf.h>
+#include <hooks.skel.h>
 #include <stdio.h>
 #include <string.h>
 

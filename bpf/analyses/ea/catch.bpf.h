@@ -1,10 +1,11 @@
 /*
- * Chooses what EA traces: one process or thread at a time, and every request, function and marker, since only the
- * collector can tell which of those match.
+ * Chooses what EA traces: one process or thread at a time, and all that a server does, since only the collector
+ * can tell which request, function or marker a step is part of.
  */
 #pragma once
 
-#include "bpf/sources/socket.bpf.h"
+#include "bpf/base/socket.bpf.h"
+#include "bpf/task/slice.bpf.h"
 
 #define NONE_CAUGHT_YET 0
 #define NONE_CAUGHT_NOW (~0ULL)
@@ -20,7 +21,6 @@ static __u8 caught_only_forked;
 struct traced_entry {
 	__u64 id;
 	enum entry_kind kind;
-	struct entry *entry; /* NULL for a process or a thread */
 };
 
 static __always_inline bool ea_catches(enum entry_kind kind)
@@ -70,11 +70,11 @@ static __always_inline struct traced_entry traced_entry_of(const struct thread *
 
 	/* Of those older than the run, the first to do anything is caught, and not one that only sleeps. */
 	if (life && (READ_ONCE(caught_life) == life || (!thread->left && catch_life(life, NONE_CAUGHT_YET))))
-		return (struct traced_entry){life, ea_catches(ENTRY_PROCESS) ? ENTRY_PROCESS : ENTRY_THREAD, NULL};
+		return (struct traced_entry){life, ea_catches(ENTRY_PROCESS) ? ENTRY_PROCESS : ENTRY_THREAD};
 
-	struct entry *entry = follows_work() && ea_catches(thread->current_kind) ? current_entry(thread) : NULL;
+	const enum entry_kind kind = thread->named_id ? thread->named_kind : ENTRY_REQUEST;
 
-	return entry ? (struct traced_entry){entry->id, thread->current_kind, entry} : (struct traced_entry){0};
+	return (struct traced_entry){follows_work() && thread->serves && ea_catches(kind) ? ENTRY_UNDECIDED : 0, kind};
 }
 
 struct bpf_iter__task_file {
@@ -92,9 +92,9 @@ int find_server(struct bpf_iter__task_file *context)
 
 	if (!file || !thread || !is_selected(thread) || (file->f_inode->i_mode & S_IFMT) != S_IFSOCK)
 		return 0;
-	struct sock *sock = sock_of(file);
+	const __u64 sock = sock_of(file);
 
-	if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN || socket_kind(sock) == SOCKET_ACCEPTED)
+	if (KERNEL_FIELD(sock, sock, __sk_common.skc_state) == TCP_LISTEN || socket_kind(sock) == KIND_ACCEPTED)
 		ea_found_server = true;
 	return 0;
 }

@@ -9,8 +9,6 @@
 #define CROWDED_PERCENT 40
 /* Steps leave the rest of the ring to the events that end their entries, and to the other analyses. */
 #define FULL_PERCENT 90
-/* A label lets the collector decide on a long entry before it ends, and so hold no more of its steps. */
-#define STEPS_PER_LABEL 32
 #define SIGKILL_BIT (1 << 8)
 
 struct {
@@ -23,7 +21,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1); /* the collector sizes it */
-	__type(key, __u64);	/* an entry's id */
+	__type(key, __u64);	/* a process's or thread's id */
 	__type(value, __u64);
 } lost_steps SEC(".maps");
 
@@ -36,6 +34,10 @@ GLOBAL step_lost(struct thread *thread, __u64 id)
 	count_lost(EVENT_STEP);
 	thread->ea.lost = thread->ea.lost_entry == id ? thread->ea.lost + 1 : 1;
 	thread->ea.lost_entry = id;
+	if (id == ENTRY_UNDECIDED) {
+		thread->lost_steps++;
+		return 0;
+	}
 	bpf_map_update_elem(&lost_steps, &id, &none, BPF_NOEXIST);
 
 	__u64 *lost = bpf_map_lookup_elem(&lost_steps, &id);
@@ -47,7 +49,7 @@ GLOBAL step_lost(struct thread *thread, __u64 id)
 static __always_inline void step_begin(struct thread *thread, struct step_event *step, enum step_kind kind,
 				       struct traced_entry traced_entry, __u64 time)
 {
-	event_begin(&step->event, EVENT_STEP, thread, NULL, time);
+	event_begin(&step->event, EVENT_STEP, thread, time);
 	step->event.entry = traced_entry.id;
 	step->kind = kind;
 	step->entry_kind = traced_entry.kind;
@@ -55,9 +57,8 @@ static __always_inline void step_begin(struct thread *thread, struct step_event 
 	step->lost_before = thread->ea.lost_entry == traced_entry.id ? thread->ea.lost : 0;
 }
 
-/* Returns false if the ring has no room for it. `entry` may be NULL. */
-static __always_inline bool step_send(struct thread *thread, struct step_event *step, __u64 piece_bytes,
-				      struct entry *entry, bool has_stack)
+/* Returns false if the ring has no room for it. */
+static __always_inline bool step_send(struct thread *thread, struct step_event *step, __u64 piece_bytes, bool has_stack)
 {
 	bool ends_step = step->kind != STEP_CALL;
 	struct ring_message ring_message = {.event = &step->event, .size = sizeof *step + piece_bytes};
@@ -69,8 +70,6 @@ static __always_inline bool step_send(struct thread *thread, struct step_event *
 	if (has_stack)
 		ring_message.stack_limit =
 			ring_percent < CROWDED_PERCENT ? ea_controls.stack_bytes : CROWDED_STACK_BYTES;
-	if (ends_step && entry && one_in(STEPS_PER_LABEL))
-		ring_message.label = &entry->label;
 	if (!try_send(ring_message))
 		return false;
 	if (ends_step && step->lost_before)
@@ -82,7 +81,7 @@ static __always_inline bool step_send(struct thread *thread, struct step_event *
 GLOBAL send_captured_call(struct thread *thread, struct capture *capture)
 {
 	return settings.ea && thread && capture &&
-	       step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), NULL, true);
+	       step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), true);
 }
 
 /* A buffer that holds the arguments of the current thread's macro. */
@@ -148,19 +147,16 @@ GLOBAL send_return(struct thread *thread, enum capture_user user, long result, e
 	thread->ea.call_sent = false;
 	if (!capture)
 		return step_lost(thread, traced_entry.id);
-	/* A read that waited for its request is part of it only from the arrival. */
-	__u64 opened = traced_entry.entry ? traced_entry.entry->record.event.time : 0;
-
 	capture_arguments(capture, plan_of(thread),
 			  kind == STEP_RETURN ? wanted_afterwards(thread, capture, result) : 0);
 	step_begin(thread, &capture->step, kind, traced_entry, now);
-	capture->step.began = thread->call.began > opened ? thread->call.began : opened;
-	if (!step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), traced_entry.entry, false))
+	capture->step.began = thread->call.began;
+	if (!step_send(thread, &capture->step, at_most(capture->used, CAPTURE_BYTES), false))
 		step_lost(thread, traced_entry.id);
 	return 0;
 }
 
-/* The current thread enters `thread->call`. A read that is about to begin a request has no current entry yet. */
+/* The current thread enters `thread->call`. */
 static __always_inline void ea_macro_enters(struct thread *thread)
 {
 	if (!settings.ea)
@@ -206,7 +202,7 @@ GLOBAL ea_function_step(struct thread *thread, enum step_kind kind, __u64 now, _
 		return 0;
 	step_begin(thread, step, kind, traced_entry, now);
 	step->values[CALL_RESULT] = result;
-	if (!step_send(thread, step, 0, traced_entry.entry, true))
+	if (!step_send(thread, step, 0, true))
 		step_lost(thread, traced_entry.id);
 	return 0;
 }

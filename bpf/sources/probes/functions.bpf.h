@@ -63,7 +63,7 @@ static __always_inline void call_end(struct thread *thread, __u64 key)
 
 static __always_inline void call_end_unseen(struct thread *thread, __u64 key)
 {
-	if (entry_at(key))
+	if (named_at(key))
 		__sync_fetch_and_add(&probes_counters.unseen_returns, 1);
 	call_end(thread, key);
 }
@@ -78,7 +78,7 @@ GLOBAL call_review(struct thread *thread, int in_go)
 		return false;
 	struct open_call *call = &thread->probes.call;
 	struct stack_place here = current_place(in_go);
-	struct entry *entry = entry_at(call->key);
+	const struct named_entry *entry = named_at(call->key);
 	enum whereabouts whereabouts = whereabouts_of(call, here);
 
 	if (!entry || whereabouts == CALL_GONE) {
@@ -86,12 +86,12 @@ GLOBAL call_review(struct thread *thread, int in_go)
 		return false;
 	}
 	if (whereabouts == CALL_AWAY) {
-		named_release(thread, ENTRY_FUNCTION, entry);
+		named_release(thread, NAMED_SWITCH, ENTRY_FUNCTION, entry->id);
 		return false;
 	}
 	call->deepest = MIN(call->deepest, here.sp);
-	if (!thread->current_id || thread->current_kind == ENTRY_REQUEST)
-		named_take(thread, ENTRY_FUNCTION, entry, call->key);
+	if (!id_if_open(thread->named_key, thread->named_id))
+		named_take(thread, NAMED_SWITCH, ENTRY_FUNCTION, call->key, entry->id);
 	return true;
 }
 
@@ -114,12 +114,11 @@ GLOBAL function_entry_enters(struct thread *thread, __u32 function, int in_go)
 
 	call_end_unseen(thread, key);
 
-	struct entry *entry = named_begin(thread, ENTRY_FUNCTION, key);
 	const char *name = bpf_map_lookup_elem(&function_names, &function);
-	if (!entry)
+
+	bpf_probe_read_kernel(thread->named.text, LABEL_ACTION_SIZE, name);
+	if (!named_begin(thread, ENTRY_FUNCTION, key))
 		return 0;
-	if (name)
-		bpf_probe_read_kernel(entry->label.names.action, LABEL_ACTION_SIZE, name);
 	*call = (struct open_call){.place = here, .deepest = here.sp, .key = key};
 	bpf_probe_read_user(&call->return_address, sizeof call->return_address, (void *)user_registers()->sp);
 	return 0;

@@ -22,28 +22,36 @@ GLOBAL on_marker(struct thread *thread, enum marker_call call)
 {
 	if (!thread || !follows_work())
 		return 0;
-	__u64 id = user_registers()->di;
-	__u64 key = id == MARKER_CURRENT ? thread->current_key : named_key(thread, ENTRY_MARKER, id);
-	struct entry *entry;
+	const __u64 number = user_registers()->di;
+	const bool of_current = number == MARKER_CURRENT;
+	const __u64 key = of_current ? thread->named_key : named_key(thread, ENTRY_MARKER, number);
 
-	if (call == MARKER_BEGIN)
-		entry = id == MARKER_CURRENT ? NULL : named_begin(thread, ENTRY_MARKER, key);
-	else
-		entry = id == MARKER_CURRENT ? current_entry(thread) : entry_at(key);
-	if (!entry)
+	if (call == MARKER_BEGIN) {
+		if (of_current)
+			return 0;
+		named_end(thread, ENTRY_MARKER, key);
+		copy_text(thread->named.text, LABEL_ACTION_SIZE);
+		return named_begin(thread, ENTRY_MARKER, key);
+	}
+	const struct named_entry *entry = !of_current || id_if_open(key, thread->named_id) ? named_at(key) : NULL;
+	const __u64 id = entry ? entry->id : 0;
+
+	/* With no other entry, the current one is whatever request the collector finds the thread to be working for. */
+	if ((call == MARKER_ACTION || call == MARKER_OWNER) && (id || (of_current && serves(thread)))) {
+		if (call == MARKER_ACTION)
+			copy_text(thread->named.text, LABEL_ACTION_SIZE);
+		else
+			copy_text(thread->named.text, LABEL_OWNER_SIZE);
+		return report_named(thread, call == MARKER_ACTION ? NAMED_ACTION : NAMED_OWNER, id, thread->named_key,
+				    thread->named_id);
+	}
+	if (!entry || entry->kind != ENTRY_MARKER)
 		return 0;
-	label_begin_names(&entry->label);
-	if (call == MARKER_BEGIN || call == MARKER_ACTION)
-		copy_text(entry->label.names.action, LABEL_ACTION_SIZE);
-	else if (call == MARKER_OWNER)
-		copy_text(entry->label.names.owner, LABEL_OWNER_SIZE);
-	else if (entry->label.kind != ENTRY_MARKER)
-		return 0;
-	else if (call == MARKER_RESUME)
-		named_take(thread, ENTRY_MARKER, entry, key);
+	if (call == MARKER_RESUME)
+		named_take(thread, NAMED_SWITCH, ENTRY_MARKER, key, id);
 	else if (call == MARKER_SUSPEND)
-		named_release(thread, ENTRY_MARKER, entry);
-	else
+		named_release(thread, NAMED_SWITCH, ENTRY_MARKER, id);
+	else if (call == MARKER_END)
 		named_end(thread, ENTRY_MARKER, key);
 	return 0;
 }

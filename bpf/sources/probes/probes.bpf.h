@@ -1,8 +1,8 @@
 /* The one program behind every uprobe. It looks up what the probed instruction means, and hands it on. */
 #pragma once
 
+#include "bpf/analyses/current.bpf.h"
 #include "bpf/analyses/ma.bpf.h"
-#include "bpf/sources/current.bpf.h"
 #include "bpf/sources/probes/functions.bpf.h"
 #include "bpf/sources/probes/markers.bpf.h"
 #include "bpf/sources/probes/tls.bpf.h"
@@ -63,8 +63,7 @@ GLOBAL trace_call(struct thread *thread, __u32 function, enum step_kind kind)
 	if (!probes_settings.traces || !thread || !is_selected(thread))
 		return 0;
 	if (ma_wants(thread))
-		tally_add(thread, current_entry(thread),
-			  TALLY_KEY(CALL_MACRO(function, kind != STEP_ENTER), OUTCOME_DONE), 1, 0);
+		tally_add(thread, TALLY_KEY(CALL_MACRO(function, kind != STEP_ENTER), OUTCOME_DONE), 1, 0);
 	ea_function_step(thread, kind, bpf_ktime_get_ns(), user_registers()->ax);
 	return 0;
 }
@@ -113,7 +112,7 @@ int on_probe(void *context)
 		notice_stray(cookie);
 		return 0;
 	}
-	if (!keeps_up(thread) || is_repeat(thread, cookie))
+	if (is_repeat(thread, cookie))
 		return 0;
 	if (site->marker)
 		on_marker(thread, site->marker);

@@ -1,20 +1,29 @@
-/* Takes requests from what OpenSSL's reads hand to the server, and learns from its writes which bytes are replies. */
+/*
+ * Reports the plain text that a TLS library's reads hand to the server, and that its writes are given. The collector
+ * works out which connection a session belongs to.
+ */
 #pragma once
 
-#include "bpf/sources/request.bpf.h"
+#include "bpf/sources/transfer.bpf.h"
 #include "bpf/task/notices.bpf.h"
 
-struct tls_session {
-	__u64 process, address;
-};
+static __always_inline bool is_tls_read(enum tls_call call)
+{
+	return call == TLS_READ || call == TLS_READ_EX;
+}
 
-/* The socket that each session was last seen to read: a read of what it has buffered touches none. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 1);
-	__type(key, struct tls_session);
-	__type(value, __u64);
-} tls_sockets SEC(".maps");
+/* `size` bytes at `buffer`, which may be 0, moved in a call of the current thread that `began` then. */
+GLOBAL report_plain_text(struct thread *thread, enum transfer_kind kind, __u64 session, __u64 buffer, __u32 size)
+{
+	if (!settings.tls || !thread || !is_selected(thread) || !serves(thread))
+		return 0;
+	transfer_begin(thread, kind, session, size);
+	thread->transfer.flags = TRANSFER_PLAIN_TEXT;
+	thread->transfer.inode = (__u32)scatter(session);
+	thread->transfer.slice.call.time = thread->probes.tls.began;
+	bytes_in_buffer(thread, buffer);
+	return send_transfer(thread);
+}
 
 GLOBAL tls_enters(struct thread *thread, enum tls_call call)
 {
@@ -22,54 +31,27 @@ GLOBAL tls_enters(struct thread *thread, enum tls_call call)
 		return 0;
 	const struct pt_regs *regs = user_registers();
 	struct tls_thread *tls = &thread->probes.tls;
-	struct tls_session session = {thread->who.process, regs->di};
 
-	if (call == TLS_FREE) {
-		bpf_map_delete_elem(&tls_sockets, &session);
-		return 0;
-	}
+	if (call == TLS_FREE)
+		return report_plain_text(thread, TRANSFER_CLOSED, regs->di, 0, 0);
 	/* One of these may be made of another. */
 	if (regs->sp < tls->sp && regs->di == tls->session)
 		return 0;
-	tls->sp = regs->sp;
-	tls->call = call;
-	tls->session = regs->di;
-	tls->buffer = regs->si;
-	tls->count_at = regs->cx;
-	tls->did_io = false;
-	if (!is_in_tls_read(tls))
-		tls->answers = !is_continue_reply(regs->si, (__u32)regs->dx);
+	__u64 count_at = regs->cx, after_flags = regs->r8;
+
+	barrier_var(count_at);
+	barrier_var(after_flags);
+	*tls = (struct tls_thread){
+		.sp = regs->sp,
+		.session = regs->di,
+		.buffer = regs->si,
+		.count_at = call == TLS_READ || call == TLS_WRITE ? 0
+			    : call == TLS_WRITE_EX2		  ? after_flags
+								  : count_at,
+		.began = bpf_ktime_get_ns(),
+		.call = call,
+	};
 	return 0;
-}
-
-static __always_inline __u64 socket_of_session(const struct thread *thread)
-{
-	const struct tls_thread *tls = &thread->probes.tls;
-	struct tls_session session = {thread->who.process, tls->session};
-	__u64 key = tls->socket, *known = bpf_map_lookup_elem(&tls_sockets, &session);
-
-	if (known && (!tls->did_io || *known == key))
-		return *known;
-	/* A session that has read nothing itself has what its thread read last, in its handshake or for it. */
-	bpf_map_update_elem(&tls_sockets, &session, &key, BPF_ANY);
-	return key;
-}
-
-/* `address` is 0 if it is not known. Returns whether the bytes came from a client. */
-static __always_inline bool receive_plain_text(struct thread *thread, __u64 key, __u64 address, __u64 size)
-{
-	struct entry *entry = size ? entry_at(key) : NULL;
-
-	if (!entry || !entry->tls)
-		return false;
-	if (!thread->probes.tls.did_io) {
-		charge(thread, current_entry(thread));
-		use_socket(thread, key);
-	}
-	request_received(thread, entry, key);
-	label_append(entry, address, size);
-	request_labelled(thread, entry, key);
-	return true;
 }
 
 /*
@@ -85,16 +67,17 @@ GLOBAL tls_leaves(struct thread *thread, int returns, enum tls_call call)
 	__u64 size = returns && (int)regs->ax > 0 ? (__u32)regs->ax : 0;
 
 	/* An idle connection's thread waits inside the read, so its start, and with that its buffer, went unseen. */
-	if (!tls->session && is_tls_read(call) && tls->did_io && receive_plain_text(thread, tls->socket, 0, size))
+	if (!tls->session && is_tls_read(call) && size) {
 		__sync_fetch_and_add(&probes_counters.unseen_reads, 1);
+		return report_plain_text(thread, TRANSFER_RECEIVED, 0, 0, size);
+	}
 	if (tls->sp != regs->sp)
 		return 0;
-	if (size && tls->call == TLS_READ_EX)
+	if (size && tls->count_at)
 		bpf_probe_read_user(&size, sizeof size, (void *)tls->count_at);
-	if (!is_in_tls_read(tls) && size)
-		tls->buffers = !tls->did_io;
-	else if (is_in_tls_read(tls) && (size || tls->did_io))
-		receive_plain_text(thread, socket_of_session(thread), tls->buffer, size);
+	if (size)
+		report_plain_text(thread, is_tls_read(tls->call) ? TRANSFER_RECEIVED : TRANSFER_SENT, tls->session,
+				  tls->buffer, size);
 	tls->sp = 0;
 	return 0;
 }

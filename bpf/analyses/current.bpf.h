@@ -1,9 +1,9 @@
-/* Finds the current thread, and notices what has changed unseen: its owner, its cgroup, or all, in a rest. */
+/* Finds the current thread, and notices what has changed unseen: its owner, its cgroup, or its call, in a rest. */
 #pragma once
 
 #include "bpf/analyses/ea/steps.bpf.h"
-#include "bpf/task/entry.bpf.h"
 #include "bpf/task/notices.bpf.h"
+#include "bpf/task/slice.bpf.h"
 
 /* The current thread has a new owner or cgroup. What it has done so far stays with the old one. */
 GLOBAL relocate(struct thread *thread)
@@ -12,7 +12,7 @@ GLOBAL relocate(struct thread *thread)
 		return 0;
 	bool was_selected = is_selected(thread);
 
-	tally_flush(thread, true);
+	tally_flush(thread, bpf_ktime_get_ns(), true);
 	locate(thread, bpf_get_current_task_btf());
 	probes_thread_moved(thread);
 
@@ -32,16 +32,13 @@ GLOBAL catch_up(struct thread *thread)
 
 	if (!settings.may_rest || !thread || rested_until == RESTING)
 		return false;
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	usage_update(thread, task, bpf_ktime_get_ns(), true);
-	forget_before_rest(thread);
+	thread->call.active = thread->returns_free = false;
 	thread->followed_since = rested_until;
-	probes_thread_resumes(thread, task);
+	probes_look_for_new_code(thread, bpf_get_current_task_btf());
 	return true;
 }
 
-/* Whether the current thread's macros and entries are being followed. */
+/* Whether the current thread's macros are being followed. */
 static __always_inline bool keeps_up(struct thread *thread)
 {
 	return !is_behind(thread) || catch_up(thread);
@@ -55,7 +52,7 @@ static __always_inline struct thread *candidate_thread(struct task_struct *task)
 	if (!thread || !thread->program_matches || !controls.collecting)
 		return NULL;
 	/* A timer tick inside a macro leaves this to the next macro, so that the one under way keeps its owner. */
-	if ((!thread->call.active || is_behind(thread)) && has_moved(thread, task))
+	if (!is_in_call(thread) && has_moved(thread, task))
 		relocate(thread);
 	return thread;
 }

@@ -1,0 +1,211 @@
+/* Hands each event to the part that knows its rules. */
+#include "bpf/abi/ea.h"
+#include "collectors/requests/calls.h"
+#include "collectors/requests/exchanges.h"
+#include "collectors/requests/named.h"
+#include "collectors/requests/order.h"
+#include "collectors/requests/pending.h"
+#include "collectors/requests/tls.h"
+#include "collectors/requests/waits.h"
+#include "formats/base/clock.h"
+
+/* A thread that runs on after its reply, and reports nothing, is charged to that request for no longer. */
+#define LONGEST_AFTERMATH_NS NS_PER_SECOND
+
+struct assembly *assembly_new(const struct assembly_setup *setup)
+{
+	struct assembly *assembly = xcalloc(1, sizeof *assembly);
+
+	assembly->setup = *setup;
+	assembly->protocols = protocols_new(&exchanges_listener);
+	return assembly;
+}
+
+static void take_life(struct assembly *assembly, const struct life_event *life)
+{
+	const struct entry_event entry = {
+		.event = life->event,
+		.done = life->ended,
+		.done_wall_ns = life->used.wall_ns,
+		.done_cpu_ns = life->used.cpu_ns,
+		.done_ready_ns = life->used.ready_ns,
+		.used = life->used,
+		.peak_pages = life->peak_pages,
+		.exit = life->exit,
+		.weight = life->weight,
+		.flags = life->flags,
+		.kind = life->kind,
+		.missed_macros = life->missed_macros,
+	};
+
+	assembly->setup.deliver(assembly->setup.context, &entry.event, &(struct claim){.entry_weight = life->weight});
+}
+
+static void take_close(struct assembly *assembly, struct thread *thread, struct connection *connection,
+		       const struct transfer_event *transfer)
+{
+	const struct work *current = work_resolve(thread->context->current.work);
+	const bool was_its_own = connection && current && current == work_at(connection->latest);
+	struct slice_parts parts;
+
+	thread_end_slice(thread, &transfer->slice, &parts);
+	thread_charge_all(assembly, thread, &parts);
+	if (thread->last_connection == transfer->socket)
+		thread->last_connection = 0;
+	if (connection)
+		connection_close(connection, thread->time);
+	if (was_its_own)
+		thread_turn_to(assembly, thread, (struct owner){0});
+}
+
+static void note_use(struct thread *thread, struct connection *connection, const struct transfer_event *transfer)
+{
+	struct context *context = thread->context;
+	const bool sent = transfer->kind == TRANSFER_SENT;
+
+	*(sent ? &context->last_written : &context->last_read) = transfer->socket;
+	*(sent ? &context->last_written_at : &context->last_read_at) = transfer->slice.event.time;
+	thread->uses_sockets = true;
+	if (!connection->accepted)
+		return;
+	thread->serves_many_connections |= thread->last_connection && thread->last_connection != transfer->socket;
+	thread->last_connection = transfer->socket;
+	if (!sent && !connection->is_tls && connection->assembly->setup.reads_tls)
+		connection->is_tls = tls_begins_record((const uint8_t *)(transfer + 1), transfer->head_length);
+}
+
+static void take_transfer(struct assembly *assembly, const struct transfer_event *transfer)
+{
+	struct thread *thread = thread_of(assembly, &transfer->slice.event.who);
+	const bool is_plain = transfer->flags & TRANSFER_PLAIN_TEXT, received = transfer->kind == TRANSFER_RECEIVED;
+	struct connection *connection = !is_plain  ? connection_at(assembly, transfer->socket)
+					: received ? tls_connection(assembly, thread, transfer)
+						   : NULL;
+	const bool is_known = connection && (is_plain || connection->inode == transfer->inode);
+	struct slice_parts parts;
+
+	if (is_known && received && order_stalls(connection, transfer))
+		return;
+	if (is_plain) {
+		tls_take_plain_text(assembly, transfer);
+		return;
+	}
+	if (transfer->kind == TRANSFER_CLOSED) {
+		take_close(assembly, thread, is_known ? connection : NULL, transfer);
+		return;
+	}
+	if (!is_known)
+		connection = connection_begin(assembly, connection, transfer);
+	if (transfer->kind != TRANSFER_CONNECTING) {
+		connection_advance(connection, transfer);
+		note_use(thread, connection, transfer);
+	}
+	if (connection->plain.seen) {
+		tls_take_ciphertext(thread, connection, transfer);
+		return;
+	}
+	thread_end_slice(thread, &transfer->slice, &parts);
+	slice_parts_count_transfer(&parts, transfer);
+	if (!connection->accepted)
+		calls_take(thread, connection, transfer, &parts);
+	else if (transfer->kind != TRANSFER_CONNECTING)
+		exchanges_take(thread, connection, transfer, &parts, transfer->late_ns);
+}
+
+static void take_in_order(struct assembly *assembly, const struct event *event)
+{
+	if (order_is_stalled(assembly)) {
+		order_add(assembly, event, take_in_order);
+		return;
+	}
+	assembly->now = event->time;
+	switch (event->type) {
+	case EVENT_TRANSFER:
+		take_transfer(assembly, (const struct transfer_event *)event);
+		break;
+	case EVENT_WAIT:
+		waits_take(assembly, (const struct wait_event *)event);
+		break;
+	case EVENT_DELAY:
+		waits_take_delay(assembly, (const struct delay_event *)event);
+		break;
+	case EVENT_NAMED:
+		named_take(assembly, (const struct named_event *)event);
+		break;
+	case EVENT_PROGRESS:
+		threads_take_progress(assembly, (const struct progress_event *)event);
+		break;
+	case EVENT_PROCESS_END:
+		threads_forget(assembly, event->who.process);
+		named_abandon(assembly, event->who.process, event->time);
+		break;
+	default:
+		pending_add(assembly, &thread_of(assembly, &event->who)->pending, event, NULL);
+	}
+}
+
+void assembly_take(struct assembly *assembly, const struct event *event)
+{
+	const bool is_step_of_life = event->type == EVENT_STEP && event->entry > ENTRY_UNDECIDED;
+
+	if (event->flags & EVENT_OF_SERVER && !is_step_of_life)
+		take_in_order(assembly, event);
+	else if (event->type == EVENT_PROCESS_END)
+		take_in_order(assembly, &(struct event){EVENT_PROCESS_END, .size = sizeof *event, .time = event->time,
+							.who = event->who});
+	else if (event->type == EVENT_ENTRY)
+		take_life(assembly, (const struct life_event *)event);
+	else
+		assembly->setup.deliver(assembly->setup.context, event, &(struct claim){.entry_weight = 1});
+}
+
+void assembly_settle(struct assembly *assembly, uint64_t now)
+{
+	order_expire(assembly, now, take_in_order);
+	pending_expire(assembly, now);
+}
+
+void assembly_tick(struct assembly *assembly, uint64_t now)
+{
+	connections_sweep(assembly, now);
+	tls_sweep(assembly);
+	threads_release_ended(assembly, excess_of(now, LONGEST_AFTERMATH_NS));
+}
+
+void assembly_close(struct assembly *assembly, uint64_t now)
+{
+	order_expire(assembly, UINT64_MAX, take_in_order);
+	/* The first sweep finds the sockets that have gone, and the second ends their requests as unanswered. */
+	connections_sweep(assembly, now);
+	connections_sweep(assembly, now);
+	threads_forget(assembly, 0);
+	assembly->closing = true;
+	map_for_each (struct connection, connection, &assembly->connections)
+		connection_close(connection, now);
+	named_abandon(assembly, 0, now);
+}
+
+static void deliver_nothing(void *context, const struct event *event, const struct claim *claim)
+{
+	(void)context, (void)event, (void)claim;
+}
+
+static void check_nothing(void *context)
+{
+	(void)context;
+}
+
+void assembly_free(struct assembly *assembly)
+{
+	if (!assembly)
+		return;
+	assembly->setup.deliver = deliver_nothing;
+	assembly->setup.check_sockets = check_nothing;
+	assembly_close(assembly, assembly->now);
+	protocols_free(assembly->protocols);
+	work_free_spares(assembly);
+	map_clear(&assembly->sessions);
+	free(assembly->touched.items);
+	free(assembly->endings.items);
+	free(assembly);
+}

@@ -1,0 +1,220 @@
+/* The rules for receives and sends on accepted connections. */
+#include "collectors/requests/exchanges.h"
+
+#include "collectors/requests/pending.h"
+#include "collectors/requests/waits.h"
+
+#include <string.h>
+
+#define NOTE_LATE_REPLY                                                                                                \
+	"Some replies whose end no protocol showed went on after a pause of over a second. Those requests end at the " \
+	"pause, and the rest is between requests."
+
+static struct exchange *on_begin(void *owner)
+{
+	struct connection *connection = owner;
+	struct assembly *assembly = connection->assembly;
+	struct work *work = work_begin(assembly, ENTRY_REQUEST, 0, assembly->mover, assembly->now);
+
+	work->label.port = connection->port;
+	memcpy(work->label.peer, connection->peer, sizeof work->label.peer);
+	work->entry.link = connection->link;
+	connection->open++;
+	connection->latest = work_refer(work);
+	*vec_add(&assembly->touched) = (struct touch){work_hold(work), true};
+	return &work->label.exchange;
+}
+
+static void on_part(void *owner, struct exchange *exchange)
+{
+	struct assembly *assembly = ((struct connection *)owner)->assembly;
+	struct work *work = (struct work *)exchange;
+
+	vec_for_each (touch, &assembly->touched)
+		if (touch->work == work)
+			return;
+	*vec_add(&assembly->touched) = (struct touch){work_hold(work), false};
+}
+
+/* The slice that these bytes end has yet to be charged, so the end waits for exchanges_finish. */
+static void on_end(void *owner, struct exchange *exchange, enum exchange_ending ending)
+{
+	struct connection *connection = owner;
+	struct assembly *assembly = connection->assembly;
+
+	/* Where the library's plain text is followed, the turns of its handshake are of no interest. */
+	if (assembly->setup.reads_tls && !connection->plain.seen && exchange->handshake && connection->is_tls)
+		ending = EXCHANGE_WITHDRAWN;
+	connection->open--;
+	*vec_add(&assembly->endings) = (struct ending){(struct work *)exchange, ending};
+}
+
+const struct conversation_listener exchanges_listener = {on_begin, on_part, on_end};
+
+void exchanges_finish(struct assembly *assembly, uint64_t time)
+{
+	vec_for_each (over, &assembly->endings) {
+		if (assembly->closing && over->ending == EXCHANGE_UNANSWERED)
+			over->work->entry.flags |= ENTRY_UNFINISHED;
+		work_end(assembly, over->work, over->ending, time ?: over->work->touched);
+		work_release(assembly, over->work);
+	}
+	assembly->endings.count = 0;
+}
+
+static void take_up(struct thread *thread, struct connection *connection, struct work *request,
+		    const struct transfer_event *transfer, const struct slice *call)
+{
+	struct entry_event *entry = &request->entry;
+	const struct work *unread = connection->plain.unread;
+
+	if (unread) {
+		entry->event.time = unread->entry.event.time;
+		entry->arrived = unread->entry.arrived;
+		entry->queued_ready_ns = unread->entry.queued_ready_ns;
+	} else {
+		entry->event.time = call->began;
+		entry->arrived = transfer->arrived;
+		entry->queued_ready_ns =
+			excess_of(thread->reading.ready_ns - call->used.ready_ns, thread->ready_at_idle);
+	}
+	thread_has_read(thread, request);
+}
+
+static void take_received(struct thread *thread, struct connection *connection, const struct transfer_event *transfer,
+			  const struct slice_parts *parts)
+{
+	struct assembly *assembly = connection->assembly;
+	struct work *first = assembly->touched.count ? assembly->touched.items[0].work : NULL;
+	struct work *unread = connection->plain.unread;
+
+	thread->round += thread->sent_last;
+	thread->sent_last = false;
+	vec_for_each (touch, &assembly->touched) {
+		if (touch->begun)
+			take_up(thread, connection, touch->work, transfer, &parts->call);
+		if (assembly->setup.contents->count)
+			work_search(touch->work, assembly->setup.contents, (const uint8_t *)(transfer + 1),
+				    transfer->head_length, transfer->size);
+		touch->work->round = thread->round;
+	}
+	if (first && unread && !unread->claimant)
+		thread_claim(assembly, thread, first, unread);
+	thread_charge(assembly, thread, &parts->before, thread->context->current);
+	thread_charge(assembly, thread, &parts->call, (struct owner){first, false});
+	/* Which of several streams the server works on first does not show. */
+	thread_turn_to(assembly, thread,
+		       (struct owner){first ? assembly->touched.items[assembly->touched.count - 1].work : NULL,
+				      assembly->touched.count > 1});
+	work_replace(assembly, &connection->plain.unread, NULL);
+}
+
+/* With no hook before a send, its start is estimated from the slices that have been little else. */
+static void cut_off_send(struct thread *thread, struct slice_parts *parts)
+{
+	struct slice *before = &parts->before, *call = &parts->call;
+	const uint64_t cpu_ns = least_of(before->used.cpu_ns, before->used.wall_ns);
+	uint64_t *usual_ns = &thread->usual_send_ns;
+
+	if (thread->sent_last)
+		*usual_ns = !*usual_ns		 ? cpu_ns
+			    : cpu_ns < *usual_ns ? (7 * *usual_ns + cpu_ns) / 8
+						 : *usual_ns + least_of(cpu_ns - *usual_ns, *usual_ns) / 8;
+	const uint64_t send_ns = least_of(cpu_ns, *usual_ns);
+
+	call->began = before->ended -= send_ns;
+	call->used.wall_ns = call->used.cpu_ns = send_ns;
+	before->used.wall_ns -= send_ns;
+	before->used.cpu_ns -= send_ns;
+}
+
+/* Whose was the work that led up to a reply to `request`, in a thread that was last known to work for another or none.
+ */
+static struct owner owner_before_reply(struct assembly *assembly, struct thread *thread, struct work *request,
+				       const struct slice *slice)
+{
+	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
+	const struct owner answered = {request, true};
+
+	if (current.work && current.work->unclaimed && current.work->entry.event.time >= request->entry.event.time) {
+		if (current.work->timer_woke)
+			waits_note_timer(assembly, thread, request, current.work->timer_woke);
+		thread_claim(assembly, thread, request, current.work);
+	}
+	if (slice->began < request->entry.event.time)
+		return work_resolve(current.work) == request ? answered : current;
+	if (!work_is_open(current.work) || current.inferred)
+		return answered;
+	/* Some loops read all that has come, and then answer it all. In others a request that was set aside is resumed.
+	 */
+	return thread_interleaves(thread) && (request->reader != thread || request->round != thread->round) ? answered
+													    : current;
+}
+
+/* Of the requests that a send has bytes for, the one that the thread was working for, or else the first. */
+static struct work *chief_of(const struct assembly *assembly, const struct work *current)
+{
+	vec_for_each (touch, &assembly->touched)
+		if (touch->work == current)
+			return touch->work;
+	return assembly->touched.items[0].work;
+}
+
+static void take_sent(struct thread *thread, struct connection *connection, struct slice_parts *parts, uint64_t late_ns)
+{
+	struct assembly *assembly = connection->assembly;
+	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
+
+	if (!assembly->touched.count) {
+		if (connection->expired)
+			assembly->setup.note(assembly->setup.context, NOTE_LATE_REPLY);
+		thread_charge_all(assembly, thread, parts);
+		return;
+	}
+	struct work *request = chief_of(assembly, current.work);
+	const bool goes_on = request != current.work && work_is_open(current.work) && !current.inferred &&
+			     !thread_interleaves(thread);
+
+	if (!parts->call.used.wall_ns && (request != current.work || current.inferred))
+		cut_off_send(thread, parts);
+	thread_charge(assembly, thread, &parts->before,
+		      request == current.work ? current
+					      : owner_before_reply(assembly, thread, request, &parts->before));
+	thread_charge(assembly, thread, &parts->call, (struct owner){request, false});
+	vec_for_each (touch, &assembly->touched) {
+		if (touch->work->pending.first)
+			pending_release(assembly, &touch->work->pending, (struct owner){touch->work, false},
+					UINT64_MAX);
+		thread_has_answered(assembly, touch->work);
+		work_stamp(touch->work, thread->time, late_ns);
+	}
+	thread->sent_last = true;
+	/* A handler that writes to another client, as a chat's does, is still at work on its own request. */
+	if (!goes_on)
+		thread_turn_to(assembly, thread, (struct owner){request, false});
+}
+
+void exchanges_take(struct thread *thread, struct connection *connection, const struct transfer_event *transfer,
+		    struct slice_parts *parts, uint64_t late_ns)
+{
+	struct assembly *assembly = connection->assembly;
+	const uint8_t *head = (const uint8_t *)(transfer + 1);
+	const struct payload payload = {transfer->kind == TRANSFER_SENT, transfer->size,	head,
+					head + transfer->head_length,	 transfer->head_length, transfer->tail_length};
+
+	assembly->mover = &thread->who;
+	conversation_take(connection->conversation, &payload);
+	if (payload.sent)
+		take_sent(thread, connection, parts, late_ns);
+	else
+		take_received(thread, connection, transfer, parts);
+	connection->expired = false;
+	if (assembly->endings.count)
+		exchanges_finish(assembly, thread->time);
+	vec_for_each (touch, &assembly->touched)
+		work_release(assembly, touch->work);
+	assembly->touched.count = 0;
+	if (transfer->head_length < transfer->size || connection->open > 1)
+		if (conversation_needs_all_bytes(connection->conversation))
+			assembly->setup.feedback->whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
+}

@@ -1,0 +1,93 @@
+/* Stalls events, and puts them in order. */
+#include "collectors/requests/order.h"
+
+#include "formats/base/clock.h"
+
+#include <string.h>
+
+/* The sender may have been preempted by the very reader that it woke. */
+#define LONGEST_STALL_NS (100 * NS_PER_MS)
+#define MOST_STALLED 16384
+
+static void keep(struct assembly *assembly, const struct event *event)
+{
+	*vec_add(&assembly->stalled) = memcpy(xrealloc(NULL, 1, event->size), event, event->size);
+}
+
+static bool awaits_send(const struct connection *connection, const struct transfer_event *transfer)
+{
+	const uint32_t tid = transfer->slice.event.who.tid;
+
+	if (transfer->flags & TRANSFER_PLAIN_TEXT)
+		return connection->plain.seen && connection->open && connection->plain.sender &&
+		       connection->plain.sender != tid;
+	if (transfer->losses != connection->losses || connection->plain.seen)
+		return false;
+	if (transfer->flags & SOCKET_SEQUENCED)
+		return (int32_t)(transfer->next_sent - connection->next_sent) > 1;
+	return transfer->flags & TRANSFER_AMID_SEND && connection->open;
+}
+
+bool order_stalls(struct connection *connection, const struct transfer_event *transfer)
+{
+	struct assembly *assembly = connection->assembly;
+
+	if (!connection->accepted || connection->sends_unseen || assembly->reordering ||
+	    !awaits_send(connection, transfer))
+		return false;
+	assembly->stalled_socket = connection_socket(connection);
+	assembly->stalled_session = transfer->flags & TRANSFER_PLAIN_TEXT ? transfer->socket : 0;
+	keep(assembly, &transfer->slice.event);
+	return true;
+}
+
+/* Takes the events of the thread `first`, if that is not NULL, and then the others. Those may stall again. */
+static void resume(struct assembly *assembly, const struct who *first, event_taker *take)
+{
+	__typeof__(assembly->stalled) events = assembly->stalled;
+
+	assembly->stalled = (__typeof__(events)){0};
+	assembly->reordering = true;
+	vec_for_each (event, &events) {
+		if (first && (*event)->who.tid == first->tid && (*event)->who.process == first->process) {
+			take(assembly, *event);
+			free(TAKE(*event));
+		}
+	}
+	assembly->reordering = false;
+	vec_for_each (event, &events) {
+		if (*event)
+			take(assembly, *event);
+		free(*event);
+	}
+	free(events.items);
+}
+
+static void give_up(struct assembly *assembly, event_taker *take)
+{
+	struct connection *connection = connection_at(assembly, assembly->stalled_socket);
+
+	if (connection)
+		connection->sends_unseen = true;
+	resume(assembly, NULL, take);
+}
+
+void order_add(struct assembly *assembly, const struct event *event, event_taker *take)
+{
+	const struct transfer_event *transfer =
+		event->type == EVENT_TRANSFER ? (const struct transfer_event *)event : NULL;
+
+	keep(assembly, event);
+	if (transfer && transfer->kind == TRANSFER_SENT &&
+	    transfer->socket == (assembly->stalled_session ?: assembly->stalled_socket))
+		resume(assembly, &event->who, take);
+	else if (assembly->stalled.count >= MOST_STALLED ||
+		 event->time > assembly->stalled.items[0]->time + LONGEST_STALL_NS)
+		give_up(assembly, take);
+}
+
+void order_expire(struct assembly *assembly, uint64_t now, event_taker *take)
+{
+	while (order_is_stalled(assembly) && excess_of(now, assembly->stalled.items[0]->time) > LONGEST_STALL_NS)
+		give_up(assembly, take);
+}

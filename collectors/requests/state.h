@@ -1,0 +1,113 @@
+/* The assembly's state, which all of its parts share. */
+#pragma once
+
+#include "collectors/protocols/conversation.h"
+#include "collectors/requests/work.h"
+#include "formats/base/map.h"
+
+#define HISTORY_LENGTH 8
+#define PLACES 4
+
+/* A process's account of its CPU time since its last ledger. */
+struct account {
+	uint64_t entries_ns, shared_ns;
+	int64_t between_ns; /* a request may claim work that an earlier ledger had here */
+	unsigned threads;
+};
+
+/* Where a thread has slept with nothing to wait for. Empty when zeroed. */
+struct places {
+	struct place {
+		uint32_t place;
+		uint64_t idle_ns;
+	} known[PLACES];
+	uint64_t idle_ns;
+};
+
+/* What runs on a thread, and works for one request at a time. */
+struct context {
+	struct owner current;			/* it holds the work */
+	uint64_t last_read, last_read_at;	/* the socket that it last received on, and when */
+	uint64_t last_written, last_written_at; /* the same for sending */
+};
+
+struct thread {
+	struct who who;
+	struct account *account;
+	struct context *context; /* what runs on it now */
+	struct context own;
+	struct work *named; /* the function or marker entry that it holds, which outranks its context's request */
+	struct pending_list pending;
+
+	uint64_t time; /* the end of its last slice; 0 before its first reading */
+	struct reading reading;
+	uint64_t first_cpu_ns;	/* of its first reading, until the ledger has had what came before */
+	uint64_t ready_at_idle; /* its run-queue time when it last waited for work */
+	uint64_t usual_send_ns; /* what a send costs it, for when the send's start is not seen */
+
+	unsigned unanswered;	 /* requests that it has read, whose replies have not begun */
+	uint64_t interleaved_at; /* when it last read one while another was unanswered */
+	uint32_t round;		 /* changes when it waits, and when it turns from sending back to reading */
+	uint64_t last_connection;
+	bool sent_last, serves_many_connections, uses_sockets, left;
+	struct places places;
+
+	/* Whom its latest slices went to, for finding what it was doing when it woke another. */
+	struct past_owner {
+		uint64_t until;
+		struct work_ref work;
+		uint64_t entry, timer_woke;
+	} history[HISTORY_LENGTH];
+	unsigned latest;
+};
+
+/* The request that a transfer has bytes of. */
+struct touch {
+	struct work *work; /* held */
+	bool begun;
+};
+
+struct assembly {
+	struct assembly_setup setup;
+	struct protocols *protocols;
+	struct map threads;	/* by process and tid */
+	struct map accounts;	/* by process */
+	struct map connections; /* by the socket's address */
+	struct map sessions;	/* of TLS libraries: a socket's address, by process and session */
+	struct map named;	/* struct work *, by id */
+	struct thread *recent_thread;
+	struct work *spare_work;
+	uint64_t requests, unclaimed; /* how many have been begun */
+	uint64_t now;		      /* the time of the event being taken */
+	bool closing;
+
+	/* While a conversation takes a transfer. */
+	const struct who *mover;
+	VEC(struct touch) touched;
+	VEC(struct ending {
+		struct work *work;
+		enum exchange_ending ending;
+	})
+	endings;
+
+	LIST_HEAD(, pending_list) holding;
+	size_t pending_bytes;
+	uint32_t wanted_places[PLACE_SLOTS]; /* of waits that have been of use, in the slots of the feedback's */
+
+	/* Events that wait for a send that happened before them; see order.h. */
+	VEC(struct event *) stalled;
+	uint64_t stalled_socket;
+	uint64_t stalled_session; /* if it is a TLS library's write that is awaited; else 0 */
+	bool reordering;
+};
+
+static inline uint64_t least_of(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* `a` less `b`, or 0. */
+static inline uint64_t excess_of(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
