@@ -12,8 +12,8 @@ TEST_PACKAGES += clickhouse-client? clickhouse-server? libmariadb3 mariadb-serve
 TEST_PACKAGES += binutils default-jdk-headless dwz g++ gcc-multilib golang-go libdebuginfod1 musl-tools nodejs rustc \
 	xz-utils
 # Other readers of what txprof counts, writes and installs.
-TEST_PACKAGES += chromium chromium-driver dpkg-dev fonts-dejavu-core golang-github-google-pprof-dev hercules man-db \
-	python3-selenium python3-zstandard strace systemd
+TEST_PACKAGES += chromium chromium-driver dpkg-dev firefox-esr fonts-dejavu-core golang-github-google-pprof-dev \
+	hercules man-db python3-selenium python3-zstandard strace systemd
 
 LINT_PACKAGES += clang-format clang-tidy eslint flake8 libcunit1-dev shellcheck
 

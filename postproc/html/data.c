@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 #define EXACT_IN_JAVASCRIPT (UINT64_C(1) << 53)
 
@@ -63,6 +64,15 @@ static char type_letter(enum cell_type type)
 	return 't';
 }
 
+/* Only counts, times, sizes and rates add up, and so can be short. */
+static char lower_bound_letter(char letter)
+{
+	static const char plain[] = "cnbr", bounded[] = "1234";
+	const char *found = strchr(plain, letter);
+
+	return (char)(found ? bounded[found - plain] : letter);
+}
+
 static void write_cell(FILE *out, struct cell cell)
 {
 	char letter = type_letter(cell.type);
@@ -84,9 +94,12 @@ static void write_cell(FILE *out, struct cell cell)
 void page_row(FILE *out, const struct cell *cells, size_t count)
 {
 	fputs_unlocked("[\"", out);
-	for (size_t i = 0; i < count; i++)
-		putc_unlocked(cells[i].estimate ? toupper(type_letter(cells[i].type)) : type_letter(cells[i].type),
-			      out);
+	for (size_t i = 0; i < count; i++) {
+		const int letter = cells[i].lower_bound ? lower_bound_letter(type_letter(cells[i].type))
+							: type_letter(cells[i].type);
+
+		putc_unlocked(cells[i].estimate ? toupper(letter) : letter, out);
+	}
 	putc_unlocked('"', out);
 	for (size_t i = 0; i < count; i++) {
 		putc_unlocked(',', out);

@@ -1,20 +1,13 @@
-/* Adds up stacks, grows trees from them, and writes the trees' heaviest nodes. */
+/* Grows trees from the sums of stacks, and writes the trees' heaviest nodes. */
 #include "postproc/html/flames.h"
 
 #include "postproc/analyses/call_tree.h"
-#include "postproc/analyses/profile.h"
 #include "postproc/html/data.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MOST_NODES 50000
-
-enum layer {
-	LAYER_CPU,
-	LAYER_BLOCKED,
-	LAYER_IDLE,
-};
 
 static const char *const layer_names[] = {"cpu", "blocked", "idle"};
 
@@ -26,25 +19,11 @@ enum role {
 	ROLE_MACRO,
 };
 
-/* The parts of a sum's key. */
-enum {
-	PART_LAYER,
-	PART_COHORT,
-	PART_STACK,
-	PART_MACRO,
-	PART_SHARED,
-};
-
-struct sum {
-	struct tally tally; /* of samples or waits, and their nanoseconds */
-	bool estimated;
-};
-
 struct forest {
 	struct call_tree tree;
 	struct map estimated; /* the actions' nodes that are */
 	uint32_t *numbers;    /* by node: on the page, from 1; 0 if it is left out */
-	struct map names;     /* by role and subject, in the page's order */
+	struct map names;     /* by name_key, in the page's order */
 };
 
 struct name {
@@ -52,43 +31,21 @@ struct name {
 	struct call call; /* one that has it */
 };
 
-void flames_take(struct flames *flames, const struct event *event)
-{
-	const struct record_wait *wait = event->record->type == RECORD_WAIT ? &event->record->wait : NULL;
-	enum layer layer = !wait ? LAYER_CPU : wait->entry || wait->shared ? LAYER_BLOCKED : LAYER_IDLE;
-	struct tally_key key = KEY(KEY_NUMBER(layer), event->context->cohort, event->stack, event->macro,
-				   KEY_NUMBER(wait && wait->shared));
-	struct sum *sum = tally_add(&flames->sums, key, sizeof *sum, wait ? wait_tally(wait) : sample_tally(event));
-
-	sum->estimated |= !wait || wait_tally(wait).count != 1;
-}
-
-/* Brings each tree's sums together, which makes the climbs short. */
-static int by_tree(const void *a, const void *b)
-{
-	const struct sum *x = *(void *const *)a, *y = *(void *const *)b;
-	const struct cohort *of_x = tally_part(x, PART_COHORT), *of_y = tally_part(y, PART_COHORT);
-
-	return COMPARE((uintptr_t)tally_part(x, PART_LAYER), (uintptr_t)tally_part(y, PART_LAYER))
-		       ?: COMPARE(of_x->index, of_y->index) ?: COMPARE(x->tally.order, y->tally.order);
-}
-
-static void plant(struct forest *forest, const struct sum *sum)
+static void plant(struct forest *forest, const struct stack_sum *sum)
 {
 	struct call_tree *tree = &forest->tree;
-	const struct cohort *cohort = tally_part(sum, PART_COHORT);
-	struct call *call =
-		call_tree_child(tree, &tree->root, ROLE_LAYER, layer_names[(uintptr_t)tally_part(sum, PART_LAYER)]);
+	const struct cohort *cohort = sum->cohort;
+	struct call *call = call_tree_child(tree, &tree->root, ROLE_LAYER, layer_names[sum->layer]);
 
 	call = call_tree_child(tree, call, ROLE_ACTION, cohort->action);
 	if (sum->estimated)
 		tally_get(&forest->estimated, KEY(call), sizeof(struct tally));
 	call = call_tree_child(tree, call, ROLE_PROGRAM, cohort->program ?: "[unknown]");
-	if (tally_part(sum, PART_SHARED))
+	if (sum->shared)
 		call = call_tree_child(tree, call, CALL_REMARK, "[shared]");
-	call = call_tree_climb(tree, call, tally_part(sum, PART_STACK));
-	if (tally_part(sum, PART_MACRO))
-		call = call_tree_child(tree, call, ROLE_MACRO, tally_part(sum, PART_MACRO));
+	call = call_tree_climb(tree, call, sum->stack);
+	if (sum->macro)
+		call = call_tree_child(tree, call, ROLE_MACRO, sum->macro);
 	tally_merge(&call->self, sum->tally);
 }
 
@@ -150,6 +107,16 @@ static uint32_t number_of(const struct forest *forest, const struct call *call)
 	return forest->numbers[call->total.order];
 }
 
+/* The page merges calls that have one name, and so two builds of one program. */
+static struct tally_key name_key(const struct call *call)
+{
+	const struct function *function = call_function(call);
+
+	if (!function || !function->named)
+		return KEY(KEY_NUMBER(call->role), call->subject);
+	return KEY(KEY_NUMBER(call->role), function->name, function->object, function->module->name);
+}
+
 /* A root: its layer, its action and whether it is estimated. Others: their caller, name, own time and own count. */
 static void write_node(struct forest *forest, const struct call *call, FILE *out)
 {
@@ -160,7 +127,7 @@ static void write_node(struct forest *forest, const struct call *call, FILE *out
 		return;
 	}
 
-	struct name *name = tally_get(&forest->names, KEY(KEY_NUMBER(call->role), call->subject), sizeof *name);
+	struct name *name = tally_get(&forest->names, name_key(call), sizeof *name);
 	name->call = *call;
 	fprintf(out, "[%" PRIu32 ",%zu,%.0f,%" PRIu64 "]", number_of(forest, call->parent) - 1, name->tally.order - 1,
 		call->self.weight, call->self.count);
@@ -211,6 +178,10 @@ static const char *kind_of(const struct call *call)
 		return "kernel";
 	if (function->module->kind == MODULE_JIT)
 		return "jit";
+	if (function->module->kind == MODULE_ACTIVITY)
+		return "activity";
+	if (function->module->kind == MODULE_SCRIPT)
+		return "script";
 	return function->module->runtime || function->module->kind == MODULE_VDSO ? "runtime" : "application";
 }
 
@@ -223,14 +194,13 @@ static void write_name(const struct call *call, FILE *out)
 	fputs(call->role == CALL_INLINED ? ",true]" : ",false]", out);
 }
 
-void flames_write(const struct flames *flames, FILE *out)
+void flames_write(struct stack_sum *const *sums, FILE *out)
 {
-	AUTO_FREE void **sums = map_sorted(&flames->sums, by_tree);
 	struct forest forest = {0};
 	size_t names = 0;
 
-	for (size_t i = 0; i < map_count(&flames->sums); i++)
-		plant(&forest, sums[i]);
+	for (; *sums; sums++)
+		plant(&forest, *sums);
 	call_tree_finish(&forest.tree);
 	number_nodes(&forest);
 
@@ -247,9 +217,4 @@ void flames_write(const struct flames *flames, FILE *out)
 	map_clear(&forest.estimated);
 	map_clear(&forest.names);
 	free(forest.numbers);
-}
-
-void flames_clear(struct flames *flames)
-{
-	map_clear(&flames->sums);
 }

@@ -1,10 +1,13 @@
 /* --format html: the files in page/, as one, around the JSON that they draw. */
+#include "postproc/html/code.h"
 #include "postproc/html/data.h"
 #include "postproc/html/flames.h"
 #include "postproc/html/latency.h"
+#include "postproc/html/requests.h"
 #include "postproc/html/sources.h"
 #include "postproc/html/tables.h"
 #include "postproc/render/format.h"
+#include "postproc/replay/replay.h"
 
 #include <string.h>
 
@@ -17,9 +20,9 @@ static const char data_mark[] = "\"the report's data\"";
 struct html {
 	const struct document *document;
 	struct page_tables tables;
-	struct flames flames;
+	struct map stack_sums;
 	struct latency latency;
-	struct sources sources;
+	struct requests requests;
 	bool first_pass;
 };
 
@@ -54,16 +57,22 @@ static void take_event(void *state, const struct event *event)
 
 	if (event->run->baseline)
 		return;
-	if (event->record->type == RECORD_ENTRY)
-		latency_take(&html->latency, html->document->scope, event);
-	else if (html->first_pass)
-		flames_take(&html->flames, event);
+	if (event->record->type == RECORD_ENTRY) {
+		const struct heat_cell *cell = latency_take(&html->latency, html->document->scope, event);
+
+		if (cell)
+			requests_take(&html->requests, event, cell);
+	} else if (html->first_pass) {
+		stack_sums_take(&html->stack_sums, event);
+	}
 }
 
 static bool end_pass(void *state)
 {
 	struct html *html = state;
 
+	if (!html->first_pass)
+		requests_choose(&html->requests);
 	html->first_pass = false;
 	return latency_end_pass(&html->latency);
 }
@@ -75,14 +84,7 @@ static void begin_table(void *state, const struct table *table)
 
 static void add_row(void *state, const struct cell *cells)
 {
-	struct html *html = state;
-	const struct table *table = html->tables.table;
-
-	if (!page_tables_add(&html->tables, cells) || strcmp(table->name, "ei.lines") != 0)
-		return;
-	for (size_t i = 1; i < table->column_count; i++)
-		if (table->columns[i].hints & COLUMN_LINE && cells[i].type && cells[i - 1].type == CELL_TEXT)
-			sources_want(&html->sources, cells[i - 1].text, cells[i].number);
+	page_tables_add(&((struct html *)state)->tables, cells);
 }
 
 static void add_remark(void *state, const char *text)
@@ -95,19 +97,52 @@ static void end_table(void *state)
 	page_tables_end(&((struct html *)state)->tables);
 }
 
+struct text_list {
+	FILE *out;
+	size_t count;
+};
+
+static void write_fault(void *hearer, const char *text)
+{
+	struct text_list *list = hearer;
+
+	page_comma(list->out, &list->count);
+	page_text(list->out, text);
+}
+
+/* They are not left to run.notes, which --table may leave out. */
+static void write_faults(const struct scope *scope, FILE *out)
+{
+	AUTO_FREE char *emptiness = scope_explain_emptiness(scope);
+	struct text_list list = {out, 0};
+
+	if (emptiness)
+		write_fault(&list, emptiness);
+	replay_describe_faults(scope->replay, write_fault, &list);
+}
+
 static int finish_html(void *state, __attribute__((unused)) struct error *err)
 {
 	const struct html *html = state;
 	FILE *out = html->document->out;
+	AUTO_FREE struct stack_sum **sums = stack_sums_sorted(&html->stack_sums);
+	struct page_tables charts = {.out = out, .for_charts = true};
+	struct sources sources = {0};
 
+	fputs("],\n\"charts\":[", out);
+	code_write(sums, &charts, &sources);
+	requests_write(&html->requests, html->document->scope, &charts);
+	fputs("],\n\"faults\":[", out);
+	write_faults(html->document->scope, out);
 	fputs("],\n\"flames\":", out);
-	flames_write(&html->flames, out);
+	flames_write(sums, out);
 	fputs(",\n\"latency\":", out);
 	latency_write(&html->latency, out);
 	if (html->document->source_dir) {
 		fputs(",\n\"sources\":", out);
-		sources_write(&html->sources, html->document->source_dir, out);
+		sources_write(&sources, html->document->source_dir, out);
 	}
+	sources_clear(&sources);
 	putc('}', out);
 	fputs(strstr(page, data_mark) + strlen(data_mark), out);
 	return 0;
@@ -118,9 +153,9 @@ static void close_html(void *state)
 	struct html *html = state;
 
 	page_tables_clear(&html->tables);
-	flames_clear(&html->flames);
+	map_clear(&html->stack_sums);
+	requests_clear(&html->requests);
 	latency_clear(&html->latency);
-	sources_clear(&html->sources);
 }
 
 const struct format html_format = {

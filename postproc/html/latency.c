@@ -30,7 +30,7 @@ static struct tally_key rest_key(const void *kind)
 	return KEY(kind, "(the rest)", KEY_NUMBER(true));
 }
 
-void latency_take(struct latency *latency, const struct scope *scope, const struct event *event)
+const struct heat_cell *latency_take(struct latency *latency, const struct scope *scope, const struct event *event)
 {
 	const struct record_entry *entry = &event->record->entry;
 	const struct tally amount = {.count = 1, .weight = (double)entry_weight(entry)};
@@ -38,24 +38,29 @@ void latency_take(struct latency *latency, const struct scope *scope, const stru
 	uint64_t offset = scope_offset(scope, event->time);
 
 	if (entry->flags & ENTRY_SKEWING)
-		return;
+		return NULL;
 	if (!latency->width) {
 		latency->earliest = map_count(&latency->groups) ? MIN(latency->earliest, offset) : offset;
 		latency->latest = MAX(latency->latest, offset);
 		tally_add(&latency->groups, key, sizeof(struct group), amount);
-		return;
+		return NULL;
 	}
 
 	/* The file may have been overwritten since the first pass. */
 	const struct group *group = tally_find(&latency->groups, key);
 	if (!group || offset < latency->earliest || offset > latency->latest)
-		return;
+		return NULL;
 	if (group->merged)
 		group = tally_find(&latency->groups, rest_key(key.part[0]));
 
 	uint64_t column = offset / latency->width - latency->earliest / latency->width;
 	unsigned bucket = (unsigned)(BUCKETS_A_DECADE * log10((double)MAX(entry->elapsed_ns, 1)));
-	tally_add(&latency->cells, KEY(group, KEY_NUMBER(column), KEY_NUMBER(bucket)), sizeof(struct tally), amount);
+	struct heat_cell *cell =
+		tally_add(&latency->cells, KEY(group, KEY_NUMBER(column), KEY_NUMBER(bucket)), sizeof *cell, amount);
+
+	cell->column = column;
+	cell->bucket = bucket;
+	return cell;
 }
 
 /* 1, 2 or 5 times a power of ten. */
@@ -95,10 +100,10 @@ static void write_group(const struct latency *latency, const struct group *group
 		group->tally.weight > (double)group->tally.count ? "true" : "false");
 	page_text(out, tally_part(group, 1));
 	fputs(",\"cells\":[", out);
-	map_for_each (struct tally, cell, &latency->cells)
+	map_for_each (struct heat_cell, cell, &latency->cells)
 		if (tally_part(cell, 0) == group)
-			fprintf(out, "%s[%" PRIuPTR ",%" PRIuPTR ",%.0f]", written++ ? "," : "",
-				(uintptr_t)tally_part(cell, 1), (uintptr_t)tally_part(cell, 2), cell->weight);
+			fprintf(out, "%s[%u,%u,%.0f]", written++ ? "," : "", cell->column, cell->bucket,
+				cell->tally.weight);
 	fputs("]}", out);
 }
 

@@ -3,6 +3,13 @@
 
 #include "formats/base/map.h"
 #include "postproc/analyses/analysis.h"
+#include "postproc/analyses/tally.h"
+
+/* Its tally weighs its entries. */
+struct heat_cell {
+	struct tally tally;
+	unsigned column, bucket;
+};
 
 /* Empty when zeroed. It takes the entries twice: first to size its grid, and then to fill it. */
 struct latency {
@@ -12,7 +19,8 @@ struct latency {
 	struct map cells;
 };
 
-void latency_take(struct latency *latency, const struct scope *scope, const struct event *event);
+/* Returns the entry's cell; NULL in the first pass, and for an entry that is left out. */
+const struct heat_cell *latency_take(struct latency *latency, const struct scope *scope, const struct event *event);
 
 /* Returns whether it needs another pass. */
 bool latency_end_pass(struct latency *latency);

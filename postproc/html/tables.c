@@ -16,9 +16,9 @@ static const struct {
 	enum column_hint hint;
 	const char *name;
 } hint_names[] = {
-	{COLUMN_GROUP, "group"}, {COLUMN_SPARSE, "sparse"}, {COLUMN_COMMON, "common"},
-	{COLUMN_PATH, "path"},	 {COLUMN_LINE, "line"},	    {COLUMN_BAR, "bar"},
-	{COLUMN_DEPTH, "depth"}, {COLUMN_PROSE, "prose"},   {COLUMN_STACK, "stack"},
+	{COLUMN_GROUP, "group"}, {COLUMN_SPARSE, "sparse"}, {COLUMN_COMMON, "common"}, {COLUMN_PATH, "path"},
+	{COLUMN_LINE, "line"},	 {COLUMN_BAR, "bar"},	    {COLUMN_DEPTH, "depth"},   {COLUMN_PROSE, "prose"},
+	{COLUMN_STACK, "stack"}, {COLUMN_LINES, "lines"},   {COLUMN_WRAPS, "wraps"},
 };
 
 static void write_column(FILE *out, const struct column *column)
@@ -35,7 +35,8 @@ void page_tables_begin(struct page_tables *tables, const struct table *table)
 {
 	FILE *out = tables->out;
 
-	*tables = (struct page_tables){.out = out, .count = tables->count, .table = table};
+	*tables = (struct page_tables){
+		.out = out, .count = tables->count, .for_charts = tables->for_charts, .table = table};
 	page_comma(out, &tables->count);
 	fprintf(out, "{\"name\":\"%s\",\"upright\":%s,\"title\":", table->name, table->upright ? "true" : "false");
 	page_text(out, table->title);
@@ -75,7 +76,7 @@ bool page_tables_add(struct page_tables *tables, const struct cell *cells)
 		return false;
 	if (begins_group(tables, cells))
 		tables->group_rows = tables->group_bytes = 0;
-	if (tables->group_rows >= MOST_GROUP_ROWS || tables->group_bytes >= MOST_GROUP_BYTES)
+	if (!tables->for_charts && (tables->group_rows >= MOST_GROUP_ROWS || tables->group_bytes >= MOST_GROUP_BYTES))
 		return false;
 
 	for (size_t i = 0; i < tables->table->column_count; i++)

@@ -7,6 +7,7 @@
 struct page_tables {
 	FILE *out;
 	size_t count;
+	bool for_charts; /* its tables are drawn and never listed, so only their bytes are limited */
 
 	const struct table *table;
 	size_t offered, kept;
@@ -20,6 +21,7 @@ void page_tables_begin(struct page_tables *tables, const struct table *table);
 
 /* Returns whether the row is on the page. */
 bool page_tables_add(struct page_tables *tables, const struct cell *cells);
+#define PAGE_ROW(tables, ...) page_tables_add(tables, (const struct cell[]){__VA_ARGS__})
 
 void page_tables_remark(struct page_tables *tables, const char *text);
 void page_tables_end(struct page_tables *tables);

@@ -8,11 +8,11 @@ import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from browser import chromium
+from browser import chromium, firefox
 from harness import record, report, table, wait_until
 from tapes import ODD_NAME_SHOWN, known_tape, large_tape, sample_tape
 
-ALL_VIEWS = ["Findings", "Flame graph", "Latency", "Traces", "Resources", "Code", "Pages", "Tables"]
+ALL_VIEWS = ["Findings", "Flame graph", "Latency", "Requests", "Traces", "Resources", "Code", "Pages", "Tables"]
 
 
 @pytest.fixture(scope="module")
@@ -128,9 +128,10 @@ def test_histogram_and_heat_map_count_the_entries(browser):
     assert browser.texts(".readout")[1] == "POST /book: 10 entries (1.0%) · took 23.7 ms to 31.6 ms"
 
     browser.find(".heat").send_keys(Keys.RIGHT)
-    assert browser.text(".readout") == "10 entries · took 100 us to 133 us · began 0 to 0.02 s into the run"
+    assert browser.text(".readout").startswith("10 entries · took 100 us to 133 us · began 0 to 0.02 s into the run")
     browser.press(Keys.UP)
-    assert browser.text(".readout") == "1 entry · took 23.7 ms to 31.6 ms · began 0.1 to 0.12 s into the run"
+    assert browser.text(".readout") == ("1 entry · took 23.7 ms to 31.6 ms · began 0.1 to 0.12 s into the run · "
+                                        "22:13:20.100 · opens POST /book")
 
 
 def test_gantt_chart_places_calls_and_macros_and_zooms(browser):
@@ -166,7 +167,7 @@ def test_code_is_annotated_with_text_only_from_the_source_folder(browser):
         assert [source["found"] for source in json.loads(data_of(page))["sources"]] == [found]
 
     browser.open(page)
-    browser.click(".ranking a", "search")
+    browser.click(".ranking a.mono", "search")
     assert browser.texts(".sampled td") == ["66.7%", "400", "line 20", "<i>statement 20",
                                             "33.3%", "200", "line 1", "inlined compare"]
     assert browser.texts(".instruction td")[:4] == ["66.7%", "400", "0x1014", "add eax, 0x1"]
@@ -176,16 +177,136 @@ def test_code_is_annotated_with_text_only_from_the_source_folder(browser):
 
 def test_tables_sort_by_value_and_are_searched(browser):
     def samples():
-        return browser.texts("tbody td:nth-child(3)")
+        return [text.lstrip(">=") for text in browser.texts("tbody td:nth-child(3)")]
 
     browser.open(page_of(known_tape()), view="tables")
-    browser.click(".choices button", "ei.functions")
+    browser.click(".chips button", "ei.functions")
     browser.click("th button", "SAMPLES")
     browser.press(Keys.ENTER)
     assert browser.text("[aria-sort=ascending]") == "SAMPLES"
     assert samples() == ["0", "0", "0", "50", "100", "250", "600"]
     browser.find("input").send_keys("orph")
     assert samples() == ["50"]
+
+
+def row_count(browser):
+    return len(browser.texts("tbody tr:not(.under)"))
+
+
+@pytest.mark.parametrize("name, words, rows", [
+    ("ei.lines", "shop.c:20", 1), ("ei.lines", " shop.c:30  ", 1), ("ei.lines", "shop.c:99", 0),
+    ("rc.actions", "1000", 2), ("rc.actions", "1,000", 2), ("rc.actions", "kind request", 2),
+    ("rc.actions", "/book 1,000", 1), ("tail.slowest", "22:13:20.100", 1)])
+def test_search_finds_what_is_on_the_screen(browser, name, words, rows):
+    browser.open(page_of(known_tape()), view="tables", table=name)
+    browser.find("input").send_keys(words)
+    assert row_count(browser) == rows
+
+
+def test_search_order_and_zoom_outlast_a_reload_and_come_undone_one_by_one(browser):
+    browser.open(page_of(known_tape()), view="tables", table="ei.functions")
+    unsorted = browser.texts("tbody tr")
+    browser.click("th button", "FUNCTION")
+    browser.find("input").send_keys("se")
+    searched = browser.texts("tbody tr")
+    browser.reload()
+    assert browser.texts("tbody tr") == searched and len(searched) < len(unsorted)
+    browser.back()
+    assert row_count(browser) == len(unsorted) and browser.text("[aria-sort]") == "FUNCTION"
+    browser.back()
+    assert browser.texts("tbody tr") == unsorted
+
+    browser.click("nav a", "Flame graph")
+    browser.click("button", "Blocked")
+    browser.click("button", "CPU")
+    browser.click(".frame", "search")
+    browser.reload()
+    assert frame_widths(browser)["compare"] == 33
+    browser.back()
+    assert frame_widths(browser)["compare"] == 20
+    browser.back()
+    assert "fdatasync" in frame_widths(browser)
+
+
+@pytest.mark.parametrize("settings", [
+    {"view": "gone"}, {"action": "gone"}, {"view": "tables", "table": "gone"}, {"view": "code", "function": "gone"},
+    {"view": "flame", "zoom": "gone"}, {"view": "flame", "layer": "gone"}, {"view": "requests", "request": "gone"},
+    {"view": "traces", "zoom": "gone"}, {"view": "tables", "table": "ei.lines", "sort-ei.lines": "gone"}], ids=str)
+def test_a_stale_address_says_so(browser, settings):
+    browser.open(page_of(known_tape()), **settings)
+    assert "“gone”" in browser.text(".warning")
+    browser.click(".warning a")
+    assert not browser.texts(".warning")
+
+
+def test_an_action_narrows_the_code_the_functions_and_the_waits(browser):
+    def ranking(title):
+        return browser.script("return [...arguments[0].querySelectorAll('.ranking > span')].map(e => e.textContent)",
+                              browser.find(".card", title))
+
+    browser.open(page_of(known_tape()))
+    assert ranking("Total CPU by action") == ["GET /search 80.0%", "500 ms", "POST /book 20.0%", "125 ms"]
+    choose_action(browser, "POST /book")
+    assert ranking("Hottest functions") == ["book shop", "~100.00%"]
+    assert ranking("Where entries block") == ["fdatasync commit shop.c:40", "300 ms"]
+    choose_action(browser, "GET /search")
+    assert "Where entries block" not in browser.text("main")
+    browser.click("nav a", "Code")
+    assert browser.texts(".choices button") == ["search~100.00%"]
+
+
+def test_the_code_views_shares_are_those_of_the_table(browser):
+    row = table("ei.functions", tapes=[known_tape()]).one(function="search")
+    browser.open(page_of(known_tape()), view="code")
+    assert (f"600 samples, ~60.00% of all CPU (95% interval {row['low']:.2f}% to {row['high']:.2f}%), "
+            f"and ~{row['total_percent']:.2f}%") in browser.find(".card", "SHARE").text
+
+
+def test_two_builds_merge_by_function_and_line(browser):
+    browser.open(page_of(known_tape(), known_tape("rebuilt")), view="code")
+    assert browser.texts(".choices button")[:2] == ["search~60.00%", "book~25.00%"]
+    assert browser.texts(".sampled td")[:3] == ["66.7%", "800", "line 20"]
+    assert "in build 4567cdef" in browser.texts(".instruction")[1]
+    browser.click("nav a", "Flame graph")
+    assert browser.texts(".frame").count("search") == 1
+
+
+def test_a_link_lands_at_the_top_and_the_back_button_where_it_was(browser):
+    browser.emulate(height=300)
+    browser.open(page_of(known_tape()))
+    browser.script("arguments[0].scrollIntoView()", browser.find(".ranking a.mono"))
+    place = browser.script("return scrollY")
+    browser.click(".ranking a.mono")
+    assert place > 0 and browser.script("return scrollY") == 0
+    browser.back()
+    assert browser.script("return scrollY") == place
+
+
+def test_every_tables_figures_are_in_view_at_1280_pixels(browser):
+    browser.open(page_of(sample_tape()), view="tables")
+    for name in browser.texts(".chips .mono"):
+        browser.script("document.getElementById(arguments[0]).click()", f"table-{name}")
+        browser.wait_for_view()
+        hidden = browser.driver.execute_async_script(
+            "requestAnimationFrame(() => setTimeout(() => { const box = document.querySelector('.scroller');"
+            "arguments[0](box.scrollWidth - box.clientWidth) }))")
+        assert hidden == 0, name
+
+
+def test_the_main_path_in_firefox():
+    with firefox() as browser:
+        browser.open(page_of(known_tape()))
+        assert "fdatasync" in browser.texts(".finding")[0]
+        browser.click("nav a", "Latency")
+        browser.click("[data-table='tail.slowest'] td a")
+        assert browser.texts("h2")[1] == "POST /book took 30.1 ms"
+        browser.click("nav a", "Flame graph")
+        browser.click(".frame", "search")
+        browser.type_in("input", "compare")
+        assert frame_widths(browser)["compare"] == 33 and browser.texts(".match") == ["compare"]
+        browser.back()
+        browser.back()
+        assert frame_widths(browser)["compare"] == 20 and not browser.texts(".match")
 
 
 def test_theme_follows_the_system_and_the_button(browser):
@@ -224,14 +345,16 @@ def test_a_tape_that_lacks_an_analysis_lacks_its_views(browser):
 
 def test_a_cut_tape_says_so_first(browser):
     Path("cut.rta").write_bytes(known_tape().read_bytes()[:-300])
-    report("--format", "html", "-o", "report.html", tapes=["cut.rta"], status=3)
-    browser.open("report.html")
-    assert "cut.rta" in browser.text("main > .warning:first-child")
+    for options in [], ["--table", "ei.modules"]:
+        report("--format", "html", "-o", "report.html", *options, tapes=["cut.rta"], status=3)
+        browser.open("report.html")
+        for _ in visit_views(browser):
+            assert "cut.rta" in browser.text("main > .warning:first-child")
 
 
 def test_a_named_table_is_on_the_page_even_with_a_row_a_record(browser):
     browser.open(page_of(known_tape(), "--table", "rc.entries"), view="tables")
-    assert browser.texts(".choices button") == ["rc.entries2,000"]
+    assert browser.texts(".chips button") == ["rc.entries2,000"]
 
 
 def test_a_comparison_comes_first_and_charts_show_the_new_run(browser):

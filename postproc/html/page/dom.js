@@ -1,5 +1,5 @@
 /* Builds elements. Strings only ever become text nodes and attribute values, so no name is taken for markup. */
-/* exported el, svg, fill, card, note, warning, legend, button, searchBox, percent, colour, inBatches */
+/* exported el, svg, fill, card, note, warning, legend, button, percent, colour, inBatches */
 /* global spellCount */
 "use strict";
 
@@ -75,32 +75,12 @@ function button(label, onclick, attributes = {}) {
 	return el("button", {type: "button", onclick, ...attributes}, label);
 }
 
-/* Calls `onsearch` with a function that tests text, or with null once it is empty. "/pattern/" is an expression. */
-function searchBox(label, id, onsearch) {
-	const oninput = ({target}) => {
-		const words = target.value.toLowerCase(), pattern = /^\/(.+)\/$/.exec(target.value);
-		let test = text => text.toLowerCase().includes(words);
-
-		target.title = "";
-		try {
-			const expression = pattern && new RegExp(pattern[1], "i");
-
-			test = expression ? text => expression.test(text) : test;
-		} catch (error) {
-			target.title = error.message;
-		}
-		onsearch(words ? test : null);
-	};
-
-	return el("input", {type: "search", id, placeholder: label, "aria-label": label, oninput});
-}
-
 /* Draws the first `count` items into `parent`, and returns a button that draws more for as long as there are any. */
 function inBatches(parent, items, count, draw) {
 	let drawn = 0;
 	const drawUpTo = limit => {
 		for (; drawn < Math.min(limit, items.length); drawn++)
-			parent.append(draw(items[drawn]));
+			parent.append(...[draw(items[drawn])].flat(Infinity).filter(isPresent));
 		more.textContent = `Show more (${spellCount(items.length - drawn)} left)`;
 		more.hidden = drawn === items.length;
 	};

@@ -1,8 +1,8 @@
 /* The opening view: what was collected, what to distrust, and what stands out. */
-/* exported findingsView, stateLabels */
-/* global el, card, note, warning, legend, percent, colour, inBatches, setting, link, rowsOf, chosenRows, sum */
+/* exported findingsView, stateLabels, stackedBar, stateParts */
+/* global el, card, note, warning, legend, percent, colour, inBatches, report, setting, link, rowsOf, chosenRows, sum */
 /* global largest, nameOfEntries, allActionsBadge, sourcePlace, functionLink, tableCard, spellCount, spellNs */
-/* global mainCohorts, spellBytes, spellShare */
+/* global mainCohorts, spellBytes, spellShare, hotFunctions, groupBy, markOf, callMapCard */
 "use strict";
 
 const stateLabels = {
@@ -21,7 +21,7 @@ function tile(label, value, detail, alarming = false) {
 
 function entriesTile() {
 	const rows = mainCohorts(), kind = rows.length && rows[0].kind, alike = rows.filter(row => row.kind === kind);
-	const mark = alike.some(row => row.estimated) ? "~" : "", rate = sum(alike, row => row.rate);
+	const mark = markOf(alike, "entries"), rate = sum(alike, row => row.rate);
 
 	return kind && tile(`${kind[0].toUpperCase()}${kind.slice(1)} entries`,
 		mark + spellCount(sum(alike, row => row.entries)),
@@ -44,9 +44,10 @@ function tiles() {
 		tile(runs.length > 1 ? `Longest of ${runs.length} runs` : "Collected for",
 			spellNs(1e9 * largest(runs, run => run.seconds)), [...new Set(runs.map(run => run.analyses))].join("; ")),
 		entriesTile(),
-		samples && tile("CPU samples" + ofAll, spellCount(samples),
+		samples && tile("CPU samples" + ofAll, markOf(stacks, "samples") + spellCount(samples),
 			cut ? `${spellShare(cut, samples)} of stacks cut` : "every stack whole", cut > samples / 20),
-		macros.length && tile("System calls" + ofAll, spellCount(sum(macros, row => row.count)),
+		macros.length && tile("System calls" + ofAll,
+			markOf(macros, "count") + spellCount(sum(macros, row => row.count)),
 			`${spellCount(sum(macros, row => row.errors))} failed`),
 		tile("Records lost", spellCount(lost), lost ? "figures count too few" : "by the collector", lost > 0),
 		costliest && tile("Collector's cost", costliest.spell("cost_percent"), "of one CPU"));
@@ -99,33 +100,63 @@ function meter(fraction, state) {
 	return el("div.meter", {}, el("i", {style: {"--fill": colour(state), width: percent(fraction)}}));
 }
 
-function aside(text) {
+function aside(...parts) {
+	const text = parts.filter(Boolean).join(" ");
+
 	return text && el("span.note", {}, " " + text);
 }
 
-function costCard() {
-	const partsOf = row => Object.entries(stateLabels).map(([state, words]) =>
+/* How a row's elapsed time divides. */
+function stateParts(row) {
+	return Object.entries(stateLabels).map(([state, words]) =>
 		({state, words, weight: row[state + "_ns"] - (state === "cpu" ? row.after_ns : 0)}));
+}
 
+function costCard() {
 	return rankingCard("Where an average entry's time goes", {view: "resources"}, mainCohorts(),
-		row => [[nameOfEntries(row), aside(row.marks || "× " + row.spell("entries"))],
-			stackedBar(partsOf(row), "Elapsed time"), row.spell("elapsed_ns")],
+		row => [[nameOfEntries(row), aside(programOf(row), row.marks || "× " + row.spell("entries"))],
+			stackedBar(stateParts(row), "Elapsed time"), row.spell("elapsed_ns")],
 		legend(stateLabels));
 }
 
+/* Worth saying only where the report has several. */
+function programOf(row) {
+	const programs = ["rc.actions", "ei.actions"].flatMap(rowsOf).filter(other => other.action !== null);
+
+	return programs.some(other => other.program !== programs[0].program) ? row.spell("program") : "";
+}
+
+/* RC measures it, and without RC the samples estimate it. The bars are shares of all actions' time. */
+function totalCpuCard() {
+	const measured = rowsOf("rc.actions").some(row => row.action !== null);
+	const [table, column] = measured ? ["rc.actions", "total_cpu_ns"] : ["ei.actions", "cpu_ns"];
+	const hasAction = row => row.action !== null, whole = sum(rowsOf(table).filter(hasAction), row => row[column]);
+
+	return rankingCard("Total CPU by action", {view: "tables", table},
+		chosenRows(table).filter(hasAction).sort((a, b) => b[column] - a[column]),
+		row => [[el("a", {href: link({view: "flame", action: row.action})}, row.action),
+			aside(programOf(row), spellShare(row[column], whole))],
+		meter(row[column] / whole || 0, "cpu"), row.spell(column)]);
+}
+
 function functionsCard() {
-	return rankingCard("Hottest functions", {view: "code"}, rowsOf("ei.functions").filter(row => row.samples), row => [
-		[el("a.mono", {href: functionLink(row), title: row.function}, row.function), aside(row.module)],
-		meter(row.percent / 100, "cpu"),
-		el("span", {title: `95% interval: ${row.spell("low")} to ${row.spell("high")}`}, "~" + row.spell("percent"))]);
+	return rankingCard("Hottest functions", {view: "code"}, hotFunctions(), hot => [
+		[el("a.mono", {href: functionLink(hot), title: hot.function}, hot.function), aside(hot.module)],
+		meter(hot.share, "cpu"), el("span", {title: `95% interval: ${hot.spellInterval()}`}, hot.spellShare())]);
 }
 
 function waitsCard() {
-	const rows = rowsOf("rc.waits").filter(row => row.place === "in entries");
+	const sites = groupBy(chosenRows("code.waits"),
+		row => JSON.stringify([row.macro, row.function, row.file, row.line]));
+	const waits = [...sites.values()].map(rows => ({...rows[0], ns: sum(rows, row => row.ns),
+		mark: rows.some(row => row.estimated) ? "~" : ""})).sort((a, b) => b.ns - a.ns);
+	const whole = sum(waits, wait => wait.ns), mark = markOf(rowsOf("rc.waits"), "blocked_ns") === ">=" ? ">=" : "";
 
-	return rankingCard("Where entries block", {view: "tables", table: "rc.waits"}, rows, row => [
-		[el("span.mono", {}, row.spell("macro")), aside(`${row.function} ${sourcePlace(row)}`)],
-		meter(row.percent / 100, "blocked"), row.spell("blocked_ns")]);
+	return rankingCard("Where entries block", {view: "flame", layer: "blocked"}, waits, wait => [
+		[el("span.mono", {}, wait.macro || "parked"), " ",
+			el("a.note", {href: link({view: "flame", layer: "blocked", search: wait.function})},
+				`${wait.function} ${sourcePlace(wait)}`)],
+		meter(wait.ns / whole || 0, "blocked"), (wait.mark || mark) + spellNs(wait.ns)]);
 }
 
 function macrosCard() {
@@ -147,17 +178,18 @@ function globalsCard() {
 }
 
 function findingsView() {
-	const rankings = [costCard(), functionsCard(), waitsCard(), macrosCard(), globalsCard()];
+	const rankings = [costCard(), totalCpuCard(), functionsCard(), waitsCard(), macrosCard(), globalsCard()];
 	const notes = rowsOf("run.notes"), isFault = row => row.analysis === "report";
 
 	return [
-		notes.filter(isFault).map(row => warning(row.text + (row.count ? ` (${row.spell("count")})` : ""))),
+		notes.filter(row => isFault(row) && !report.faults.includes(row.text)).map(row => warning(row.sentence)),
 		tiles(),
 		tableCard("run.losses"),
 		sentencesCard("What changed since the baseline", null, chosenRows("compare.summary"),
 			row => el("div.finding", {}, sentence(row))),
 		tableCard("compare.actions"),
 		sentencesCard("Why the slowest 1% are slow", legend(stateLabels), chosenRows("tail.summary"), tailFinding),
+		callMapCard(),
 		rankings.some(Boolean) && el("div.columns", {}, rankings),
 		sentencesCard("Notes from the collector", null, notes.filter(row => !isFault(row)), row => note(row.sentence)),
 		rowsOf("hosts.summary").length > 1 && tableCard("hosts.summary"),

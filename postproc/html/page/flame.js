@@ -1,6 +1,7 @@
 /* Flame graphs, callers on top, to be zoomed and searched. */
 /* exported flameView */
-/* global el, fill, card, note, legend, button, searchBox, percent, colour, setting, link, sum, cutWarning, tableCard */
+/* global el, fill, card, note, legend, button, searchBox, searchTest, percent, colour, setting, choose, link */
+/* global remember, staleSettings, sum, cutWarning, tableCard */
 /* global Explorer, readout, flameLayers, sampledTree, slowTree, eachNode, spellNs, spellShare, spellPlural */
 "use strict";
 
@@ -37,6 +38,8 @@ const kindLabels = {
 	runtime: "libc and runtimes",
 	kernel: "kernel",
 	jit: "JIT code",
+	script: "script",
+	activity: "the runtime's own work",
 	macro: "system call",
 };
 
@@ -88,6 +91,47 @@ function markMatches(root, test) {
 	return root.matched;
 }
 
+/* A box of narrow calls opens as if it were their caller's only call. They are its callees from `first` on. */
+function narrowNode(parent, first) {
+	const nodes = parent.children.slice(first);
+
+	return {
+		name: spellPlural(nodes.length, "narrow call"), kind: "remark", parent, children: nodes, first, opened: true,
+		own: 0, total: sum(nodes, narrow => narrow.total), beside: sum(nodes, narrow => narrow.beside),
+	};
+}
+
+/* Its name, and which of its namesakes it is if it has any. A newline is in no name, as those are escaped. */
+function stepTo(node) {
+	const place = node.opened ? 0 : node.parent.children.filter(other => other.name === node.name).indexOf(node);
+
+	return node.opened ? `\n${node.first}` : place > 0 ? `${node.name}\n${place}` : node.name;
+}
+
+/* The setting that zooms to a node: the steps from the root, between tabs. */
+function zoomSetting(node) {
+	const steps = [];
+
+	for (; node.parent; node = node.parent)
+		steps.unshift(stepTo(node));
+	return steps.length ? steps.join("\t") : null;
+}
+
+function zoomedNode(root) {
+	let node = root;
+
+	for (const step of setting("zoom") === null ? [] : setting("zoom").split("\t")) {
+		const [name, place = 0] = step.split("\n");
+
+		node = name ? node.children.filter(child => child.name === name)[place] : narrowNode(node, Number(place));
+		if (!node || !node.total) {
+			staleSettings.set("zoom", setting("zoom").replace(/\t/g, " > "));
+			return root;
+		}
+	}
+	return node;
+}
+
 class FlameGraph {
 	constructor(layer) {
 		this.layer = layer;
@@ -103,7 +147,8 @@ class FlameGraph {
 			activate: box => this.activate(box),
 			reset: () => this.zoom(this.root),
 		});
-		this.draw(this.root);
+		this.draw(zoomedNode(this.root));
+		this.search();
 	}
 
 	describe({node, nodes}) {
@@ -154,21 +199,17 @@ class FlameGraph {
 	}
 
 	zoom(node) {
+		remember({zoom: zoomSetting(node)});
 		this.draw(node);
 		this.explorer.moveTo(this.boxes.find(box => box.node === node));
 	}
 
-	/* A box of narrow calls opens as if it were their caller's only call. */
 	activate({node, nodes, caller}) {
-		this.zoom(node || {
-			name: spellPlural(nodes.length, "narrow call"), kind: "remark", parent: caller.node, children: nodes,
-			opened: true, own: 0,
-			total: sum(nodes, narrow => narrow.total), beside: sum(nodes, narrow => narrow.beside),
-		});
+		this.zoom(node || narrowNode(caller.node, caller.node.children.length - nodes.length));
 	}
 
-	search(test) {
-		const matched = markMatches(this.root, test);
+	search() {
+		const test = searchTest("search"), matched = markMatches(this.root, test);
 
 		this.found.textContent = !test ? "" : matched ? `${spellShare(matched, this.root.total)} matches` : "No match";
 		this.showMatches();
@@ -190,19 +231,19 @@ class FlameGraph {
 
 function flameView() {
 	const available = flameLayers(), layers = Object.keys(layerTexts).filter(name => available.has(name));
-	const layer = layers.includes(setting("layer")) ? setting("layer") : layers[0], graph = new FlameGraph(layer);
+	const layer = choose("layer", layers) || layers[0], graph = new FlameGraph(layer);
 	const choices = layers.map(name => button(layerTexts[name].label,
-		() => location.hash = link({view: "flame", layer: name}),
+		() => location.hash = link({view: "flame", layer: name, search: setting("search")}),
 		{id: "layer-" + name, "aria-pressed": String(name === layer)}));
 
 	if (!(graph.root.total > 0))
 		return card("Flame graph", choices, note("The tape has no such time for the chosen action."));
 	return [
 		card("Flame graph", choices,
-			el("div.bar-of-tools", {}, searchBox("Search functions", "search-flame", test => graph.search(test)),
+			el("div.bar-of-tools", {}, searchBox("Search functions", "search", () => graph.search()),
 				graph.zoomOut, graph.found, el("span.spacer"), graph.legend()),
 			note(layerTexts[layer].explanation), layer === "slow" && cutWarning("tail.causes", "tail.stacks"),
 			graph.chart, graph.output),
-		tableCard(layerTexts[layer].table),
+		(setting("action") === null || layer === "slow") && tableCard(layerTexts[layer].table),
 	];
 }

@@ -1,8 +1,8 @@
 /* The entries that EA traced, each as a Gantt chart of its macros and functions. */
-/* exported tracesView */
-/* global el, fill, card, note, warning, legend, button, percent, colour, inBatches, setting, link, rowsOf */
+/* exported tracesView, GanttChart */
+/* global el, fill, card, note, warning, legend, button, percent, colour, inBatches, setting, choose, link, rowsOf */
 /* global chosenRows, largest, nameOfEntries, sourcePlace, cutWarning, tableCard, Explorer, readout, xTick */
-/* global spellNs, spellPlural */
+/* global remember, staleSettings, spellNs, spellPlural, spellClock */
 "use strict";
 
 /*
@@ -45,9 +45,21 @@ function describeSpan(span) {
 		`${span.isCall ? "in" : "from " + step.function} ${sourcePlace(step) || step.module}`];
 }
 
+/* A step's label, and the colour of its bar. */
+function drawStep({step, ending, name, isCall}) {
+	const failed = ending && ending.error;
+
+	return {depth: step.nest, fill: failed ? "ready" : isCall ? "cpu" : "blocked", label: el("span.mono", {}, name, " ",
+		failed && el("span.failed", {}, failed + " "), el("span.muted", {}, step.parameters))};
+}
+
+/*
+ * Bars on one axis of time, each on a line under its label. `spans` have a `start` and a `length`. `draw` gives a
+ * span's depth, fill and label, and `describe` its lines of text.
+ */
 class GanttChart {
-	constructor(entry, steps) {
-		this.spans = spansOf(entry, steps);
+	constructor(entry, spans, {draw, describe}) {
+		Object.assign(this, {spans, draw});
 		this.whole = {
 			start: Math.min(0, -largest(this.spans, span => -span.start)),
 			end: Math.max(1, entry.elapsed_ns, largest(this.spans, span => span.start + span.length)),
@@ -55,19 +67,45 @@ class GanttChart {
 		/* A read that waited for the request began long before it, and would squeeze the rest. */
 		this.whole.start = Math.max(this.whole.start, -this.whole.end / 10);
 		this.window = this.whole;
-		this.entry = {start: 0, length: entry.elapsed_ns, bar: el("div.mark", {style: {"--fill": colour("aside")}})};
+		this.entry = {start: 0, length: entry.elapsed_ns, bar: el("div.mark", {style: {"--fill": colour("muted")}})};
 		this.ticks = el("div.axis");
 		this.chart = el("div.steps");
 		this.output = readout("Click a step to zoom. Arrow keys move, Enter zooms, and Escape zooms out.");
-		this.zoomOut = button("Zoom out", () => this.show(this.whole));
+		this.zoomOut = button("Zoom out", () => this.zoom(this.whole));
 		this.explorer = new Explorer(this.chart, "Gantt chart", this.output, {
-			describe: describeSpan,
-			activate: ({start, length}) => length && this.show({start, end: start + length}),
-			reset: () => this.show(this.whole),
+			describe,
+			activate: ({start, length}) => length && this.zoom({start, end: start + length}),
+			reset: () => this.zoom(this.whole),
 		});
 		this.more = inBatches(this.chart, this.spans, 100, span => this.drawSpan(span));
 		this.more.addEventListener("click", () => this.showDrawn());
 		this.showDrawn();
+		this.showSetting();
+	}
+
+	zoom(range) {
+		remember({zoom: range === this.whole ? null : `${range.start} to ${range.end}`});
+		this.show(range);
+	}
+
+	showSetting() {
+		const [start, end] = (setting("zoom") || "").split(" to ").map(Number);
+
+		if (end > start && start < this.whole.end && end > this.whole.start)
+			this.show({start, end});
+		else if (setting("zoom") !== null)
+			staleSettings.set("zoom", setting("zoom"));
+	}
+
+	/* The axis, a line for the whole, and the steps. */
+	elements(name, elapsed) {
+		return [
+			el("div", {},
+				el("div.step", {}, el("span"), this.ticks),
+				el("div.step", {}, el("strong.clip", {}, name), el("div.lane", {}, this.entry.bar),
+					el("span.number.note", {}, elapsed)),
+				this.chart),
+			el("div", {hidden: this.more.hidden}, this.more), this.output];
 	}
 
 	/* While only the first steps are drawn, the axis ends with them. */
@@ -79,12 +117,11 @@ class GanttChart {
 	}
 
 	drawSpan(span) {
-		const {step, ending} = span, failed = ending && ending.error;
+		const {depth, fill: name, label} = this.draw(span);
 
-		span.bar = el("div.mark", {style: {"--fill": colour(failed ? "ready" : span.isCall ? "cpu" : "blocked")}});
+		span.bar = el("div.mark", {style: {"--fill": colour(name)}});
 		span.element = el("div.step", {},
-			el("span.clip.mono", {style: {"padding-left": 12 * Math.min(step.nest, 20) + "px"}}, span.name, " ",
-				failed && el("span.failed", {}, failed + " "), el("span.muted", {}, step.parameters)),
+			el("span.label", {style: {"padding-left": 12 * Math.min(depth, 20) + "px"}}, label),
 			el("div.lane", {}, span.bar),
 			el("span.number.note", {}, span.length === null ? "–" : spellNs(span.length)));
 		this.place(span);
@@ -113,26 +150,21 @@ class GanttChart {
 
 function entryCard(entry) {
 	const steps = rowsOf("ea.trace").filter(step => step.entry === entry.entry && step.run === entry.run);
-	const gantt = new GanttChart(entry, steps);
-	const colours = legend({aside: "entry", cpu: "function", blocked: "system call", ready: "failed"});
+	const gantt = new GanttChart(entry, spansOf(entry, steps), {draw: drawStep, describe: describeSpan});
+	const colours = legend({cpu: "function", blocked: "system call", ready: "failed"});
 
 	return card(nameOfEntries(entry), [colours, gantt.zoomOut],
-		note(`Entry ${entry.entry}, pid ${entry.spell("pid")}, at ${entry.spell("seconds")} s: ` +
-			`${entry.spell("cpu_ns")} of CPU, ${spellPlural(entry.macros, "step")}`),
+		note(`Entry ${entry.entry}, pid ${entry.spell("pid")}, at ${entry.spell("seconds")} s ` +
+			`(${spellClock(entry.seconds)}): ${entry.spell("cpu_ns")} of CPU, ${spellPlural(entry.macros, "step")}`),
 		entry.marks && warning(`This entry is ${entry.marks}.`, entry.lost && ` Steps lost: ${entry.spell("lost")}.`),
 		steps.length < entry.macros && warning(`This page holds ${spellPlural(steps.length, "step")} of this entry. ` +
 			"txreport --table ea.trace prints them all."),
-		el("div", {},
-			el("div.step", {}, el("span"), gantt.ticks),
-			el("div.step", {}, el("strong.clip", {}, `the ${entry.kind}`), el("div.lane", {}, gantt.entry.bar),
-				el("span.number.note", {}, entry.spell("elapsed_ns"))),
-			gantt.chart),
-		el("div", {hidden: gantt.more.hidden}, gantt.more), gantt.output);
+		gantt.elements(`the ${entry.kind}`, entry.spell("elapsed_ns")));
 }
 
 function tracesView() {
 	const entries = chosenRows("ea.entries"), idOf = entry => `${entry.run}-${entry.entry}`;
-	const chosen = entries.find(entry => idOf(entry) === setting("entry")) || entries[0];
+	const chosen = choose("entry", entries, idOf) || entries[0];
 
 	if (!chosen)
 		return card("Traced entries", null, note("No entry of the chosen action was traced."));

@@ -1,8 +1,11 @@
 /* Shows any table, to be sorted and searched, and the view that lists them all. */
 /* exported tableCard, tablesView */
-/* global el, fill, card, note, button, searchBox, percent, inBatches, report, setting, link, tableNamed, chosenRows */
-/* global largest, allActionsBadge, cutWarning, spellCount */
+/* global el, fill, card, note, button, searchBox, searchTest, percent, inBatches, report, choose, link */
+/* global remember, tableNamed, chosenRows, largest, sum, allActionsBadge, cutWarning, requestLink, spellCount */
+/* global spellClock */
 "use strict";
+
+const widestText = 40; /* in letters: a column with more gets no more of the spare room */
 
 function headingOf(column) {
 	return column.heading || column.name.replace(/_ns$/, "").replace(/_/g, " ").toUpperCase();
@@ -10,6 +13,11 @@ function headingOf(column) {
 
 function isNumeric(column, rows) {
 	return rows.some(row => !"tf".includes(row.typeOf(column.name)));
+}
+
+/* Sentences have a line of their own under their row, so that they push no figure out of view. */
+function isProse(column) {
+	return column.prose || column.lines;
 }
 
 /* Splits the columns that the text report has into those worth a column and those on which all rows agree. */
@@ -22,26 +30,39 @@ function arrangeColumns(table, rows) {
 	return {shown: useful.filter(column => !agrees(column)), common: useful.filter(agrees)};
 }
 
+/* A function that gives a row's text in that column, all of it, as a search sees it. */
+function cellSpeller(table, column) {
+	const after = table.columns[table.columns.indexOf(column) + 1];
+	const isMoment = table.name !== "run" && /^(from_|first_|last_)?seconds$/.test(column.name);
+
+	return row => {
+		const text = row.spell(column.name), value = row[column.name];
+
+		if (isMoment && value !== null && spellClock(value))
+			return `${text}\n${spellClock(value)}`;
+		if (column.stack)
+			return text.replace(/;/g, " > ");
+		return after && after.line && row[after.name] ? `${text}:${row[after.name]}` : text;
+	};
+}
+
 /* A function that draws a row's cell in that column. */
 function cellDrawer(table, column, rows) {
-	const place = table.columns.indexOf(column), before = table.columns[place - 1], after = table.columns[place + 1];
+	const before = table.columns[table.columns.indexOf(column) - 1], spell = cellSpeller(table, column);
 	const most = column.bar && largest(rows, row => row[column.name]), numeric = isNumeric(column, rows);
 
 	return row => {
-		const text = row.spell(column.name) + (after && after.line && row[after.name] ? ":" + row[after.name] : "");
+		const text = spell(row), href = column.name === "entry" && requestLink(row);
 
 		if (most)
 			return el("td.number.share", {style: {"--share": percent(row[column.name] / most)}}, text);
 		if (numeric)
-			return el("td.number", {}, text);
-		if (column.prose && !column.stack)
-			return el("td.prose", {}, text);
+			return el("td.number", {}, href ? el("a", {href}, text) : text);
 
-		/* The ends of paths and stacks say most. */
-		const longest = 52, short = (column.path || column.stack) && text.length > longest;
-		const style = before && before.depth ? {"padding-left": 8 + 14 * row[before.name] + "px"} : {};
-		return el("td.clip", {title: text.length > longest / 2 && text, style},
-			short ? "…" + text.slice(-longest) : text);
+		const style = before && before.depth ? {"padding-left": 8 + 14 * Math.min(row[before.name], 12) + "px"} : {};
+		/* The end of a path says most. */
+		return el(column.path ? "td.clip.path" : column.wraps ? "td.wraps" : "td.clip", {title: text, style},
+			el("bdi", {}, text));
 	};
 }
 
@@ -60,34 +81,94 @@ function uprightTable(columns, rows) {
 		rows.map(row => el("td.prose", {}, row.spell(column.name))))))));
 }
 
-/* `choice` has the `test` that rows must pass and their `order`, which a click on a heading changes. */
-function sortableTable(table, columns, rows, choice, firstRows) {
-	const body = el("tbody"), foot = el("div"), drawers = columns.map(column => cellDrawer(table, column, rows));
-	const passing = rows.filter(row => !choice.test || columns.some(column => choice.test(row.spell(column.name))));
-	const drawRows = () => {
-		headings.forEach((heading, place) => {
-			if (choice.order && choice.order.column === columns[place])
-				heading.setAttribute("aria-sort", choice.order.sign > 0 ? "ascending" : "descending");
-			else
-				heading.removeAttribute("aria-sort");
-		});
-		fill(foot, passing.length ? null : note("No row matches."),
-			inBatches(body, choice.order ? sortRows(passing, choice.order) : passing, firstRows,
-				row => el("tr", {}, drawers.map(draw => draw(row)))));
-	};
-	const headings = columns.map(column => {
-		const numeric = isNumeric(column, rows);
+/* The figures take the room that they need, and the columns of text divide the rest by their `lengths`. */
+function fitColumns(element, headings, lengths) {
+	const room = element.parentElement.clientWidth;
 
-		return el(numeric ? "th.number" : "th", {scope: "col"}, button(headingOf(column), () => {
-			const again = choice.order && choice.order.column === column;
+	element.classList.remove("fitted");
+	headings.forEach(heading => heading.style.width = "");
+	if (element.offsetWidth <= room)
+		return;
 
-			choice.order = {column, sign: again ? -choice.order.sign : numeric ? -1 : 1};
-			drawRows();
-		}, {title: `Sort by ${column.name}`}));
-	});
+	const spare = room - sum(headings.filter((_, place) => !lengths[place]), heading => heading.offsetWidth);
+	const perLetter = Math.max(0, spare) / sum(lengths, length => length);
 
-	drawRows();
-	return [el("div.scroller", {}, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)), foot];
+	element.classList.add("fitted");
+	headings.forEach((heading, place) => heading.style.width = lengths[place] ? perLetter * lengths[place] + "px" : "");
+}
+
+/* One table's card. Its search, its order and whether it has every column are settings, named after the table. */
+class Grid {
+	constructor(table, rows, firstRows) {
+		Object.assign(this, {table, rows, firstRows, content: el("div")});
+		[this.search, this.sort, this.columns] = ["search", "sort", "columns"].map(name => `${name}-${table.name}`);
+		this.draw();
+	}
+
+	hasEveryColumn() {
+		return Boolean(choose(this.columns, ["all"]));
+	}
+
+	order() {
+		const orders = this.table.columns.flatMap(column => [{column, sign: 1}, {column, sign: -1}]);
+
+		return choose(this.sort, orders, ({column, sign}) => (sign < 0 ? "-" : "") + column.name);
+	}
+
+	draw() {
+		const {table, rows} = this;
+		const {shown, common} = this.hasEveryColumn() ? {shown: table.columns, common: []}
+			: arrangeColumns(table, rows);
+		const badges = common.filter(column => rows[0][column.name] !== null)
+			.map(column => `${headingOf(column).toLowerCase()} ${rows[0].spell(column.name)}`);
+
+		fill(this.content, el("div.bar-of-tools", {}, badges.map(badge => el("span.badge.clip", {}, badge))),
+			table.upright ? uprightTable(shown, rows) : this.sortableTable(shown, this.passingRows(shown, badges)));
+	}
+
+	/* A search may be for one cell's text, for several cells in a row, or for a badge, which is true of all rows. */
+	passingRows(columns, badges) {
+		const test = searchTest(this.search), spellers = columns.map(column => cellSpeller(this.table, column));
+		const passes = texts => texts.some(test) || test(texts.join(" "));
+
+		return !test || badges.some(test) ? this.rows
+			: this.rows.filter(row => passes(spellers.map(spell => spell(row))));
+	}
+
+	heading(column, order) {
+		const numeric = isNumeric(column, this.rows), sign = order && order.column === column ? order.sign : 0;
+		const id = `${this.sort}-${column.name}`;
+		const sortBy = () => {
+			remember({[this.sort]: ((sign ? sign > 0 : numeric) ? "-" : "") + column.name});
+			this.draw();
+			document.getElementById(id).focus();
+		};
+
+		return el(numeric ? "th.number" : "th",
+			{scope: "col", "aria-sort": sign !== 0 && (sign > 0 ? "ascending" : "descending")},
+			button(headingOf(column), sortBy, {id, title: `Sort by ${column.name}`}));
+	}
+
+	sortableTable(shown, passing) {
+		const order = this.order(), columns = shown.filter(column => !isProse(column)), body = el("tbody");
+		const drawers = columns.map(column => cellDrawer(this.table, column, this.rows));
+		const sentences = shown.filter(isProse).map(column => [column, cellSpeller(this.table, column)]);
+		const headings = columns.map(column => this.heading(column, order));
+		const lengths = columns.map(column => isNumeric(column, this.rows) ? 0 : Math.min(widestText,
+			Math.max(6, largest(passing.slice(0, 200), row => row.spell(column.name).length))));
+		const element = el("table", {}, el("thead", {}, el("tr", {}, headings)), body);
+		const more = inBatches(body, order ? sortRows(passing, order) : passing, this.firstRows, row => [
+			columns.length && el("tr", {}, drawers.map(draw => draw(row))),
+			sentences.filter(([column]) => row[column.name] !== null).map(([, spell]) =>
+				el(columns.length ? "tr.under" : "tr", {},
+					el("td.prose", {colspan: columns.length || 1}, spell(row))))]);
+		const ruler = el("div"), fit = () => element.isConnected && fitColumns(element, headings, lengths);
+
+		/* It has no height, so fitting the table cannot set its observer off again. */
+		new ResizeObserver(fit).observe(ruler);
+		more.addEventListener("click", fit);
+		return [ruler, el("div.scroller", {}, element), !passing.length && note("No row matches."), more];
+	}
 }
 
 /* A card for the table of that name; null if it has no rows. */
@@ -97,40 +178,29 @@ function tableCard(name, firstRows = 12) {
 	if (!rows.length)
 		return null;
 
-	const choice = {test: null, order: null, everyColumn: false}, content = el("div");
-	const draw = () => {
-		const {shown, common} = choice.everyColumn ? {shown: table.columns, common: []} : arrangeColumns(table, rows);
-
-		fill(content, el("div.bar-of-tools", {}, common.filter(column => rows[0][column.name] !== null).map(column =>
-			el("span.badge.clip", {}, `${headingOf(column).toLowerCase()} ${rows[0].spell(column.name)}`))),
-		table.upright ? uprightTable(shown, rows) : sortableTable(table, shown, rows, choice, firstRows));
-	};
-	const search = !table.upright && searchBox("Search rows", "search-" + name, test => {
-		choice.test = test;
-		draw();
-	});
+	const grid = new Grid(table, rows, firstRows);
 	const everyColumn = button("All columns", () => {
-		choice.everyColumn = !choice.everyColumn;
-		everyColumn.setAttribute("aria-pressed", choice.everyColumn);
-		draw();
-	}, {"aria-pressed": "false"});
-	const section = card(table.title, [rows[0].action === undefined && allActionsBadge(), search, everyColumn],
-		table.legend && note(table.legend), content, table.remarks.map(remark => note(remark)), cutWarning(name));
+		remember({[grid.columns]: grid.hasEveryColumn() ? null : "all"});
+		everyColumn.setAttribute("aria-pressed", grid.hasEveryColumn());
+		grid.draw();
+	}, {"aria-pressed": String(grid.hasEveryColumn())});
+	const section = card(table.title, [rows[0].action === undefined && allActionsBadge(),
+		!table.upright && searchBox("Search rows", grid.search, () => grid.draw()), everyColumn],
+	table.legend && note(table.legend), grid.content, table.remarks.map(remark => note(remark)), cutWarning(name));
 
 	section.classList.add("table");
 	section.dataset.table = name;
-	draw();
 	return section;
 }
 
 function tablesView() {
 	const tables = report.tables.filter(table => table.total);
-	const chosen = tables.find(table => table.name === setting("table")) || tables[0];
+	const chosen = choose("table", tables, table => table.name) || tables[0];
 	const choices = tables.map(table => button(
-		[el("span.mono.clip", {}, table.name), el("span.muted", {}, spellCount(table.total))],
+		[el("span.mono", {}, table.name), el("span.muted", {}, spellCount(table.total))],
 		() => location.hash = link({view: "tables", table: table.name}),
 		{id: "table-" + table.name, "aria-pressed": String(table === chosen)}));
 
-	return el("div.split", {}, card("Tables", null, el("div.choices", {id: "tables"}, choices)),
-		(chosen && tableCard(chosen.name, 50)) || card("No rows", null, note("Nothing here is of the chosen action.")));
+	return [el("div.chips", {}, choices),
+		(chosen && tableCard(chosen.name, 50)) || card("No rows", null, note("Nothing here is of the chosen action."))];
 }

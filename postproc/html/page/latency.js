@@ -1,7 +1,7 @@
 /* Elapsed time of entries: a heat map over time, and histograms. */
 /* exported latencyView, xTick */
 /* global el, card, note, percent, colour, inBatches, report, setting, rowsOf, groupBy, sum, largest, tableCard */
-/* global Explorer, readout, spellNs, spellCount, spellShare, spellPlural */
+/* global requestLink, chosenRows, spellClock, Explorer, readout, spellNs, spellCount, spellShare, spellPlural */
 "use strict";
 
 /* The logarithmic axis of elapsed time that holds all the groups, in whole decades. */
@@ -39,24 +39,37 @@ function mergeCells(groups, keyOf) {
 		.sort((a, b) => a.column - b.column || a.bucket - b.bucket);
 }
 
+function secondsAt(column) {
+	return (report.latency.start + column * report.latency.width) / 1e9;
+}
+
 function timeTicks() {
 	const {start, width, columns} = report.latency, every = [1, 2, 5, 10, 20].find(step => columns / step <= 6);
-	const ticks = [];
+	const ticks = [], decimals = every * width < 1e9 ? 3 : 0;
 
 	for (let column = 0; column <= columns; column++) {
 		if (Math.round(start / width + column) % every === 0)
-			ticks.push(xTick(column / columns, `${(start + column * width) / 1e9} s`));
+			ticks.push(xTick(column / columns, `${secondsAt(column)} s\n${spellClock(secondsAt(column), decimals)}`));
 	}
 	return ticks;
 }
 
 function heatMap(groups, axis, output) {
-	const {start, width, columns} = report.latency, chart = el("div.plot.heat");
-	const cells = mergeCells(groups, ([column, bucket]) => bucket * columns + column);
+	const {width, columns} = report.latency, chart = el("div.plot.heat");
+	const keyOf = (column, bucket) => bucket * columns + column;
+	const cells = mergeCells(groups, ([column, bucket]) => keyOf(column, bucket));
 	const most = largest(cells, cell => cell.count);
-	const explorer = new Explorer(chart, "Heat map", output, {describe: ({column, bucket, count}) => [
-		spellEntries(count, groups), `took ${axis.spellBucket(bucket)}`,
-		`began ${(start + column * width) / 1e9} to ${(start + (column + 1) * width) / 1e9} s into the run`]});
+	const requests = groupBy(chosenRows("requests").filter(row => row.kind === groups[0].kind)
+		.sort((a, b) => b.elapsed_ns - a.elapsed_ns), row => keyOf(row.column, row.bucket));
+	const slowestIn = ({column, bucket}) => (requests.get(keyOf(column, bucket)) || [])[0];
+	const explorer = new Explorer(chart, "Heat map", output, {
+		describe: cell => [spellEntries(cell.count, groups), `took ${axis.spellBucket(cell.bucket)}`,
+			`began ${secondsAt(cell.column)} to ${secondsAt(cell.column + 1)} s into the run`,
+			spellClock(secondsAt(cell.column)),
+			slowestIn(cell) ? `opens ${slowestIn(cell).spell("action")}`
+				: groups[0].transaction && "none is on this page"],
+		activate: cell => slowestIn(cell) && (location.hash = requestLink(slowestIn(cell))),
+	});
 
 	for (const cell of cells) {
 		cell.element = el("div.mark", {style: {
@@ -102,7 +115,9 @@ function histogram(group, axis, output) {
 
 function latencyCards(kind, groups) {
 	const axis = bucketAxis(groups), multiples = el("div.multiples");
-	const [mapOutput, barsOutput] = ["cell", "bar"].map(mark => readout(`Point at a ${mark}, or use the arrow keys.`));
+	const mapOutput = readout(groups[0].transaction ? "Click a cell to open its slowest request. Arrow keys move."
+		: "Point at a cell, or use the arrow keys.");
+	const barsOutput = readout("Point at a bar, or use the arrow keys.");
 	const more = inBatches(multiples, groups, 12, group => histogram(group, axis, barsOutput));
 
 	return [

@@ -1,5 +1,6 @@
 /* Sets up the masthead, and draws the view that the address names. */
-/* global el, fill, report, setting, link, rowsOf, allActions, spellCell, hideTip, flameLayers */
+/* global el, fill, warning, report, choose, link, amended, staleSettings, followAddress, rowsOf, allActions */
+/* global spellCell, hideTip, flameLayers, requestsView */
 /* global findingsView, flameView, latencyView, tracesView, resourcesView, codeView, pagesView, tablesView */
 "use strict";
 
@@ -7,9 +8,10 @@ const views = [
 	{name: "findings", label: "Findings", draw: findingsView, present: rowsOf("run").length},
 	{name: "flame", label: "Flame graph", draw: flameView, present: flameLayers().size},
 	{name: "latency", label: "Latency", draw: latencyView, present: report.latency.groups.length},
+	{name: "requests", label: "Requests", draw: requestsView, present: rowsOf("requests").length},
 	{name: "traces", label: "Traces", draw: tracesView, present: rowsOf("ea.entries").length},
 	{name: "resources", label: "Resources", draw: resourcesView, present: rowsOf("rc.detail").length},
-	{name: "code", label: "Code", draw: codeView, present: rowsOf("ei.functions").length},
+	{name: "code", label: "Code", draw: codeView, present: rowsOf("code.functions").length},
 	{name: "pages", label: "Pages", draw: pagesView, present: rowsOf("pr.pages").length},
 	{name: "tables", label: "Tables", draw: tablesView, present: true},
 ].filter(view => view.present);
@@ -18,23 +20,32 @@ function byId(id) {
 	return document.getElementById(id);
 }
 
-/* Redraws, and keeps the focus, the searches and the lists' places where the new view has the same controls. */
+function staleWarning() {
+	const names = [...staleSettings].map(([name, value]) => `${name} “${value}”`);
+
+	return names.length && warning(`The address asks for what this report does not have: ${names.join(", ")}. `,
+		"It may be from another report. ", el("a", {href: amended({})}, "Drop that from the address."));
+}
+
+/* Redraws, and keeps the focus and the lists' places where the new view has the same controls. */
 function drawView() {
-	const view = views.find(candidate => candidate.name === setting("view")) || views[0];
-	const focused = document.activeElement.id, searches = [...document.querySelectorAll("input")];
-	const places = [...document.querySelectorAll(".choices")].map(list => [list.id, list.scrollTop]);
+	const view = choose("view", views, candidate => candidate.name) || views[0];
+	const focused = document.activeElement.id;
+	const places = new Map([...document.querySelectorAll(".choices")].map(list => [list.id, list.scrollTop]));
 
 	hideTip();
-	byId("action").value = setting("action") || "";
+	byId("action").value = choose("action", allActions()) || "";
 	fill(byId("views"), views.map(({name, label}) =>
 		el("a", {id: "view-" + name, href: link({view: name}), "aria-current": name === view.name && "page"}, label)));
-	fill(byId("view"), view.draw());
-	for (const {id, value} of searches.filter(search => search.value && byId(search.id))) {
-		byId(id).value = value;
-		byId(id).dispatchEvent(new Event("input"));
+
+	const content = view.draw();
+	fill(byId("view"), report.faults.map(fault => warning(fault)), staleWarning(), content);
+	for (const list of document.querySelectorAll(".choices")) {
+		const chosen = list.querySelector("[aria-pressed=true]"), kept = places.get(list.id) || 0;
+		const hidden = chosen && (chosen.offsetTop < kept || chosen.offsetTop > kept + list.clientHeight - 20);
+
+		list.scrollTop = hidden ? chosen.offsetTop : kept;
 	}
-	for (const [id, place] of places.filter(([kept]) => byId(kept)))
-		byId(id).scrollTop = place;
 	if (byId(focused))
 		byId(focused).focus({preventScroll: true});
 }
@@ -44,10 +55,7 @@ function setUpActions() {
 
 	byId("filter").hidden = !actions.length;
 	fill(byId("action"), el("option", {value: ""}, "All actions"), actions.map(value => el("option", {value}, value)));
-	byId("action").onchange = ({target}) => location.hash = link({
-		...Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
-		action: target.value || null,
-	});
+	byId("action").onchange = ({target}) => location.hash = amended({action: target.value || null, zoom: null});
 }
 
 function setUpTheme() {
@@ -85,10 +93,9 @@ function describeSubject() {
 
 byId("subject").textContent = describeSubject();
 document.title = "txprof: " + describeSubject();
-byId("footer").textContent = `txreport ${report.version}. A ~ marks an estimate, and – what is unknown. ` +
-	`Keys: 1 to ${views.length} choose a view, and / searches it.`;
+byId("footer").textContent = `txreport ${report.version}. A ~ marks an estimate, >= a lower bound, and – what ` +
+	`is unknown. Times of day are in UTC. Keys: 1 to ${views.length} choose a view, and / searches it.`;
 setUpActions();
 setUpTheme();
 addEventListener("keydown", takeShortcut);
-addEventListener("hashchange", drawView);
-drawView();
+followAddress(drawView);

@@ -1,25 +1,13 @@
-/* The report's data, and what the address says to show of it. */
-/* exported report, setting, link, tableNamed, rowsOf, chosenRows, groupBy, sum, largest, allActions, nameOfEntries */
-/* exported mainCohorts, allActionsBadge, cutWarning, sourcePlace */
-/* global el, warning, spellCell, spellCount */
+/* The report's data. */
+/* exported report, tableNamed, rowsOf, chosenRows, groupBy, sum, largest, allActions, nameOfEntries */
+/* exported mainCohorts, allActionsBadge, cutWarning, sourcePlace, spellClock, markOf */
+/* global el, warning, setting, spellCell, spellCount, spellMark */
 "use strict";
 
 const report = JSON.parse(document.getElementById("data").textContent);
 
-/* A setting from the address, as in "#view=flame&action=GET"; null if it has none. */
-function setting(name) {
-	return new URLSearchParams(location.hash.slice(1)).get(name);
-}
-
-/* The address of a view with those settings, and with the chosen action unless they name one or null. */
-function link(settings) {
-	const all = Object.entries({action: setting("action"), ...settings});
-
-	return "#" + new URLSearchParams(all.filter(([, value]) => value !== null));
-}
-
 function tableNamed(name) {
-	return report.tables.find(table => table.name === name);
+	return [...report.tables, ...report.charts].find(table => table.name === name);
 }
 
 /* A table's rows, as objects with a property for each column, and with spell(column) and typeOf(column). */
@@ -62,7 +50,8 @@ function mainCohorts() {
 }
 
 function allActions() {
-	const rows = ["rc.actions", "ei.actions", "ma.actions", "ea.entries", "compare.actions"].flatMap(rowsOf);
+	const rows = ["rc.actions", "ei.actions", "ma.actions", "ea.entries", "compare.actions", "code.totals",
+		"code.waits"].flatMap(rowsOf);
 
 	return [...new Set(rows.map(row => row.action).filter(Boolean))].sort();
 }
@@ -79,6 +68,22 @@ function cutWarning(...names) {
 	return names.map(tableNamed).filter(table => table && table.total > table.rows.length).map(table =>
 		warning(`This page holds ${spellCount(table.rows.length)} of the ${spellCount(table.total)} rows of ` +
 			`${table.name}. txreport --table ${table.name} prints them all.`));
+}
+
+/* The time of day in UTC, so many seconds into the run; "" if the tape has lost its date. */
+function spellClock(seconds, decimals = 3) {
+	const [, started] = report.date, moment = new Date(started / 1e6 + 1e3 * seconds);
+
+	if (started === null || isNaN(moment))
+		return "";
+	return moment.toISOString().split("T")[1].slice(0, decimals ? 9 + decimals : 8);
+}
+
+/* What goes before a sum of that column: the mark of any row that is not exact. */
+function markOf(rows, column) {
+	const marks = rows.map(row => spellMark(row.typeOf(column)));
+
+	return marks.includes("~") ? "~" : marks.find(Boolean) || "";
 }
 
 /* What a row with a kind, a program and an action is about. */

@@ -1,5 +1,5 @@
 /* Spells numbers for people. */
-/* exported spellCell, spellCount, spellNs, spellBytes, spellShare, spellPlural */
+/* exported spellCell, spellMark, spellCount, spellNs, spellBytes, spellShare, spellPlural */
 "use strict";
 
 const wholeNumbers = new Intl.NumberFormat("en", {maximumFractionDigits: 0});
@@ -61,9 +61,13 @@ const spellers = {
 	p: percent => spellReal(percent) + "%",
 };
 
-/* A capital letter marks an estimate, which gets a "~". */
-function spellCell(letter, value) {
-	const type = letter.toLowerCase();
+const lowerBounds = {1: "c", 2: "n", 3: "b", 4: "r"};
 
-	return value === null ? "–" : (type === letter ? "" : "~") + spellers[type](value);
+/* A capital letter marks an estimate, and a digit a lower bound. */
+function spellMark(letter) {
+	return lowerBounds[letter] ? ">=" : letter === letter.toLowerCase() ? "" : "~";
+}
+
+function spellCell(letter, value) {
+	return value === null ? "–" : spellMark(letter) + spellers[lowerBounds[letter] || letter.toLowerCase()](value);
 }

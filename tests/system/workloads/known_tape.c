@@ -1,7 +1,12 @@
-/* known_tape PATH HOST NAME: writes a small tape with round figures. NAME names its program, a function and more. */
+/*
+ * known_tape PATH HOST NAME: writes a small tape with round figures. NAME names its program, a function and more.
+ * The host "rebuilt" has another build of the program.
+ */
 #include "tests/system/workloads/made_tape.h"
 
 #include "formats/base/memory.h"
+
+#include <string.h>
 
 #define US NS_PER_US
 
@@ -23,12 +28,12 @@ static uint32_t call(uint32_t caller, const char *function, uint64_t line, struc
 	return DEFINE(tape, STACK, stack, .caller = caller, .frame = made_frame(tape, module, name));
 }
 
-static void define_stacks(const char *name)
+static void define_stacks(const char *name, const char *build_id)
 {
 	const uint64_t compare[] = {tape_string(tape, "compare"), tape_string(tape, "../../../secret/key.h"), 1};
 	const struct tape_list none = {0};
 
-	module = DEFINE(tape, MODULE, module, .name = "shop", .path = "/usr/bin/shop", .build_id = "0123abcd");
+	module = DEFINE(tape, MODULE, module, .name = "shop", .path = "/usr/bin/shop", .build_id = build_id);
 	in_serve = call(call(0, "main", 5, none), "serve", 10, none);
 	in_search = call(in_serve, "search", 20, none);
 	in_compare = call(in_serve, "search", 21, (struct tape_list){compare, ARRAY_SIZE(compare)});
@@ -101,7 +106,7 @@ int main(int argc, char **argv)
 	search = made_context(tape, name, "GET /search");
 	book = made_context(tape, name, "POST /book");
 	odd = made_context(tape, name, name);
-	define_stacks(name);
+	define_stacks(name, strcmp(argv[2], "rebuilt") == 0 ? "4567cdef" : "0123abcd");
 	write_samples(search, in_search, 400);
 	write_samples(search, in_compare, 200);
 	write_samples(book, in_book, 250);
