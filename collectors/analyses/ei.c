@@ -14,10 +14,18 @@
 /* The timers are moved this long after they should have fired. */
 #define REARM_DELAY_NS (300 * NS_PER_US)
 
+/* Moving a timer stops it for a moment, so only more than this part of its time is put down to throttling. */
+#define LEAST_THROTTLED_PART 20
+
+/* What reading a timer gives. It stops counting while the kernel throttles it. */
+struct timer_reading {
+	uint64_t counted_ns, running_ns;
+};
+
 struct ei {
 	struct collection *collection;
-	int *timers;	      /* by CPU; -1 while it is offline */
-	uint64_t *running_ns; /* how long each had run at the last tick */
+	int *timers;			/* by CPU; -1 while it is offline */
+	struct timer_reading *readings; /* at the last tick */
 	int cpus;
 	bool enabled;
 	uint64_t nominal_ns, period_ns;
@@ -35,7 +43,7 @@ static int configure(struct collection *collection, void **state, struct error *
 	if (ei->cpus < 0)
 		return ei->cpus;
 	ei->timers = xcalloc(ei->cpus, sizeof *ei->timers);
-	ei->running_ns = xcalloc(ei->cpus, sizeof *ei->running_ns);
+	ei->readings = xcalloc(ei->cpus, sizeof *ei->readings);
 	for (int cpu = 0; cpu < ei->cpus; cpu++)
 		ei->timers[cpu] = -1;
 	ei->period_ns = NS_PER_SECOND / collection->options->rate;
@@ -51,6 +59,7 @@ static int open_timer(struct ei *ei, int cpu)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = ei->period_ns,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = !ei->enabled,
 	};
 	int fd = syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -58,6 +67,7 @@ static int open_timer(struct ei *ei, int cpu)
 	if (fd < 0)
 		return -errno;
 	ei->timers[cpu] = fd;
+	ei->readings[cpu] = (struct timer_reading){0};
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(hooks_program(ei->collection->hooks, "on_timer")))
 		       ? -errno
 		       : 0;
@@ -174,6 +184,25 @@ static void take_event(void *state, const struct event *event, const struct orig
 	tape_write(collection->tape, RECORD_SAMPLE, &record);
 }
 
+/* Counts what a throttled timer missed, and returns whether it is alive. */
+static bool read_timer(struct ei *ei, int cpu)
+{
+	const struct timer_reading before = ei->readings[cpu];
+	struct timer_reading *now = &ei->readings[cpu];
+
+	if (read(ei->timers[cpu], now, sizeof *now) != sizeof *now || now->counted_ns == before.counted_ns)
+		return false;
+
+	const uint64_t running_ns = now->running_ns - before.running_ns,
+		       counted_ns = now->counted_ns - before.counted_ns;
+	if (running_ns > counted_ns + running_ns / LEAST_THROTTLED_PART)
+		collection_lose(ei->collection, "ei",
+				"samples, at most: the kernel throttled the timer (lower --rate, or raise "
+				"kernel.perf_event_max_sample_rate)",
+				(running_ns - counted_ns) / ei->nominal_ns);
+	return true;
+}
+
 /* A timer dies with its CPU, and does not come back with it: one whose count has stopped is replaced. */
 static void replace_dead_timers(void *state, uint64_t now)
 {
@@ -181,14 +210,9 @@ static void replace_dead_timers(void *state, uint64_t now)
 
 	(void)now;
 	for (int cpu = 0; cpu < ei->cpus && ei->enabled; cpu++) {
-		uint64_t running_ns = 0;
-
 		if (ei->timers[cpu] >= 0) {
-			if (read(ei->timers[cpu], &running_ns, sizeof running_ns) > 0 &&
-			    running_ns != ei->running_ns[cpu]) {
-				ei->running_ns[cpu] = running_ns;
+			if (read_timer(ei, cpu))
 				continue;
-			}
 			close(ei->timers[cpu]);
 			ei->timers[cpu] = -1;
 		}
@@ -203,6 +227,9 @@ static void disable(void *state)
 {
 	struct ei *ei = state;
 
+	for (int cpu = 0; cpu < ei->cpus && ei->enabled; cpu++)
+		if (ei->timers[cpu] >= 0)
+			read_timer(ei, cpu);
 	ei->enabled = false;
 	command_timers(ei, PERF_EVENT_IOC_DISABLE, NULL);
 }
@@ -214,7 +241,7 @@ static void free_ei(void *state)
 	for (int cpu = 0; cpu < ei->cpus; cpu++)
 		cleanup_close(&ei->timers[cpu]);
 	free(ei->timers);
-	free(ei->running_ns);
+	free(ei->readings);
 	free(ei);
 }
 

@@ -69,6 +69,13 @@ def test_kernel_frames_are_not_guessed_at_when_their_addresses_are_hidden():
     assert table("pr.pages").where(accessed=True)
 
 
+def test_samples_that_a_throttled_timer_misses_are_counted_as_lost():
+    with setting("/proc/sys/kernel/perf_event_max_sample_rate", 250):
+        record("ei", "--rate", 2000, "--", *READ_ZEROS)
+    assert any("throttled" in cause for cause in table("run.losses").column("cause"))
+    assert table("run.accuracy").one(counts="samples")["accuracy"] == "lower bound"
+
+
 def test_hugetlb_pages_that_were_in_use_are_unsure():
     with setting("/proc/sys/vm/nr_hugepages", 3), target("map hugetlb 0 1536", "write area 0 1") as process:
         with collect("pr", "--pid", process.pid, *area(1536)):
