@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 #define BATCH_CALLS 16
 #define RETURN_OFFSET 2
@@ -36,9 +37,15 @@ static int find_offset(struct dl_phdr_info *object, size_t size, void *offset)
 	return 1;
 }
 
+/* The archive's launcher executes the dynamic loader, which then has no base of its own and is /proc/self/exe. */
+static const char *own_file(void)
+{
+	return getauxval(AT_BASE) ? "/proc/self/exe" : (const char *)getauxval(AT_EXECFN);
+}
+
 uint64_t trap_cost_ns(struct uprobes *uprobes, int program)
 {
-	AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int file = open(own_file(), O_RDONLY | O_CLOEXEC);
 	uint64_t offsets[2] = {0}, semaphores[2] = {0};
 	struct uprobe_places places = {file, UNUSED_COOKIE, offsets, semaphores, .count = ARRAY_SIZE(offsets)};
 	struct error ignored;
