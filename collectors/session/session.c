@@ -230,6 +230,12 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 	return result ?: tape_writer_check(session->collection.tape, err);
 }
 
+void session_announce(struct session *session, const char *text)
+{
+	session->collection.say(text);
+	collection_note(&session->collection, "run", text, 0);
+}
+
 int session_fd(const struct session *session)
 {
 	return hooks_ring_fd(session->collection.hooks);

@@ -16,6 +16,9 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 /* Puts all that is written in the file. Until the first call, the tape is removed if the session is freed. */
 int session_commit(struct session *session, struct error *err);
 
+/* Tells the user now, and the tape's reader in a note. */
+void session_announce(struct session *session, const char *text);
+
 /* Becomes readable when session_step should be called early. */
 int session_fd(const struct session *session);
 
