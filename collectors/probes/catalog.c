@@ -43,13 +43,22 @@ struct catalog *catalog_new(struct probe_specs *probe_specs, struct remarks *rem
 
 static void remark_on_skips(const struct catalog *catalog, const struct plan *plan, const char *file)
 {
-	size_t skipped = 0;
+	size_t skipped = 0, inlined = 0;
 
 	vec_for_each (function, &plan->functions) {
 		if (function->doubt && skipped++ < MOST_NAMED_SKIPS)
 			remarks_add(catalog->remarks, 0, "%s in %s is not probed: %s.", function->name, file,
 				    function->doubt);
+		if (!function->doubt && function->inlined && inlined++ < MOST_NAMED_SKIPS)
+			remarks_add(
+				catalog->remarks, 0,
+				"%s in %s is also inlined in %u place%s. Calls there are not seen, so its count is a "
+				"lower bound.",
+				function->name, file, function->inlined, function->inlined == 1 ? "" : "s");
 	}
+	if (inlined > MOST_NAMED_SKIPS)
+		remarks_add(catalog->remarks, inlined - MOST_NAMED_SKIPS, "More functions of %s are also inlined.",
+			    file);
 	if (skipped > MOST_NAMED_SKIPS)
 		remarks_add(catalog->remarks, skipped - MOST_NAMED_SKIPS, "More functions of %s are not probed.", file);
 	if (plan->refused_markers)

@@ -3,10 +3,13 @@
 
 #include "collectors/probes/exits.h"
 #include "collectors/probes/marker_notes.h"
+#include "formats/elf/source.h"
 
 /* A call's end is the end of whatever it jumps to. A trace shows the jump instead, as the stack does. */
 #define FOLLOWING_PURPOSES (PURPOSE_ENTRY | PURPOSE_TLS)
 #define LONGEST_TAIL_CHAIN 8
+/* Probes wait while the DWARF is read. */
+#define LARGEST_SEARCHED_DWARF (64 << 20)
 
 struct planner {
 	struct plan plan;
@@ -108,7 +111,7 @@ static void add_function(struct planner *planner, uint64_t address, struct match
 			(*probe_spec)->first_doubt = xasprintf("as for %s, %s", match->name, doubt);
 	}
 	*vec_add(&planner->plan.functions) =
-		(struct planned_function){TAKE(match->name), offset_of(planner, address), match->purposes, doubt};
+		(struct planned_function){TAKE(match->name), offset_of(planner, address), match->purposes, doubt, 0};
 	if (doubt)
 		return;
 	own_site(planner, code.enter, number, match)->enters = match->purposes;
@@ -139,6 +142,31 @@ static void match_symbol(const struct planner *planner, const struct symbol *sym
 	free(names.source);
 }
 
+static void count_inlined(struct planner *planner, struct image *debug, const struct debug_search *search)
+{
+	const size_t count = planner->plan.functions.count;
+	bool counted = false;
+	GElf_Shdr header;
+
+	vec_for_each (function, &planner->plan.functions)
+		counted |= function->purposes & ~PURPOSE_TLS;
+	if (!counted || !image_find_section(debug, ".debug_info", &header) || header.sh_size > LARGEST_SEARCHED_DWARF)
+		return;
+
+	AUTO(image) shared = debug_file_find_shared(debug, search);
+	AUTO_FREE uint64_t *addresses = xcalloc(count, sizeof *addresses);
+	AUTO_FREE unsigned *places = xcalloc(count, sizeof *places);
+	struct source *source = source_open(debug, shared);
+
+	for (size_t i = 0; i < count; i++)
+		image_address_of(planner->code.image, planner->plan.functions.items[i].offset, &addresses[i]);
+	if (source)
+		source_count_inlined(source, addresses, count, places);
+	for (size_t i = 0; i < count; i++)
+		planner->plan.functions.items[i].inlined = places[i];
+	source_free(source);
+}
+
 static void add_functions(struct planner *planner, const struct debug_search *search)
 {
 	struct image *image = planner->code.image;
@@ -160,6 +188,7 @@ static void add_functions(struct planner *planner, const struct debug_search *se
 		free(match.probe_specs.items);
 	}
 	code_close(&planner->code);
+	count_inlined(planner, debug ?: image, search);
 }
 
 static void add_markers(struct plan *plan, struct image *image, unsigned calls)

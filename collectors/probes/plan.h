@@ -15,6 +15,7 @@ struct planned_function {
 	uint64_t offset;
 	uint8_t purposes;
 	const char *doubt; /* why it is left alone; NULL if it is probed */
+	unsigned inlined;  /* the places where its code was copied, and no call is left to see */
 };
 
 struct plan {

@@ -131,3 +131,11 @@ def test_glob_that_never_comes_to_match_fails_the_run():
 def test_skipped_function_is_named():
     done = record("ma", "--functions", "libc.so*:str[lt]*[nl]", "--", build("probed"), "leaves", 1)
     assert "strlen in libc.so.6 is not probed" in done.stderr and "strlen in libc.so.6" in report()
+
+
+def test_a_partly_inlined_function_is_named():
+    record("ma", "--functions", "partly_inlined:price", "--functions", "partly_inlined:tax", "--",
+           build("partly_inlined"))
+    assert calls() == {"price": (500, 500), "tax": (500, 500)}
+    note, = (text for text in table("run.notes").column("text") if "also inlined" in text)
+    assert note.startswith("price in partly_inlined is also inlined in 1 place.")
