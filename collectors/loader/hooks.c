@@ -2,7 +2,6 @@
 #include "collectors/loader/hooks.h"
 
 #include "collectors/loader/choice.h"
-#include "collectors/loader/kernel_types.h"
 #include "collectors/loader/prefilter.h"
 #include "collectors/loader/roles.h"
 #include "formats/base/clock.h"
@@ -20,7 +19,6 @@
 
 struct hooks {
 	struct hooks_bpf *object;
-	struct kernel_types kernel_types;
 	struct prefilter prefilter;
 	struct program_choices chosen;
 	bool watches_unix_sockets, watches_uring;
@@ -60,14 +58,10 @@ static bool only_samples(const struct run_options *options)
 int hooks_open(const struct run_options *options, uint32_t command_pid, struct hooks **out, struct error *err)
 {
 	struct hooks *hooks = *out = xcalloc(1, sizeof *hooks);
-	size_t size;
-	const void *elf = hooks_bpf__elf_bytes(&size);
 
 	programs_quieten_libbpf();
-	hooks->kernel_types = kernel_types_open(elf, size, !only_samples(options));
 	hooks->bell = epoll_create1(EPOLL_CLOEXEC);
-	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = hooks->kernel_types.path);
-	hooks->object = hooks_bpf__open_opts(&opening);
+	hooks->object = hooks_bpf__open();
 	if (!hooks->object)
 		return explain_bpf_failure(err, -errno, "open the BPF programs");
 
@@ -358,7 +352,6 @@ void hooks_free(struct hooks *hooks)
 	ring_buffer__free(hooks->ring);
 	cleanup_close(&hooks->bell);
 	hooks_bpf__destroy(hooks->object);
-	kernel_types_clear(&hooks->kernel_types);
 	prefilter_clear(&hooks->prefilter);
 	free(hooks);
 }
