@@ -2,6 +2,7 @@
 #include "collectors/commands/arguments.h"
 #include "collectors/commands/commands.h"
 #include "collectors/commands/messages.h"
+#include "collectors/commands/top_finding.h"
 #include "collectors/top/terminal.h"
 #include "formats/base/clock.h"
 #include "formats/text/quantity.h"
@@ -29,12 +30,14 @@ struct top {
 	uint64_t missed;     /* the last volume whose file was not there */
 	const struct live_summary *summary;
 	struct live *shown; /* owns `summary`, if `live` does not */
+	struct top_finding finding;
 };
 
 static const char help[] =
 	"usage: txprof top [ID] [--interval DURATION] [--count N]\n\n"
-	"Shows a run live: rate, latency and CPU by action (rc), hot functions (ei), the mix of macros (ma), and\n"
-	"losses. Press q to leave; the run goes on. ID may be left out when there is one run.\n\n"
+	"Shows a run live: the last minute's leading finding, and rate, latency, CPU and errors by action (rc);\n"
+	"hot functions (ei); the mix of macros (ma); and losses. Press q to leave; the run goes on. ID may be left\n"
+	"out when there is one run.\n\n"
 	"  --interval DURATION  the time that each screen covers, from 1s (2s)\n"
 	"  --count N            leave after N screens (no limit on a terminal, else 1)\n\n"
 	"Examples:\n"
@@ -111,7 +114,8 @@ static int refresh(struct top *top, struct error *err)
 
 static void show(const struct top *top, bool full_screen)
 {
-	AUTO_FREE char *text = screen_compose(&top->state, top->summary, full_screen ? terminal_size() : PLAIN_SCREEN);
+	AUTO_FREE char *text = screen_compose(&top->state, top->summary, top->finding.sentence,
+					      full_screen ? terminal_size() : PLAIN_SCREEN);
 
 	if (full_screen)
 		terminal_draw(text);
@@ -145,6 +149,8 @@ static int watch(struct top *top, const struct top_options *options, bool full_s
 			return result;
 		wait_ns = result ? options->interval_ns : RETRY_NS;
 		shown += result;
+		if (result)
+			top_finding_refresh(&top->finding, &top->state, !full_screen);
 		if (result && !full_screen)
 			show(top, false);
 	}
@@ -185,6 +191,7 @@ int command_top(int argc, char **argv)
 
 	if (result > 0)
 		result = run_find(id, &top.place, &err) ?: run_top(&top, &options, &err);
+	top_finding_clear(&top.finding);
 	live_free(top.live);
 	live_free(top.shown);
 	cleanup_close(&top.place.folder);

@@ -11,7 +11,8 @@
 struct definition {
 	char *text;	 /* of a string or a module */
 	uint32_t parent; /* a stack's frame, a frame's module, a context's process */
-	uint32_t name;	 /* a frame's function, a process's program, a context's action */
+	uint32_t name; /* a frame's function, a process's program, a context's action, what an action's string reads as
+			*/
 };
 
 struct latency {
@@ -64,6 +65,9 @@ static void take_definition(struct live *live, const struct record *record)
 	case RECORD_NAME:
 		define(live, record->name.frame)->name = record->name.function;
 		break;
+	case RECORD_RENAME:
+		define(live, record->rename.action)->name = record->rename.name;
+		break;
 	case RECORD_STACK:
 		define(live, record->stack.id)->parent = record->stack.frame;
 		break;
@@ -109,9 +113,12 @@ static void take_entry(struct live *live, const struct record_entry *entry)
 {
 	struct definition context = look_up(live, entry->context);
 	const char *program = text_of(live, look_up(live, context.parent).name, "(unknown)");
+	const char *action = text_of(live, look_up(live, context.name).name ?: context.name, "(exit)");
+	/* A statement begins with its action, and says more. */
 	struct group *group =
-		count_in(&live->actions, text_of(live, context.name, "(exit)"), program, (double)entry->weight);
+		count_in(&live->actions, text_of(live, entry->statement, action), program, (double)entry->weight);
 
+	group->row.errors += entry->flags & ENTRY_FAILED ? (double)entry->weight : 0;
 	group->row.cpu_ns += (double)entry->cpu_ns * (double)entry->weight;
 	*vec_add(&group->latencies) = (struct latency){entry->elapsed_ns, entry->weight};
 }
@@ -128,6 +135,7 @@ static void take_event(struct live *live, const struct record *record)
 {
 	struct live_summary *summary = &live->summary;
 
+	doubts_take(&summary->doubts, record);
 	switch (record->type) {
 	case RECORD_TICK:
 		summary->span_ns += record->tick.span_ns;

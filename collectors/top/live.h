@@ -3,6 +3,7 @@
 
 #include "formats/base/error.h"
 #include "formats/base/memory.h"
+#include "formats/tape/accuracy.h"
 
 #include <stdint.h>
 
@@ -11,7 +12,7 @@ struct live;
 struct live_row {
 	const char *name, *detail; /* a function and its module; an action and its program; a macro and "" */
 	double amount;		   /* CPU seconds for a function; a count for the others */
-	double errors;		   /* of a macro */
+	double errors;		   /* of a macro or an action */
 	double cpu_ns;		   /* of all an action's entries */
 	uint64_t p50_ns, p99_ns;
 };
@@ -26,6 +27,7 @@ struct live_summary {
 	uint64_t span_ns; /* 0 if the stretch had no tick */
 	uint64_t collector_cpu_ns, probes_cpu_ns;
 	struct live_table actions, functions, macros, losses;
+	struct doubts doubts;
 };
 
 struct live *live_new(void);

@@ -13,7 +13,10 @@
 
 #define MOST_COLUMNS 200
 #define LINE_SIZE 2048
-#define DETAIL_COLUMNS 18
+#define DETAIL_COLUMNS 16
+#define FINDING_LINES 4
+/* Actions get this many lines for each that another table gets. */
+#define ACTIONS_SHARE 3
 
 struct screen {
 	FILE *out;
@@ -26,6 +29,8 @@ struct section {
 	const char *heading, *detail, *name;
 	void (*figures)(char *text, size_t size, const struct section *section, const struct live_row *row,
 			double seconds);
+	const char *mark; /* before a rate that is not exact */
+	unsigned share;
 	size_t shown;
 };
 
@@ -77,27 +82,35 @@ static double percent_of_cpu(double cpu_ns, double seconds)
 	return 100 * cpu_ns / NS_PER_SECOND / seconds;
 }
 
+static struct short_text spell_rate(const struct section *section, double rate)
+{
+	struct short_text spelled;
+
+	snprintf(spelled.text, sizeof spelled.text, "%s%.1f", section->mark, rate);
+	return spelled;
+}
+
 static void action_figures(char *text, size_t size, const struct section *section, const struct live_row *row,
 			   double seconds)
 {
-	(void)section;
-	snprintf(text, size, "%10.1f %8s %8s %8s %6.1f", row->amount / seconds, format_duration(row->p50_ns).text,
-		 format_duration(row->p99_ns).text,
+	snprintf(text, size, "%10s %8s %8s %8s %6.1f %7.1f", spell_rate(section, row->amount / seconds).text,
+		 format_duration(row->p50_ns).text, format_duration(row->p99_ns).text,
 		 format_duration(row->amount > 0 ? (uint64_t)(row->cpu_ns / row->amount) : 0).text,
-		 percent_of_cpu(row->cpu_ns, seconds));
+		 percent_of_cpu(row->cpu_ns, seconds), row->amount > 0 ? 100 * row->errors / row->amount : 0);
 }
 
 static void function_figures(char *text, size_t size, const struct section *section, const struct live_row *row,
 			     double seconds)
 {
-	snprintf(text, size, "%10.1f %8.1f", 100 * row->amount / section->table->total, 100 * row->amount / seconds);
+	snprintf(text, size, "%10.1f %8s", 100 * row->amount / section->table->total,
+		 spell_rate(section, 100 * row->amount / seconds).text);
 }
 
 static void macro_figures(char *text, size_t size, const struct section *section, const struct live_row *row,
 			  double seconds)
 {
-	snprintf(text, size, "%10.1f %8.1f %8.1f", row->amount / seconds, 100 * row->amount / section->table->total,
-		 row->errors / seconds);
+	snprintf(text, size, "%10s %8.1f %8.1f", spell_rate(section, row->amount / seconds).text,
+		 100 * row->amount / section->table->total, row->errors / seconds);
 }
 
 static void loss_figures(char *text, size_t size, const struct section *section, const struct live_row *row,
@@ -132,15 +145,17 @@ static void put_section(struct screen *screen, const struct section *section)
 	}
 }
 
-/* Deals the lines out one at a time; a table's first row costs three, with the gap and the heading. */
+/* Deals the lines out in rounds; a table's first row costs three, with the gap and the heading. */
 static void share_lines(struct section *sections, size_t count, unsigned lines)
 {
 	for (bool dealt = true; dealt;) {
 		dealt = false;
 		for (struct section *section = sections; section < sections + count; section++) {
-			unsigned cost = section->shown ? 1 : 3;
+			for (unsigned turns = section->shown ? section->share : 1; turns; turns--) {
+				unsigned cost = section->shown ? 1 : 3;
 
-			if (section->shown < section->table->rows.count && cost <= lines) {
+				if (section->shown == section->table->rows.count || cost > lines)
+					break;
 				section->shown++;
 				lines -= cost;
 				dealt = true;
@@ -149,14 +164,21 @@ static void share_lines(struct section *sections, size_t count, unsigned lines)
 	}
 }
 
+static const char *mark_of(const struct live_summary *summary, enum measured measure)
+{
+	return accuracy_mark(doubts_accuracy(&summary->doubts, measure));
+}
+
 static void put_tables(struct screen *screen, const struct live_summary *summary)
 {
 	struct section sections[] = {
-		{&summary->losses, "    LOST/S", "ANALYSIS", "CAUSE", loss_figures, 0},
-		{&summary->actions, " ENTRIES/S      P50      P99 CPU EACH   %CPU", "PROGRAM", "ACTION", action_figures,
-		 0},
-		{&summary->functions, "  %SAMPLES     %CPU", "MODULE", "FUNCTION", function_figures, 0},
-		{&summary->macros, "   CALLS/S   %CALLS ERRORS/S", NULL, "MACRO", macro_figures, 0},
+		{&summary->losses, "    LOST/S", "ANALYSIS", "CAUSE", loss_figures, "", 1, 0},
+		{&summary->actions, " ENTRIES/S      P50      P99 CPU EACH   %CPU %FAILED", "PROGRAM", "ACTION",
+		 action_figures, mark_of(summary, MEASURE_ENTRIES), ACTIONS_SHARE, 0},
+		{&summary->functions, "  %SAMPLES     %CPU", "MODULE", "FUNCTION", function_figures,
+		 mark_of(summary, MEASURE_SAMPLES), 1, 0},
+		{&summary->macros, "   CALLS/S   %CALLS ERRORS/S", NULL, "MACRO", macro_figures,
+		 mark_of(summary, MEASURE_MACROS), 1, 0},
 	};
 	size_t rows = 0;
 
@@ -183,7 +205,24 @@ static void put_costs(struct screen *screen, const struct run_state *state, cons
 		 state->thinned);
 }
 
-char *screen_compose(const struct run_state *state, const struct live_summary *summary, struct screen_size size)
+/* Breaks it between words. The last line takes all the rest, and is cut if it must be. */
+static void put_finding(struct screen *screen, const char *finding)
+{
+	put_line(screen, "%s", "");
+	for (unsigned line = 1; *finding; line++) {
+		size_t length = strlen(finding);
+		const char *gap = length > screen->columns && line < FINDING_LINES
+					  ? memrchr(finding, ' ', screen->columns)
+					  : NULL;
+
+		length = gap ? (size_t)(gap - finding) : length;
+		put_line(screen, "%.*s", (int)length, finding);
+		finding += length + (gap != NULL);
+	}
+}
+
+char *screen_compose(const struct run_state *state, const struct live_summary *summary, const char *finding,
+		     struct screen_size size)
 {
 	char *text = NULL;
 	size_t length;
@@ -197,6 +236,8 @@ char *screen_compose(const struct run_state *state, const struct live_summary *s
 		 format_size(state->volume_bytes).text, state->tape);
 	if (summary) {
 		put_costs(&screen, state, summary);
+		if (finding)
+			put_finding(&screen, finding);
 		put_tables(&screen, summary);
 	} else {
 		put_line(&screen, "waiting for the first figures");

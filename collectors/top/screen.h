@@ -10,6 +10,7 @@ struct screen_size {
 
 /*
  * Returns lines of text that fit `size`, each ended by a newline; the caller frees them. `summary` is NULL before the
- * first stretch is in.
+ * first stretch is in, and `finding` is NULL if there is none.
  */
-char *screen_compose(const struct run_state *state, const struct live_summary *summary, struct screen_size size);
+char *screen_compose(const struct run_state *state, const struct live_summary *summary, const char *finding,
+		     struct screen_size size);

@@ -44,6 +44,30 @@ TEST(a_stretch_counts_only_its_own_entries_by_their_weights)
 	scratch_leave();
 }
 
+TEST(an_action_shows_under_its_latest_name_with_its_errors)
+{
+	const struct live_summary *summary = NULL;
+	struct live *live = live_new();
+	struct error err;
+
+	scratch_enter();
+	struct tape_writer *writer = begin_tape("t.rta", false, 0);
+	const struct record_context context = {.action = tape_string(writer, "[path 1]")};
+	tape_write(writer, RECORD_RENAME, &(struct record_rename){context.action, tape_string(writer, "GET /...")});
+	tape_write(writer, RECORD_RENAME, &(struct record_rename){context.action, tape_string(writer, "GET /buy")});
+	tape_write(writer, RECORD_ENTRY,
+		   &(struct record_entry){.context = tape_define(writer, RECORD_CONTEXT, &context, NULL),
+					  .weight = 25,
+					  .flags = ENTRY_FAILED});
+	write_second(writer, "[path 1]", 1);
+	finish_tape(writer);
+	CU_ASSERT_EQUAL_FATAL(live_read(live, "t.rta", 0, UINT64_MAX, &summary, &err), 0);
+	CU_ASSERT_FATAL(summary->actions.rows.count == 1);
+	CU_ASSERT(!strcmp(summary->actions.rows.items->name, "GET /buy") && summary->actions.rows.items->errors == 25);
+	live_free(live);
+	scratch_leave();
+}
+
 TEST(a_screen_fits_any_size_and_names_cannot_drive_the_terminal)
 {
 	const struct live_summary *summary = NULL;
@@ -57,7 +81,9 @@ TEST(a_screen_fits_any_size_and_names_cannot_drive_the_terminal)
 	CU_ASSERT_EQUAL_FATAL(live_read(live, "t.rta", 0, UINT64_MAX, &summary, &err), 0);
 
 	for (struct screen_size size = {1, 1}; size.columns < 300; size.columns += 7, size.lines++) {
-		AUTO_FREE char *text = screen_compose(&(struct run_state){0}, summary, size);
+		AUTO_FREE char *text =
+			screen_compose(&(struct run_state){0}, summary,
+				       "\033[2J slow, for a reason that takes a few words to tell", size);
 		unsigned lines = 0;
 
 		for (const char *line = text; *line; line += strcspn(line, "\n") + 1, lines++)
