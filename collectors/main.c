@@ -12,6 +12,7 @@ static const struct {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{"why", "watch a server for ten seconds, and say why its slow requests are slow", command_why},
 	{"run", "collect in the foreground", command_run},
 	{"start", "collect in the background", command_start},
 	{"status", "show the runs, their tapes and their cost", command_status},
@@ -28,6 +29,7 @@ static void print_help(void)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
 	puts("\n'txprof COMMAND --help' explains each. For example:\n"
+	     "  sudo txprof why --port 443\n"
 	     "  sudo txprof run ei,rc --program nginx -t 30s && txreport txprof.rta");
 }
 

@@ -17,6 +17,7 @@ _txprof_offer_selection() {
 	--owner) _txprof_offer -u ;;
 	--pid) _txprof_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	--program) _txprof_offer -c ;;
+	--port) _txprof_offer -W "$("${COMP_WORDS[0]}" why 2>/dev/null | grep -oE -- '--port [0-9]+' | cut -d' ' -f2)" ;;
 	*) return 1 ;;
 	esac
 }

@@ -31,8 +31,8 @@ struct collector {
 
 void print_run_help(const char *usage, const char *examples)
 {
-	printf("%s\nAnalyses, with commas between them:\n%s\nSelection:\n%s\nOptions:\n%s\nExamples:\n%s", usage,
-	       analyses_help, selection_help, options_help, examples);
+	printf("%s\nAnalyses, with commas between them:\n%s\nSelection:\n%s%s%s\nOptions:\n%s\nExamples:\n%s", usage,
+	       analyses_help, port_help, follow_help, selection_help, options_help, examples);
 }
 
 static void say_text(const char *message)
@@ -142,10 +142,10 @@ static int print_ending(struct collector *collector, const struct error *failure
 
 	AUTO_FREE char *volumes = service_volumes(&collector->service, collector->options->tape);
 	snprintf(state->volumes, sizeof state->volumes, "%s", volumes);
-	if (failure)
-		say("the run has stopped; what it wrote still reports: txreport %s", volumes);
-	else
+	if (!failure)
 		say_outcome(state);
+	else if (state->volume > 1 || access(collector->options->tape, F_OK) == 0)
+		say("the run has stopped; what it wrote still reports: txreport %s", volumes);
 	return status;
 }
 
@@ -173,4 +173,13 @@ int collect(const struct run_options *options, struct targets *targets, const st
 	service_clear(&collector.service);
 	cleanup_close(&collector.signals);
 	return status;
+}
+
+int finish_command(struct targets *targets, int failure)
+{
+	const int status = targets_command_status(targets);
+
+	if (targets_command_is_running(targets))
+		say("the command is still running, as process %u", targets_command_pid(targets));
+	return failure ?: status < 0 ? STATUS_DONE : status;
 }

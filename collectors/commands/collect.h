@@ -1,4 +1,4 @@
-/* What `run` and `start` share: a run from its options to its closed tape. */
+/* What `run`, `start` and `why` share: a run from its options to its closed tape. */
 #pragma once
 
 #include "collectors/session/targets.h"
@@ -13,6 +13,9 @@ struct background {
 
 /* Collects until something ends the run, and prints how it went. Returns the exit status. */
 int collect(const struct run_options *options, struct targets *targets, const struct background *background);
+
+/* Says if COMMAND is still running. Returns the exit status: `failure` if that is not 0, else COMMAND's. */
+int finish_command(struct targets *targets, int failure);
 
 /* The help of a command that takes a run's options. */
 void print_run_help(const char *usage, const char *examples);

@@ -3,6 +3,7 @@
 
 #define PROGRAM "txprof"
 
+int command_why(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_start(int argc, char **argv);
 int command_status(int argc, char **argv);

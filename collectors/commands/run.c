@@ -1,7 +1,7 @@
 /* txprof run: collects in the foreground. */
 #include "collectors/commands/collect.h"
 #include "collectors/commands/commands.h"
-#include "collectors/commands/messages.h"
+#include "collectors/follow/servers.h"
 
 #define DEFAULT_RATE 1000
 
@@ -14,16 +14,6 @@ static const char examples[] =
 	"  sudo txprof run ma -- tar cf /tmp/doc.tar docs  which line makes the most system calls?\n"
 	"  sudo txprof run ea --pid 1234 --action 'POST *' --entries 3\n";
 
-static int run(const struct run_options *options, struct targets *targets)
-{
-	const int failure = collect(options, targets, NULL);
-	const int status = targets_command_status(targets);
-
-	if (targets_command_is_running(targets))
-		say("the command is still running, as process %u", targets_command_pid(targets));
-	return failure ?: status < 0 ? STATUS_DONE : status;
-}
-
 int command_run(int argc, char **argv)
 {
 	struct run_options options = {.tape = DEFAULT_TAPE, .rate = DEFAULT_RATE};
@@ -33,10 +23,10 @@ int command_run(int argc, char **argv)
 
 	if (!result && options.help)
 		print_run_help(usage, examples);
-	else if (result || targets_open(&options, &targets, &err))
+	else if (result || servers_select(&options, &err) || targets_open(&options, &targets, &err))
 		status = error_print(&err, PROGRAM);
 	else
-		status = run(&options, targets);
+		status = finish_command(targets, collect(&options, targets, NULL));
 	targets_free(targets);
 	run_options_clear(&options);
 	return status;

@@ -2,6 +2,7 @@
 #include "collectors/commands/collect.h"
 #include "collectors/commands/commands.h"
 #include "collectors/commands/messages.h"
+#include "collectors/follow/servers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +48,7 @@ static int be_collector(struct run_options *options, int ready)
 	/* Others' pipes and locks must not be held for the length of the run. */
 	dup2(ready, READY_FD);
 	closefrom(READY_FD + 1);
-	if (targets_open(options, &targets, &err))
+	if (servers_select(options, &err) || targets_open(options, &targets, &err))
 		status = error_print(&err, PROGRAM);
 	else
 		status = collect(options, targets, &(struct background){detach, options});

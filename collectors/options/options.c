@@ -21,9 +21,10 @@ const char analyses_help[] =
 	"  rc   what each request or process costs: time by cause, calls, file I/O and memory\n"
 	"  pr   which pages and globals are ever touched\n";
 
+const char port_help[] = "  --port N             the processes that listen on this TCP port, and their descendants\n";
+const char follow_help[] = "  --follow             rc: also each local server that the selected processes call\n";
+
 const char options_help[] =
-	"  --port N             select the processes that listen on this TCP port, and their descendants\n"
-	"  --follow             also select each local process that the selected ones send requests to\n"
 	"  -o, --output TAPE    the tape to write (txprof.rta)\n"
 	"  --force              replace TAPE if it exists\n"
 	"  -t, --time DURATION  stop after this long, such as 30, 3.5s or 2m\n"

@@ -26,6 +26,7 @@ struct run_options {
 	char **command; /* points into argv; NULL if there is none */
 	VEC(uint16_t) ports;
 	bool follow;
+	bool may_select_nothing; /* the command has a use for that */
 	uint64_t duration_ns;
 
 	const char *tape;
@@ -42,15 +43,15 @@ struct run_options {
 	text_list functions;		  /* EA and MA */
 	bool tls;
 	bool tls_optional; /* with `tls`: it is no fault if no process has a TLS library */
-	bool light; /* no hook on system calls */
+	bool light;	   /* no hook on system calls */
 	struct routes routes;
 	VEC(struct address_range) ranges; /* PR */
 	text_list symbols;
 	bool heat, who;
 };
 
-/* The lines of --help that explain the analyses, and those that explain the options. */
-extern const char analyses_help[], options_help[];
+/* The lines of --help that explain the analyses, the two selection options that only txprof has, and the rest. */
+extern const char analyses_help[], port_help[], follow_help[], options_help[];
 
 /* Parses the words after the command's own name, argv[0], into options that hold the command's defaults. */
 int run_options_parse(struct run_options *options, int argc, char **argv, struct error *err);
@@ -58,6 +59,14 @@ int run_options_parse(struct run_options *options, int argc, char **argv, struct
 static inline bool runs(const struct run_options *options, enum analysis_id analysis)
 {
 	return options->analyses & 1U << analysis;
+}
+
+static inline bool selects_processes(const struct run_options *options)
+{
+	const struct selection *selection = &options->selection;
+
+	return options->command || options->ports.count || selection->all || selection->pids.count ||
+	       selection->programs.count || selection->owners.count || selection->cgroups.count;
 }
 
 void run_options_clear(struct run_options *options);

@@ -13,6 +13,7 @@ static int check_heeded(const struct run_options *options, bool rate_given, stru
 		{"--rate", rate_given, runs(options, ANALYSIS_EI), "ei"},
 		{"--sample", options->sample, ma || runs(options, ANALYSIS_RC), "ma or rc"},
 		{"--light", options->light, runs(options, ANALYSIS_EI) || runs(options, ANALYSIS_RC), "ei or rc"},
+		{"--follow", options->follow, runs(options, ANALYSIS_RC), "rc"},
 		{"--latency", options->latency, ma, "ma"},
 		{"--functions", options->functions.count, ea || ma, "ea or ma"},
 		{"--entries", options->entries, ea, "ea"},
@@ -41,8 +42,7 @@ static int check_selection(const struct run_options *options, struct error *err)
 	if (options->command && !options->command[0])
 		return error_remedy(err, error_usage(err, "there is no command after --"),
 				    "name one: txprof run ei -- COMMAND");
-	if (!options->command && !selection->all && !options->ports.count && !selection->pids.count &&
-	    !selection->programs.count && !selection->owners.count && !selection->cgroups.count)
+	if (!selects_processes(options) && !options->may_select_nothing)
 		return error_remedy(err, error_usage(err, "no process is selected"),
 				    "give --pid, --port, --program, --owner, --cgroup or --all, or a command after --");
 	if (selection->any_function)
