@@ -47,6 +47,7 @@ static __always_inline __u64 user_word(__u64 address)
 /* The words that a runtime appends to the snapshot being taken. */
 struct runtime_words {
 	__u64 count;
+	__u64 gap_start, gap_end; /* may be set to a large part of the thread's stack that holds no native frame */
 	__u64 scratch[RUNTIME_SCRATCH_WORDS]; /* the runtime's to use meanwhile, as the BPF stack is nearly full */
 	__u64 items[SNAPSHOT_MAX_WORDS];
 };

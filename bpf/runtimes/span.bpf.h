@@ -15,7 +15,8 @@ struct stack_range {
 	__u32 bytes;
 };
 
-/* The second range is the stack that a handler on an alternate stack interrupted, or that Go's runtime left. */
+/* The second range is the stack that a handler on an alternate stack interrupted, or that Go's runtime left; or it is
+ * what lies beyond a gap. */
 struct stack_span {
 	struct stack_range first, second;
 	__u64 parked_sp, parked_ip;

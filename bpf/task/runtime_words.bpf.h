@@ -3,7 +3,9 @@
 
 #include "bpf/runtimes/hotspot/frames.bpf.h"
 #include "bpf/runtimes/node/frames.bpf.h"
+#include "bpf/runtimes/php/frames.bpf.h"
 #include "bpf/runtimes/python/frames.bpf.h"
+#include "bpf/runtimes/ruby/frames.bpf.h"
 #include "bpf/runtimes/span.bpf.h"
 
 /* A sample can interrupt another hook on the same CPU, so they take buffers in turn. */
@@ -38,14 +40,30 @@ static __always_inline void gather_words(struct stack_span *span, struct task_st
 	span->ticket = __sync_fetch_and_add(&buffer->tickets, 1);
 	if (!(buffer = word_buffer_for(span->ticket)))
 		return;
-	buffer->words.count = 0;
+	buffer->words.count = buffer->words.gap_start = 0;
 	if (given->runtime == RUNTIME_PYTHON)
 		python_copy_words(&buffer->words, given);
 	else if (given->runtime == RUNTIME_HOTSPOT)
 		hotspot_copy_words(&buffer->words, given);
 	else if (given->runtime == RUNTIME_NODE)
 		node_copy_words(&buffer->words, given);
+	else if (given->runtime == RUNTIME_PHP)
+		php_copy_words(&buffer->words, given);
+	else if (given->runtime == RUNTIME_RUBY)
+		ruby_copy_words(&buffer->words, given);
 	span->words = buffer->words.count;
+}
+
+/* Makes the span two ranges, if the runtime has told of a gap in the `above` bytes of stack from `sp` up. */
+static __always_inline void skip_gap(struct stack_span *span, __u64 sp, __u64 above, __u64 limit)
+{
+	const struct word_buffer *buffer = span->words ? word_buffer_for(span->ticket) : NULL;
+
+	if (!buffer || above > LARGEST_STACK || buffer->words.gap_start - sp >= above ||
+	    buffer->words.gap_end - sp >= above)
+		return;
+	choose_range(&span->first, sp, buffer->words.gap_start - sp, limit);
+	choose_range(&span->second, buffer->words.gap_end, sp + above - buffer->words.gap_end, limit);
 }
 
 /* Returns how many it wrote: none if this hook was preempted for so long that another took its buffer. */

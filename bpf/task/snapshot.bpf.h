@@ -18,6 +18,7 @@ GLOBAL choose_span(struct stack_span *span, __u64 limit)
 	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
 		if (!choose_go_span(task, span, sp, limit))
 			choose_range(&span->first, sp, bytes_above(task, sp), limit);
+		skip_gap(span, sp, bytes_above(task, sp), limit);
 		return 0;
 	}
 	choose_range(&span->first, sp, alternate_top - sp, limit);

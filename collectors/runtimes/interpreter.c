@@ -36,7 +36,8 @@ struct code_range exported_function(const struct runtime_file *file, const char 
 	return range;
 }
 
-void text_to_utf8(const void *bytes, size_t size, unsigned width, char *to)
+/* `to` has TEXT_ROOM. */
+static void text_to_utf8(const void *bytes, size_t size, unsigned width, char *to)
 {
 	static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
 	const size_t step = width == 2 || width == 4 ? width : 1;
@@ -52,6 +53,25 @@ void text_to_utf8(const void *bytes, size_t size, unsigned width, char *to)
 			*to++ = (char)(0x80 | (point >> 6 * more & 0x3f));
 	}
 	*to = '\0';
+}
+
+bool interpreter_has_text(const struct interpreter *interpreter, struct target *target, uint64_t address,
+			  const char *expected)
+{
+	struct raw_text text;
+	char found[TEXT_ROOM];
+
+	if (!interpreter->read_text(interpreter, target, address, &text))
+		return false;
+	text_to_utf8(text.bytes, text.size, text.width, found);
+	return strcmp(found, expected) == 0;
+}
+
+bool is_launcher(const struct named_call *call)
+{
+	const char *folder = strstr(call->file, "/bin/");
+
+	return folder && !strpbrk(folder + strlen("/bin/"), "/.") && call->function[0] == '<';
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -181,33 +201,43 @@ static size_t other_place(const struct reading *reading)
 	return place;
 }
 
-static void put_activity(struct reading *reading, size_t place)
+static bool shows_activity(const struct reading *reading, size_t place, enum activity *activity)
 {
-	struct runtime_stack *stack = reading->stack;
+	const struct native_frame *native = reading->stack->native;
+	const struct interpreter *interpreter = reading->interpreter;
 
-	if (reading->words[0] & SCRIPT_WAITS_FOR_GIL)
-		stack_put(stack, place, activity_frame(ACTIVITY_GIL));
+	*activity = reading->words[0] & SCRIPT_WAITS_FOR_GIL ? ACTIVITY_GIL : ACTIVITY_GARBAGE_COLLECTION;
 	/* A collection can run finalizers, and then let other threads run. The loop's own time is never its work. */
-	else if (reading->words[0] & SCRIPT_COLLECTS_GARBAGE && place)
-		stack_put(stack, place, activity_frame(ACTIVITY_GARBAGE_COLLECTION));
-	for (size_t i = 0; !stack->placed.count && i < place; i++)
-		for (size_t n = 0; n < INTERPRETER_ACTIVITIES; n++)
-			if (is_within(reading, &stack->native[i], reading->interpreter->activities[n].function))
-				stack_put(stack, place, activity_frame(reading->interpreter->activities[n].activity));
+	if (reading->words[0] & SCRIPT_WAITS_FOR_GIL ||
+	    (reading->words[0] & SCRIPT_COLLECTS_GARBAGE && !native[0].hidden))
+		return true;
+	for (size_t i = 0; i < place; i++) {
+		for (size_t n = 0; n < INTERPRETER_ACTIVITIES; n++) {
+			*activity = interpreter->activities[n].activity;
+			if (is_within(reading, &native[i], interpreter->activities[n].function))
+				return true;
+		}
+	}
+	return false;
 }
 
 static void put_waiting(struct reading *reading, size_t loop)
 {
 	struct runtime_stack *stack = reading->stack;
 	const size_t place = loop < stack->count ? loop : other_place(reading);
+	enum activity activity;
 
-	if (!reading->has_put)
-		put_activity(reading, place);
+	if (loop < stack->count && reading->waiting_count) {
+		stack->native[loop].hidden = stack->native[loop].in_runtime;
+		if (reading->interpreter->loop_calls_core && loop > reading->next_native)
+			stack->native[loop - 1].hidden = stack->native[loop - 1].in_runtime;
+	}
+	/* With no frame to go by, any native frame may show an activity. */
+	if (!reading->has_put && shows_activity(reading, reading->waiting_count ? place : stack->count, &activity))
+		stack_put(stack, place, activity_frame(activity));
 	reading->has_put = true;
 	for (size_t i = 0; i < reading->waiting_count; i++)
 		stack_put(stack, place, reading->waiting[i]);
-	if (loop < stack->count)
-		stack->native[loop].hidden = reading->waiting_count && stack->native[loop].in_runtime;
 	reading->next_native = place + (loop < stack->count);
 	reading->waiting_count = 0;
 }
@@ -316,7 +346,8 @@ void interpreter_merge(void *state, struct runtime_stack *stack)
 	}
 }
 
-void interpreter_clear(struct interpreter *interpreter)
+void interpreter_free(void *facts)
 {
-	map_clear(&interpreter->named);
+	map_clear(&((struct interpreter *)facts)->named);
+	free(facts);
 }

@@ -4,6 +4,8 @@
 #include "bpf/abi/script_records.h"
 #include "collectors/runtimes/runtime.h"
 
+#include <string.h>
+
 #define TEXT_ROOM (2 * SCRIPT_TEXT_BYTES + 1) /* for a record's text in UTF-8 */
 
 struct raw_text {
@@ -35,6 +37,7 @@ struct interpreter {
 	const struct script_frame *(*name)(struct interpreter *interpreter, struct target *target,
 					   const struct named_call *call, bool *lasting);
 	struct code_range loop; /* the function that SCRIPT_LOOP stands for */
+	bool loop_calls_core;	/* the instructions are run by a function that it calls, which is hidden with it */
 	struct {
 		struct code_range function;
 		enum activity activity;
@@ -57,7 +60,17 @@ void interpreter_merge(void *state, struct runtime_stack *stack);
 /* Empty if the file does not export the function. */
 struct code_range exported_function(const struct runtime_file *file, const char *name);
 
-/* `to` has TEXT_ROOM. */
-void text_to_utf8(const void *bytes, size_t size, unsigned width, char *to);
+/* Whether the string at `address` reads as `expected`, a text of a call. */
+bool interpreter_has_text(const struct interpreter *interpreter, struct target *target, uint64_t address,
+			  const char *expected);
 
-void interpreter_clear(struct interpreter *interpreter);
+/* Whether the call is of the few lines that start an installed program, such as bin/gunicorn. */
+bool is_launcher(const struct named_call *call);
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* A runtime's `forget`, or the end of it. */
+void interpreter_free(void *facts);

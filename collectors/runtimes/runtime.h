@@ -73,7 +73,7 @@ struct runtime {
 	void (*merge)(void *state, struct runtime_stack *stack);
 };
 
-extern const struct runtime python_runtime, hotspot_runtime, node_runtime, go_runtime;
+extern const struct runtime python_runtime, hotspot_runtime, node_runtime, go_runtime, php_runtime, ruby_runtime;
 
 /* The runtime whose file this is, with its facts; or NULL. */
 const struct runtime *runtimes_recognise(struct runtime_file *file, void **facts);

@@ -3,7 +3,9 @@
 
 #include <string.h>
 
-static const struct runtime *const runtimes[] = {&python_runtime, &hotspot_runtime, &node_runtime, &go_runtime};
+static const struct runtime *const runtimes[] = {
+	&python_runtime, &hotspot_runtime, &node_runtime, &go_runtime, &php_runtime, &ruby_runtime,
+};
 
 const struct runtime *runtimes_recognise(struct runtime_file *file, void **facts)
 {

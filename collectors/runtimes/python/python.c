@@ -24,11 +24,6 @@ struct line_table {
 	uint8_t bytes[];
 };
 
-static bool begins(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* In the standard library's folder, such as /usr/lib/python3.11, or one that packages are installed in. */
 static bool is_installed(const char *path)
 {
@@ -40,14 +35,6 @@ static bool is_installed(const char *path)
 			return true;
 	}
 	return strstr(path, "/site-packages/") || strstr(path, "/dist-packages/");
-}
-
-/* The few lines that start an installed program, such as bin/gunicorn. */
-static bool is_launcher(const struct named_call *call)
-{
-	const char *folder = strstr(call->file, "/bin/");
-
-	return folder && !strpbrk(folder + strlen("/bin/"), "/.") && strcmp(call->function, "<module>") == 0;
 }
 
 static bool read_text(const struct interpreter *interpreter, struct target *target, uint64_t address,
@@ -66,17 +53,6 @@ static bool read_text(const struct interpreter *interpreter, struct target *targ
 	return target_read(target, address + offset, text->bytes, text->size);
 }
 
-static bool has_text(const struct python *python, struct target *target, uint64_t address, const char *expected)
-{
-	struct raw_text text;
-	char found[TEXT_ROOM];
-
-	if (!read_text(&python->interpreter, target, address, &text))
-		return false;
-	text_to_utf8(text.bytes, text.size, text.width, found);
-	return strcmp(found, expected) == 0;
-}
-
 /* Returns the address of the table of lines, if the object at the call's address is still its code; else 0. */
 static uint64_t find_table(const struct python *python, struct target *target, const struct named_call *call)
 {
@@ -88,8 +64,10 @@ static uint64_t find_table(const struct python *python, struct target *target, c
 		return 0;
 	memcpy(&first_line, (const char *)code + layout->code_first_line, sizeof first_line);
 	return first_line == call->record.line &&
-			       has_text(python, target, code[layout->code_name / 8], call->function) &&
-			       has_text(python, target, code[layout->code_file / 8], call->file)
+			       interpreter_has_text(&python->interpreter, target, code[layout->code_name / 8],
+						    call->function) &&
+			       interpreter_has_text(&python->interpreter, target, code[layout->code_file / 8],
+						    call->file)
 		       ? code[layout->code_lines / 8]
 		       : 0;
 }
@@ -153,16 +131,16 @@ static const struct script_frame *name(struct interpreter *interpreter, struct t
 			.line = table ? python_line(python->version.settings.layout.minor, table->bytes, table->size,
 						    call->record.line, (int32_t)call->record.position)
 				      : 0,
-			.library = is_installed(call->file) || begins(call->file, "<frozen ") || is_launcher(call),
+			.library = is_installed(call->file) || has_prefix(call->file, "<frozen ") || is_launcher(call),
 		});
 }
 
 static void *recognise(struct runtime_file *file)
 {
-	const bool has_its_name = begins(file->name, "python") || begins(file->name, "libpython");
+	const bool has_its_name = has_prefix(file->name, "python") || has_prefix(file->name, "libpython");
 	uint64_t runtime;
 
-	if (!file->is_program && is_installed(file->path))
+	if (file->is_program ? has_its_name : is_installed(file->path))
 		file->is_runtime_code = true;
 	if (!has_its_name && !file->is_program)
 		return NULL;
@@ -183,9 +161,8 @@ static void forget(void *facts)
 {
 	struct python *python = facts;
 
-	interpreter_clear(&python->interpreter);
 	map_clear(&python->tables);
-	free(python);
+	interpreter_free(python);
 }
 
 static enum attach_result attach(void *facts, struct target *target, void **state)

@@ -1,0 +1,149 @@
+/* Copies the current thread's Ruby frames, and says whether it collects garbage or waits for the interpreter's lock. */
+#pragma once
+
+#include "bpf/abi/ruby.h"
+#include "bpf/runtimes/script.bpf.h"
+
+/* glibc's vector of each module's thread-local block. */
+#define GLIBC_TLS_VECTOR 8
+#define GLIBC_TLS_ENTRY_BYTES 16
+
+/* In an execution context. Its frames are an array at the top of its stack, the innermost lowest. */
+#define RUBY_CONTEXT_STACK 0
+#define RUBY_CONTEXT_STACK_WORDS 8
+#define RUBY_CONTEXT_FRAME 16
+#define RUBY_CONTEXT_THREAD 48
+
+#define RUBY_FRAME_INSTRUCTION 0
+#define RUBY_FRAME_SEQUENCE 16
+#define RUBY_FRAME_ENVIRONMENT 32
+#define RUBY_SEQUENCE_BODY 16
+
+/* In the word that a frame's environment points at. */
+#define RUBY_BEGINS_LOOP 0x20
+#define RUBY_C_FRAME 0x80
+#define RUBY_KIND_MASK 0x7fff0001
+#define RUBY_KIND_DUMMY 0x79990001
+
+/* In 3.1, a thread waits on one condition variable both for the lock and, with a way to be woken set, to sleep. */
+#define RUBY_3_1_THREAD_RACTOR 24
+#define RUBY_3_1_THREAD_CONDITION 120
+#define RUBY_3_1_THREAD_WAKER 248
+#define RUBY_3_1_RACTOR_LOCK 336
+#define RUBY_3_1_LOCK_BYTES 184
+#define CONDITION_BYTES 48
+
+/* In script_walk's `own`. */
+enum {
+	RUBY_FRAMES_END,
+	RUBY_INSTRUCTION,
+	RUBY_FLAGS,
+};
+
+static __always_inline const struct ruby_settings *ruby_settings_of(const struct script_loop *loop)
+{
+	return (const struct ruby_settings *)loop->given->own;
+}
+
+static __always_inline __u64 ruby_context(const struct ruby_settings *ruby)
+{
+	__u64 block = bpf_get_current_task_btf()->thread.fsbase;
+
+	if (ruby->tls_index)
+		block = user_word(user_word(block + GLIBC_TLS_VECTOR) +
+				  user_word(ruby->tls_index) * GLIBC_TLS_ENTRY_BYTES) +
+			user_word(ruby->tls_index + sizeof(__u64));
+	return user_word(block + ruby->tls_offset);
+}
+
+static __always_inline bool ruby_waits_for_lock(__u64 thread, __u64 futex)
+{
+	if (futex - thread - RUBY_3_1_THREAD_CONDITION < CONDITION_BYTES)
+		return !user_word(thread + RUBY_3_1_THREAD_WAKER);
+	return futex - user_word(thread + RUBY_3_1_THREAD_RACTOR) - RUBY_3_1_RACTOR_LOCK < RUBY_3_1_LOCK_BYTES;
+}
+
+/* A collection holds the lock throughout, so a thread that runs Ruby's own code meanwhile is the one that collects. */
+static __always_inline void ruby_note_activity(struct runtime_words *words, const struct ruby_settings *ruby,
+					       __u64 thread)
+{
+	const __u64 futex = current_futex();
+
+	if (futex && ruby->is_3_1 && ruby_waits_for_lock(thread, futex))
+		script_set_state(words, SCRIPT_WAITS_FOR_GIL);
+	else if (ruby->vm && (long)user_registers()->orig_ax < 0 &&
+		 user_word(user_word(user_word(ruby->vm) + ruby->vm_heap) + ruby->heap_flags) & ruby->collecting_mask &&
+		 !user_word(thread + ruby->thread_blocking))
+		script_set_state(words, SCRIPT_COLLECTS_GARBAGE);
+}
+
+/* A path is a string, or an array of the path as it was given and the real one. */
+static __always_inline __u16 ruby_add_text(struct runtime_words *words, __u64 object, __u32 is_3_1)
+{
+	__u64 *head = script_walk_of(words)->string, string = object, bytes;
+	__u16 index = script_known_text(words, object);
+
+	if (index)
+		return index;
+	bpf_probe_read_user(head, RUBY_OBJECT_WORDS * sizeof *head, (void *)object);
+	if ((head[0] & RUBY_TYPE_MASK) == RUBY_TYPE_ARRAY) {
+		string = head[0] & RUBY_FLAG_1 ? head[2] : user_word(head[4]);
+		bpf_probe_read_user(head, RUBY_OBJECT_WORDS * sizeof *head, (void *)string);
+	}
+	const __u64 text = ruby_text(head, string, is_3_1, &bytes);
+	return script_add_text(words, object, text, bytes, 0);
+}
+
+static long ruby_visit_frame(__u32 index, struct script_loop *loop)
+{
+	const struct ruby_settings *ruby = ruby_settings_of(loop);
+	struct runtime_words *words = loop->words;
+	struct script_walk *walk = script_walk_of(words);
+	struct script_call *call = &walk->call;
+
+	if (!script_may_step(words) || !script_read_object(words, walk->frame, RUBY_FRAME_ENVIRONMENT + sizeof(__u64)))
+		return 1;
+	walk->frame += ruby->frame_bytes;
+	if (walk->frame >= walk->own[RUBY_FRAMES_END])
+		walk->frame = 0;
+	walk->own[RUBY_INSTRUCTION] = script_field(walk, RUBY_FRAME_INSTRUCTION);
+	if (!walk->own[RUBY_INSTRUCTION] || !script_field(walk, RUBY_FRAME_SEQUENCE))
+		return 0;
+	walk->own[RUBY_FLAGS] = user_word(script_field(walk, RUBY_FRAME_ENVIRONMENT));
+	if (walk->own[RUBY_FLAGS] & RUBY_C_FRAME || (walk->own[RUBY_FLAGS] & RUBY_KIND_MASK) == RUBY_KIND_DUMMY)
+		return 0;
+
+	*call = (struct script_call){.code = user_word(script_field(walk, RUBY_FRAME_SEQUENCE) + RUBY_SEQUENCE_BODY)};
+	if (!script_read_object(words, call->code, RUBY_BODY_BYTES))
+		return 1;
+	call->position = (walk->own[RUBY_INSTRUCTION] - script_field(walk, RUBY_BODY_INSTRUCTIONS)) / sizeof(__u64);
+	call->line = script_field(walk, RUBY_BODY_INSTRUCTIONS);
+	call->function = ruby_add_text(words, script_field(walk, RUBY_BODY_LABEL), ruby->is_3_1);
+	call->file = ruby_add_text(words, script_field(walk, RUBY_BODY_PATH), ruby->is_3_1);
+	script_add_call(words);
+	if (walk->own[RUBY_FLAGS] & RUBY_BEGINS_LOOP)
+		script_add_loop(words, 0);
+	return 0;
+}
+
+static __always_inline void ruby_copy_words(struct runtime_words *words, struct runtime_settings *given)
+{
+	struct script_loop loop = {words, given};
+	struct script_walk *walk = script_begin(words);
+	const __u64 context = ruby_context(ruby_settings_of(&loop));
+
+	if (!context || bpf_probe_read_user(walk->object, RUBY_CONTEXT_THREAD + sizeof(__u64), (void *)context))
+		return;
+	const __u64 bottom = script_field(walk, RUBY_CONTEXT_STACK), frame = script_field(walk, RUBY_CONTEXT_FRAME);
+
+	walk->own[RUBY_FRAMES_END] = bottom + script_field(walk, RUBY_CONTEXT_STACK_WORDS) * sizeof(__u64);
+	if (frame < bottom || frame >= walk->own[RUBY_FRAMES_END])
+		return;
+	walk->frame = frame;
+	/* Every thread but the first keeps Ruby's stack, of a megabyte, within its own. */
+	words->gap_start = bottom;
+	words->gap_end = walk->own[RUBY_FRAMES_END];
+	ruby_note_activity(words, ruby_settings_of(&loop), script_field(walk, RUBY_CONTEXT_THREAD));
+	bpf_loop(SCRIPT_MOST_STEPS, ruby_visit_frame, &loop, 0);
+	script_end(words);
+}
