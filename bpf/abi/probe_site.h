@@ -17,6 +17,8 @@ enum tls_call {
 	TLS_WRITE,
 	TLS_WRITE_EX,
 	TLS_FREE,
+	TLS_GO_READ,
+	TLS_GO_WRITE,
 	TLS_WRITE_EX2,
 };
 

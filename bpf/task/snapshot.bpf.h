@@ -16,7 +16,7 @@ GLOBAL choose_span(struct stack_span *span, __u64 limit)
 	span->flags = SNAPSHOT_USER;
 	gather_words(span, task);
 	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
-		if (!choose_go_span(task, span, sp, limit))
+		if (!choose_go_span(span, limit))
 			choose_range(&span->first, sp, bytes_above(task, sp), limit);
 		skip_gap(span, sp, bytes_above(task, sp), limit);
 		return 0;

@@ -96,13 +96,36 @@ static struct probe_site *own_site(struct planner *planner, uint64_t address, ui
 	return site;
 }
 
+static void add_sites(struct planner *planner, struct function_code *code, uint32_t number, const struct match *match)
+{
+	/* Go's functions still have their arguments when they return, so nothing but that needs a probe. */
+	const bool only_returns = match->tls == TLS_GO_READ || match->tls == TLS_GO_WRITE;
+	const uint8_t others = match->purposes & ~PURPOSE_TLS;
+	const uint8_t enters = only_returns ? others : match->purposes;
+	const uint8_t leaves = only_returns || match->tls == TLS_FREE ? others : match->purposes;
+
+	if (enters)
+		own_site(planner, code->enter, number, match)->enters = enters;
+	if (leaves)
+		add_exits(planner, code, leaves, 0);
+	vec_for_each (found, &code->exits) {
+		const bool shows_text = only_returns && found->exit.kind == LEAVE_RETURN;
+
+		if (!leaves && !shows_text)
+			continue;
+		struct probe_site *site = own_site(planner, found->address, number, match);
+
+		site->exit = found->exit;
+		site->leaves |= shows_text ? PURPOSE_TLS : 0;
+	}
+}
+
 static void add_function(struct planner *planner, uint64_t address, struct match *match)
 {
 	uint32_t number = planner->first_function + (uint32_t)planner->plan.functions.count;
 	struct function_code code;
 	const char *doubt = match->indirect ? "it is an IFUNC, which only chooses among the functions that do the work"
 					    : exits_find(&planner->code, address, &code);
-	uint8_t leaves;
 
 	vec_for_each (probe_spec, &match->probe_specs) {
 		(*probe_spec)->matched++;
@@ -114,13 +137,7 @@ static void add_function(struct planner *planner, uint64_t address, struct match
 		(struct planned_function){TAKE(match->name), offset_of(planner, address), match->purposes, doubt, 0};
 	if (doubt)
 		return;
-	own_site(planner, code.enter, number, match)->enters = match->purposes;
-	leaves = match->tls == TLS_FREE ? match->purposes & ~PURPOSE_TLS : match->purposes;
-	if (leaves) {
-		add_exits(planner, &code, leaves, 0);
-		vec_for_each (found, &code.exits)
-			own_site(planner, found->address, number, match);
-	}
+	add_sites(planner, &code, number, match);
 	free(code.exits.items);
 }
 
@@ -135,7 +152,7 @@ static void match_symbol(const struct planner *planner, const struct symbol *sym
 		if (!match->name)
 			match->name = xstrdup(names.source);
 		if (probe_spec->purpose == PURPOSE_TLS)
-			match->tls = probe_spec->tls;
+			match->tls = probe_spec_tls_call(probe_spec, &names);
 		match->purposes |= probe_spec->purpose;
 		*vec_add(&match->probe_specs) = probe_spec;
 	}

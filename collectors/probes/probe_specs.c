@@ -37,13 +37,18 @@ int probe_specs_add(struct probe_specs *probe_specs, enum probe_purpose purpose,
 void probe_specs_add_tls(struct probe_specs *probe_specs)
 {
 	static const char *const names[] = {
-		[TLS_READ] = "SSL_read",	 [TLS_READ_EX] = "SSL_read_ex", [TLS_WRITE] = "SSL_write",
-		[TLS_WRITE_EX] = "SSL_write_ex", [TLS_FREE] = "SSL_free",
+		[TLS_READ] = "SSL_read",	 [TLS_READ_EX] = "SSL_read_ex",	    [TLS_WRITE] = "SSL_write",
+		[TLS_WRITE_EX] = "SSL_write_ex", [TLS_WRITE_EX2] = "SSL_write_ex2", [TLS_FREE] = "SSL_free",
+	};
+	static const char *const go_names[ARRAY_SIZE(names)] = {
+		[TLS_READ] = "crypto/tls.(*Conn).Read",
+		[TLS_WRITE] = "crypto/tls.(*Conn).Write",
 	};
 
 	for (size_t call = TLS_READ; call < ARRAY_SIZE(names); call++)
 		*vec_add(&probe_specs->functions) = (struct probe_spec){.purpose = PURPOSE_TLS,
 									.tls = (enum tls_call)call,
+									.go_name = go_names[call],
 									.typed = xstrdup(names[call]),
 									.glob = xstrdup(names[call])};
 }
@@ -77,8 +82,17 @@ struct function_names function_names_of(const char *linked)
 	return (struct function_names){linked, demangle(plain)};
 }
 
+enum tls_call probe_spec_tls_call(const struct probe_spec *probe_spec, const struct function_names *names)
+{
+	if (!probe_spec->go_name || strcmp(probe_spec->go_name, names->linked) != 0)
+		return probe_spec->tls;
+	return probe_spec->tls == TLS_READ ? TLS_GO_READ : TLS_GO_WRITE;
+}
+
 bool probe_spec_matches(const struct probe_spec *probe_spec, const struct function_names *names)
 {
+	if (probe_spec_tls_call(probe_spec, names) != probe_spec->tls)
+		return true;
 	/* Names such as Go's "main.(*T).f" and "operator[]" are not globs that match themselves. */
 	return fnmatch(probe_spec->glob, names->linked, 0) == 0 || fnmatch(probe_spec->glob, names->source, 0) == 0 ||
 	       !strcmp(probe_spec->glob, names->source);
@@ -95,8 +109,10 @@ int probe_spec_check(const struct probe_spec *probe_spec, struct error *err)
 					      probe_spec->typed, probe_spec->first_doubt),
 				    "choose a function that calls it, or one that it calls");
 	if (probe_spec->purpose == PURPOSE_TLS)
-		return error_remedy(err, error_set(err, ENOENT, "--tls finds no SSL_read in the selected processes"),
-				    "it needs OpenSSL as a shared library, or linked in with its symbols");
+		return error_remedy(
+			err, error_set(err, ENOENT, "--tls finds no SSL_read in the selected processes"),
+			"it follows Go's crypto/tls, and OpenSSL as a shared library or linked in with its symbols; "
+			"not Java's TLS, rustls, GnuTLS or NSS");
 	return error_remedy(
 		err, error_set(err, ENOENT, "no function in the selected processes matches '%s'", probe_spec->typed),
 		"check the name with nm: an inlined function has none, and a stripped file needs its debug "

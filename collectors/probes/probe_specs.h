@@ -8,6 +8,7 @@
 struct probe_spec {
 	enum probe_purpose purpose;
 	enum tls_call tls;
+	const char *go_name; /* of the function that does the same for TLS in Go, and matches too; or NULL */
 	char *typed;
 	char *file; /* NULL for any; a path is made absolute */
 	char *glob;
@@ -23,7 +24,7 @@ struct probe_specs {
 /* Fails if FILE is a path that leads nowhere. */
 int probe_specs_add(struct probe_specs *probe_specs, enum probe_purpose purpose, const char *typed, struct error *err);
 
-/* Adds OpenSSL's functions that read, write and free a session. */
+/* Adds OpenSSL's functions that read, write and free a session, and Go's that read and write. */
 void probe_specs_add_tls(struct probe_specs *probe_specs);
 
 bool probe_spec_names_path(const struct probe_spec *probe_spec);
@@ -39,6 +40,9 @@ struct function_names {
 struct function_names function_names_of(const char *linked);
 
 bool probe_spec_matches(const struct probe_spec *probe_spec, const struct function_names *names);
+
+/* Which call a function is that matches a spec for TLS. */
+enum tls_call probe_spec_tls_call(const struct probe_spec *probe_spec, const struct function_names *names);
 
 /* Fails if the spec has no probed function to show for itself. */
 int probe_spec_check(const struct probe_spec *probe_spec, struct error *err);

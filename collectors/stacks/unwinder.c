@@ -92,7 +92,8 @@ static struct site *step(struct walk *walk, const struct site *site, struct fram
 	if (result != STEP_DONE)
 		return stop(walk, result == STEP_NO_BYTES ? CUT_BYTES : CUT_NO_RULE);
 	/* Only a signal, or code caught in the act of switching stacks, leads down. */
-	if (values[REGISTER_SP] <= sp && rule->kind != FRAME_SIGNAL && site->returned_to && !site->follows_macro)
+	if (values[REGISTER_SP] <= sp && rule->kind != FRAME_SIGNAL && rule->kind != FRAME_SWITCHED &&
+	    site->returned_to && !site->follows_macro)
 		return stop(walk, CUT_NO_RULE);
 	if (!values[REGISTER_IP])
 		return stop(walk, rule->kind == FRAME_CALLED ? CUT_NONE : CUT_NO_RULE);

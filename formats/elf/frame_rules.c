@@ -157,23 +157,42 @@ static bool parks_goroutine(const char *function)
 	       !strcmp(function, "runtime.asmcgocall");
 }
 
+/* These call the vDSO on the thread's own stack, and their frame pointer stays on the goroutine's. */
+static bool calls_vdso(const char *function)
+{
+	return !strcmp(function, "runtime.nanotime1") || !strcmp(function, "time.now") ||
+	       !strcmp(function, "runtime.vgetrandom1");
+}
+
 static struct frame_rule *rule_from_go(const struct go_table *table, const struct go_function *function,
 				       uint64_t address)
 {
 	/* mcall leaves its goroutine for good, and runs the scheduler from the top of the thread's own stack. */
 	if (function->outermost || !strcmp(function->name, "runtime.mcall"))
 		return frame_rule_new(FRAME_OUTERMOST, NULL, 0);
-	if (function->moves_stack)
-		return frame_rule_new(parks_goroutine(function->name) ? FRAME_PARKED : FRAME_OTHER_STACK, NULL, 0);
+	if (function->moves_stack && parks_goroutine(function->name))
+		return frame_rule_new(FRAME_PARKED, NULL, 0);
+	/* A call back from C makes a frame that leads to where the goroutine stopped, which no call precedes. */
+	const bool calls_back = !strcmp(function->name, "runtime.cgocallback");
+
+	if (function->moves_stack && !calls_vdso(function->name) && !calls_back)
+		return frame_rule_new(FRAME_OTHER_STACK, NULL, 0);
 
 	int32_t size = go_table_frame_size(table, function, address);
 	if (size < 0 || size > INT32_MAX - 8)
 		return NULL;
+	/* The frame pointer is set by the time that the frame has more than its saved value. */
+	const bool by_pointer = calls_vdso(function->name) && size > 8;
 	const struct frame_value values[] = {
-		{.target = REGISTER_CFA, .base = REGISTER_SP, .offset = size + 8},
+		{.target = REGISTER_CFA,
+		 .base = by_pointer ? REGISTER_FP : REGISTER_SP,
+		 .offset = by_pointer ? 16 : size + 8},
 		{.target = REGISTER_IP, .base = REGISTER_CFA, .offset = -8, .load = true},
 	};
-	return frame_rule_new(FRAME_CALLED, values, ARRAY_SIZE(values));
+	return frame_rule_new(by_pointer   ? FRAME_SWITCHED
+			      : calls_back ? FRAME_SIGNAL
+					   : FRAME_CALLED,
+			      values, ARRAY_SIZE(values));
 }
 
 struct frame_rule *frame_rules_find(struct frame_rules *rules, uint64_t address)

@@ -25,6 +25,7 @@ enum frame_kind {
 	FRAME_OUTERMOST,   /* there is no caller */
 	FRAME_OTHER_STACK, /* the caller is on a stack that no register leads to */
 	FRAME_PARKED,	   /* the caller is a goroutine, which goes on from where its own record says */
+	FRAME_SWITCHED,	   /* as FRAME_CALLED, but the caller may be on another stack, and so at a lower address */
 	FRAME_ASSUMED,	   /* as FRAME_CALLED, but by convention and not from CFI: the result wants checking */
 };
 

@@ -31,6 +31,8 @@ enum function_field { /* byte offsets */
 #define INLINE_INDEX_TABLE 2
 #define INLINE_TREE_DATA 3
 #define MODULE_TEXT_WORD 22
+#define MODULE_TYPES_WORD 37 /* from Go 1.20 */
+#define WORDS_ADDED_IN_1_27 3
 
 /* What differs between the two formats. */
 struct layout {
@@ -70,6 +72,16 @@ static const char *text_at(const struct go_table *table, uint64_t offset)
 	return (const char *)table->section.bytes + offset;
 }
 
+/* Go 1.27 kept the table's magic. Its module record has a length where the end of the type descriptors was. */
+static unsigned added_words(const struct go_table *table, const struct image_section *data, uint64_t record)
+{
+	uint64_t types = record + 8 * MODULE_TYPES_WORD;
+
+	if (table->layout == &layout_1_20 && number_at(data, types + 8, 8) < number_at(data, types, 8))
+		return WORDS_ADDED_IN_1_27;
+	return 0;
+}
+
 /* The runtime's record of the module begins with the addresses of the table and of its names. */
 static void read_module_record(struct go_table *table, const char *section_name)
 {
@@ -80,7 +92,8 @@ static void read_module_record(struct go_table *table, const char *section_name)
 		    number_at(&data, at + 8, 8) != table->section.address + table->names)
 			continue;
 		table->text = number_at(&data, at + 8 * MODULE_TEXT_WORD, 8);
-		table->function_data = number_at(&data, at + 8 * table->layout->module_data_word, 8);
+		table->function_data =
+			number_at(&data, at + 8 * (table->layout->module_data_word + added_words(table, &data, at)), 8);
 	}
 }
 
@@ -172,6 +185,18 @@ bool go_table_function_at(const struct go_table *table, uint64_t address, struct
 			high = middle;
 	}
 	return low && go_table_function(table, low - 1, function) && address - function->address < function->size;
+}
+
+bool go_table_find(const struct go_table *table, const char *name, struct go_function *function)
+{
+	struct go_function found;
+
+	*function = (struct go_function){0};
+	/* A wrapper for the other calling convention has the same name, and is the smaller. */
+	for (size_t i = 0; i < table->count; i++)
+		if (go_table_function(table, i, &found) && found.size > function->size && !strcmp(found.name, name))
+			*function = found;
+	return function->size;
 }
 
 static uint32_t read_varint(const struct go_table *table, uint64_t *at)

@@ -27,6 +27,9 @@ size_t go_table_count(const struct go_table *table);
 bool go_table_function(const struct go_table *table, size_t index, struct go_function *function);
 bool go_table_function_at(const struct go_table *table, uint64_t address, struct go_function *function);
 
+/* By its whole name. It reads all of the table, and zeroes `function` if there is none. */
+bool go_table_find(const struct go_table *table, const char *name, struct go_function *function);
+
 /* How far the stack pointer lies below the return address, at `address` in `function`; negative if unknown. */
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function, uint64_t address);
 

@@ -14,6 +14,7 @@
 struct namer {
 	struct image *image, *debug, *shared;
 	struct go_table *go;
+	const char *go_main_file; /* the image's; NULL if unknown */
 	struct symbols *symbols;
 	uint64_t static_runtime;
 	bool overwritten;
@@ -23,6 +24,16 @@ struct namer {
 	bool source_read, functions_read;
 };
 
+static const char *find_go_main_file(const struct go_table *table)
+{
+	struct go_function function;
+	struct go_place place = {0};
+
+	if (table && go_table_find(table, "main.main", &function))
+		go_table_places(table, &function, function.address, &place, 1);
+	return place.file;
+}
+
 struct namer *namer_new(struct image *image, struct image *debug, struct image *shared)
 {
 	struct namer *namer = xcalloc(1, sizeof *namer);
@@ -31,6 +42,7 @@ struct namer *namer_new(struct image *image, struct image *debug, struct image *
 	namer->debug = debug;
 	namer->shared = shared;
 	namer->go = go_table_open(image);
+	namer->go_main_file = find_go_main_file(namer->go);
 	namer->symbols = symbols_read(image, debug);
 	namer->static_runtime = runtime_static_start(image, namer->symbols);
 	return namer;
@@ -39,15 +51,6 @@ struct namer *namer_new(struct image *image, struct image *debug, struct image *
 static char *copy_text(const char *text)
 {
 	return text ? xstrndup(text, NAME_MAX_BYTES) : NULL;
-}
-
-/* The package ends at the first dot after the last slash, not counting those in a receiver or in type arguments. */
-static char *go_package(const char *function)
-{
-	const char *slash = memrchr(function, '/', strcspn(function, "[("));
-	const char *dot = strchr(slash ?: function, '.');
-
-	return dot ? xstrndup(function, (size_t)(dot - function)) : xstrdup("runtime");
 }
 
 static bool name_go(const struct namer *namer, uint64_t address, struct code_name *name)
@@ -66,8 +69,10 @@ static bool name_go(const struct namer *namer, uint64_t address, struct code_nam
 		name->line = places[count - 1].line;
 	}
 	name->function = copy_text(function.name);
-	name->object = go_package(name->function);
-	name->runtime = runtime_is_go_package(name->object);
+	name->object = runtime_go_package(name->function);
+	name->runtime = true;
+	for (size_t i = 0; i < count; i++)
+		name->runtime &= runtime_is_go_function(places[i].function, places[i].file, namer->go_main_file);
 	name->start = function.address;
 	name->has_start = true;
 	return true;

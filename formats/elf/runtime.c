@@ -1,6 +1,7 @@
 /* The lists of what counts as runtime. */
 #include "formats/elf/runtime.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -47,12 +48,49 @@ bool runtime_is_function(const char *function, const char *file)
 
 bool runtime_is_go_package(const char *package)
 {
-	/* What libc would do for a C program. */
-	static const char *const patterns[] = {
-		"runtime", "runtime/*", "syscall", "internal/*",	  "os", "os/*", "net", "time", "sync",
-		"io",	   "bufio",	"fmt",	   "*golang.org/x/sys/*", NULL};
+	/* The top of the standard library, and the linker's own names. */
+	static const char roots[] =
+		" archive bufio bytes cmp compress container context crypto database debug embed encoding errors expvar"
+		" flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect "
+		"regexp"
+		" runtime simd slices sort strconv strings structs sync syscall testing text time type unicode unique "
+		"uuid"
+		" vendor weak ";
+	AUTO_FREE char *root = xasprintf(" %.*s ", (int)strcspn(package, "/:"), package);
 
-	return matches_any(package, patterns);
+	return strstr(roots, root) || strstr(package, "golang.org/x/sys/");
+}
+
+/* The length of the file's path up to the end of its module's version, as in net@v0.17.0/; 0 if it has none. */
+static size_t versioned_root(const char *file)
+{
+	const char *version = strstr(file, "@v");
+
+	return version && isdigit((unsigned char)version[2]) ? (size_t)(strchrnul(version, '/') - file) : 0;
+}
+
+char *runtime_go_package(const char *function)
+{
+	const char *slash = memrchr(function, '/', strcspn(function, "[("));
+	const char *dot = strchr(slash ?: function, '.');
+
+	return dot ? xstrndup(function, (size_t)(dot - function)) : xstrdup("runtime");
+}
+
+bool runtime_is_go_function(const char *function, const char *file, const char *own_file)
+{
+	static const char *const installed[] = {"*/vendor/*", "vendor/*", "/usr/share/gocode/*", "external/*", NULL};
+	AUTO_FREE char *package = runtime_go_package(function);
+	size_t root = file ? versioned_root(file) : 0;
+
+	if (!strcmp(package, "main"))
+		return false;
+	if (runtime_is_go_package(package))
+		return true;
+	/* `go install` builds a main module too from the folder of its version. */
+	if (root)
+		return !own_file || strncmp(file, own_file, root + 1) != 0;
+	return matches_any(file, installed) && !matches_any(own_file, installed);
 }
 
 uint64_t runtime_static_start(const struct image *image, const struct symbols *symbols)

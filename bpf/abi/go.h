@@ -1,0 +1,41 @@
+/* Where a Go program keeps what txprof reads. Go calls a goroutine g, a thread m, and the right to run one p. */
+#pragma once
+
+#include <linux/types.h>
+
+/* Why a goroutine is off its thread. */
+enum go_wait {
+	GO_WAIT_UNSEEN,
+	GO_WAIT_OTHER,
+	GO_WAIT_RUNNABLE, /* it was preempted, or has been woken already */
+	GO_WAIT_SLEEP,
+	GO_WAIT_NETWORK,
+	GO_WAIT_CHANNEL,
+	GO_WAIT_SELECT,
+	GO_WAIT_CONDITION,
+	GO_WAIT_GROUP,
+	GO_WAIT_SEMAPHORE, /* which is also what older versions call a wait for a mutex or a group */
+	GO_WAIT_MUTEX,
+	GO_WAIT_GARBAGE_COLLECTION,
+	GO_WAIT_ENDED,
+};
+
+#define GO_REASONS 64
+
+/* Offsets in bytes, unless they say otherwise. */
+struct go_settings {
+	__s64 running; /* of the pointer to the running g, from the thread pointer */
+	__u16 g_id, g_status, g_reason, g_frame, g_switches, g_creator;
+	__u16 g_parent; /* 0 before Go 1.21 */
+	__u16 m_current, m_processor, m_vdso_sp;
+	__u16 p_next_id;
+
+	/* net/http's pool of connections. The ranges are addresses in the process, and empty if it has none. */
+	__u16 connection_closed, channel_receivers, waiter_next;
+	struct go_range {
+		__u64 start, size;
+	} dial, read_loop, write_loop;
+
+	struct go_range collector_start; /* the function that starts the garbage collector's goroutines */
+	__u8 waits[GO_REASONS];		 /* an enum go_wait for each of the runtime's reasons */
+};
