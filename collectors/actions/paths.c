@@ -53,6 +53,7 @@ struct paths {
 	size_t new_paths; /* since the last lesson */
 	bool news;	  /* the next lesson may differ from the last */
 	uint64_t last_serial, placeholders_left, rationed;
+	bool routes_have_digits; /* so a path's numbers may decide its name */
 	struct cached cache[CACHE_SLOTS];
 };
 
@@ -64,6 +65,8 @@ struct paths *paths_new(const struct run_options *options, struct name_table *ac
 	paths->actions = actions;
 	paths->lesson = 1;
 	paths->placeholders_left = MOST_PLACEHOLDERS;
+	vec_for_each (pattern, &options->routes.patterns)
+		paths->routes_have_digits |= strpbrk(*pattern, "0123456789") != NULL;
 	return paths;
 }
 
@@ -270,21 +273,25 @@ static struct path *find_path(struct paths *paths, const char *method, const cha
 
 static struct path *find_cached(struct paths *paths, const char *method, const char *sent)
 {
+	char blanked[CACHED_LENGTH];
 	size_t length = strlen(sent);
-	struct cached *slot =
-		&paths->cache[hash_bytes((uint8_t)method[0] + (uint8_t)method[!!*method], sent, length) % CACHE_SLOTS];
-	struct path *path = slot->path;
 
-	if (path && slot->length == length && !memcmp(slot->text, sent, length) &&
+	if (length > CACHED_LENGTH)
+		return find_path(paths, method, sent);
+
+	const char *text = paths->routes_have_digits ? sent : blanked;
+	if (text == blanked)
+		length = path_blank_numbers(sent, blanked);
+
+	struct cached *slot = &paths->cache[hash_bytes(strlen(method) + (uint8_t)*method, text, length) % CACHE_SLOTS];
+	struct path *path = slot->path;
+	if (path && slot->length == length && !memcmp(slot->text, text, length) &&
 	    !strncmp(map_key(path), method, path->method_length) && !method[path->method_length])
 		return path;
-	path = find_path(paths, method, sent);
-	if (length <= CACHED_LENGTH) {
-		slot->path = path;
-		slot->length = length;
-		memcpy(slot->text, sent, length);
-	}
-	return path;
+	slot->path = find_path(paths, method, sent);
+	slot->length = length;
+	memcpy(slot->text, text, length);
+	return slot->path;
 }
 
 struct action_name paths_name(struct paths *paths, const char *method, const char *sent, bool ended)

@@ -2,7 +2,7 @@
 #include "collectors/actions/segments.h"
 
 #include <ctype.h>
-#include <strings.h>
+#include <stddef.h>
 
 #define LONGEST_SEGMENT 48
 #define LONGEST_SERVICE 96
@@ -234,6 +234,32 @@ void path_fold_ids(const char *path, char out[static PATH_SIZE])
 		if (last)
 			return;
 	}
+}
+
+/* Returns the end of the number that a segment is, or NULL. A short one with letters may be a word, such as "2fa". */
+static const char *skip_number(const char *segment)
+{
+	const char *end = segment;
+	ptrdiff_t digits = 0;
+
+	for (; is_digit(*end) || (*end >= 'a' && *end <= 'f') || *end == '-'; end++)
+		digits += is_digit(*end);
+	return (!*end || *end == '/') && digits && (digits == end - segment || digits >= 8) ? end : NULL;
+}
+
+size_t path_blank_numbers(const char *path, char *out)
+{
+	char *at = out;
+
+	while (*path) {
+		const char *end = (*at++ = *path++) == '/' ? skip_number(path) : NULL;
+
+		if (end) {
+			*at++ = '0';
+			path = end;
+		}
+	}
+	return at - out;
 }
 
 bool segment_is_fixed(struct span segment)

@@ -14,6 +14,12 @@
  */
 void path_fold_ids(const char *path, char out[static PATH_SIZE]);
 
+/*
+ * Copies a path with "0" for each segment that is a number or a UUID, so that paths that plainly fold alike become
+ * equal. Returns the length, which is no more than the path's. It writes no NUL.
+ */
+size_t path_blank_numbers(const char *path, char *out);
+
 /* Whether it is one of those that path_fold_ids puts in, or empty. */
 bool segment_is_fixed(struct span segment);
 

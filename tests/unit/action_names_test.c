@@ -226,7 +226,10 @@ REPORT_TEST(what_may_be_a_name_or_a_token_must_recur_to_reach_the_tape)
 REPORT_TEST(an_unfinished_tape_names_the_routes_that_recurred)
 {
 	begin();
-	get(5, "/orders/17");
+	get(3, "/orders/17");
+	get(1, "/orders/9");
+	get(1, "/orders/123e4567-e89b-12d3-a456-426614174000");
+	get(2, "/orders/2fa");
 	get(1, "/orders/bob");
 	tick();
 	forget();
@@ -234,6 +237,7 @@ REPORT_TEST(an_unfinished_tape_names_the_routes_that_recurred)
 
 	json_t *rows = TABLE("rc.actions");
 	CU_ASSERT(requests_of(rows, "GET /orders/:id") == 5 && requests_of(rows, "GET /orders/...") == 1);
+	CU_ASSERT(requests_of(rows, "GET /orders/2fa") == 2);
 	CU_ASSERT(!tape_has("bob"));
 }
 
