@@ -113,7 +113,7 @@ static int check_probe_specs(struct probes *probes, bool files_may_come, struct 
 	vec_for_each (probe_spec, &probes->probe_specs.functions) {
 		int result = probe_spec_check(probe_spec, err);
 
-		if (result == 0)
+		if (result == 0 || (probe_spec->purpose == PURPOSE_TLS && probes->collection->options->tls_optional))
 			continue;
 		if (!files_may_come || probe_spec->matched || probe_spec_names_path(probe_spec))
 			return result;
@@ -143,7 +143,8 @@ static int attach(void *state, struct error *err)
 		.notices = hooks_map_fd(hooks, "notices"),
 		.command = options->command,
 		.open_ended = !options->command && !options->selection.pids.count,
-		.insists = probes->probe_specs.functions.count || options->selection.kinds & 1U << ENTRY_MARKER,
+		.insists = options->functions.count || options->selection.entry_functions.count ||
+			   (options->tls && !options->tls_optional) || options->selection.kinds & 1U << ENTRY_MARKER,
 	};
 	if (probes->probe_specs.functions.count)
 		probes->trap_ns = trap_cost_ns(probes->uprobes, setup.parts.program);

@@ -1,6 +1,7 @@
 /* The life of a run. */
 #include "collectors/session/session.h"
 
+#include "collectors/follow/follow.h"
 #include "collectors/loader/choice.h"
 #include "collectors/session/caller.h"
 #include "collectors/session/opening.h"
@@ -165,7 +166,7 @@ static int load(struct session *session, struct error *err)
 	for (int id = 0; id < ANALYSES && !result; id++)
 		if (runs(collection->options, id))
 			result = enlist(session, analyses[id], err);
-	if ((result = result ?: enlist(session, &probes_analysis, err)) < 0)
+	if ((result = result ?: enlist(session, &probes_analysis, err) ?: enlist(session, &follow_analysis, err)) < 0)
 		return result;
 	choose_source(collection);
 	return hooks_load(collection->hooks, err);
