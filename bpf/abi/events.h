@@ -36,7 +36,7 @@ struct who {
 	__u64 process; /* the serial number of the program image, which is also the id of its entry */
 	__u64 cgroup;
 	__u32 uid, pid, tid;
-	__u32 unused;
+	__u32 followed; /* --follow has added its process, which is selected whatever the selection says */
 };
 
 /* Begins every event. */

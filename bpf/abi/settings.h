@@ -91,7 +91,7 @@ struct controls {
 	__u32 closing; /* the last sweep: whatever is open ends, unfinished */
 	struct {
 		__u32 count, pids[MAX_ROOTS];
-	} roots;
+	} roots, followed;
 	/* The kernel side sets these when it first has a use for a program that is otherwise left off. */
 	struct {
 		__u8 unix_arrivals, uring, named_sweep;

@@ -14,7 +14,7 @@ GLOBAL relocate(struct thread *thread)
 
 	tally_flush(thread, bpf_ktime_get_ns(), true);
 	locate(thread, bpf_get_current_task_btf());
-	probes_thread_moved(thread);
+	probes_thread_moved(thread, bpf_get_current_task_btf());
 
 	struct process *process = process_of(thread);
 	if (process && is_selected(thread) && !was_selected) {

@@ -40,6 +40,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	thread->key = task->tgid;
 	thread->id = follows(ENTRY_THREAD) ? next_serial() : 0;
 	thread->who.process = process->serial;
+	thread->who.followed = process->followed;
 	thread->who.pid = visible_pid_of(task);
 	thread->who.tid = visible_tid_of(task);
 	thread->partial = !controls.collecting;
@@ -225,6 +226,7 @@ int on_birth(__u64 *arguments)
 		if (process) {
 			inherit_identity(&process->identity, &origin->identity, parent->who.pid);
 			process->program_matches = origin->program_matches;
+			process->followed = origin->followed;
 			image_begin(process, task, PROCESS_FORKED, now);
 		}
 	}

@@ -55,7 +55,7 @@ GLOBAL socket_transferred(__u64 sock, int size, int sent)
 
 	if (kind == KIND_OTHER)
 		return 0;
-	const bool counts_call = !settings.light && in_own_call && count_call_early(thread, size);
+	const bool counts_call = settings.socket_source && !settings.light && in_own_call && count_call_early(thread, size);
 
 	if (settings.light)
 		probes_look_for_new_code(thread, task);

@@ -38,6 +38,19 @@ static __always_inline void note_if_asleep(struct thread *thread, struct task_st
 		(struct instant){sleeps ? thread->used.wall_ns : 0, thread->used.cpu_ns, thread->used.ready_ns};
 }
 
+/* Selects a thread that is already known, from now on. */
+static __always_inline void follow(struct thread *thread, struct task_struct *task)
+{
+	struct process *process = process_of(thread);
+
+	if (!process || thread->left)
+		return;
+	process->followed = process->program_matches = process->partial = true;
+	thread->who.followed = thread->program_matches = thread->partial = true;
+	judge(thread);
+	probes_thread_moved(thread, task);
+}
+
 /* How many tasks the census has adopted. The collector repeats it until it finds no more. */
 __u64 adopted;
 
@@ -46,10 +59,18 @@ int census(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (!task || task->flags & PF_EXITING || thread_of(task))
+	if (!task || task->flags & PF_EXITING)
+		return 0;
+	struct thread *known = thread_of(task);
+
+	if (known && (!controls.followed.count || is_selected(known)))
 		return 0;
 	__u32 pid = visible_pid_of(task), key = task->tgid;
-	if (pid == settings.collector_pid || !trace_ancestry(address_of(task), pid, NULL))
+	const __u32 descent = pid == settings.collector_pid ? 0 : trace_ancestry(address_of(task), pid, NULL);
+
+	if (known && descent & FROM_FOLLOWED)
+		follow(known, task);
+	if (known || !descent)
 		return 0;
 
 	struct thread *claimed = claim_task(task);
@@ -65,6 +86,8 @@ int census(struct bpf_iter__task *context)
 	if (bpf_core_field_exists(task->io_uring) && task->io_uring)
 		controls.needs.uring = true;
 	thread_begin(thread, task, process);
+	if (descent & FROM_FOLLOWED)
+		follow(thread, task);
 	thread->partial = true;
 	note_if_asleep(thread, task);
 	/* Its exit hook may have run before it had any state. */

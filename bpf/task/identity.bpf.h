@@ -54,7 +54,7 @@ GLOBAL name_process(struct process *process, struct exec_path *path, __u64 file)
 	if (bpf_probe_read_kernel_str(identity->executable, NAME_SIZE,
 				      BPF_CORE_READ(executable, f_path.dentry, d_name.name)) < 0)
 		identity->executable[0] = '\0';
-	process->program_matches = program_matches(identity);
+	process->program_matches = process->followed || program_matches(identity);
 	return 0;
 }
 
@@ -94,19 +94,35 @@ static __always_inline void read_exec_path(struct exec_path *path, struct task_s
 	bpf_copy_from_user_task(path->bytes + first, PAGE_BYTES, (void *)(search.found + first), task, 0);
 }
 
+enum descent {
+	FROM_ROOT = 1 << 0,
+	FROM_FOLLOWED = 1 << 1,
+};
+
 struct ancestry {
 	struct task_struct *task;
 	struct identity *identity; /* may be NULL */
 	__u32 pid;
-	bool rooted;
+	__u32 descent;
 };
+
+/* The bits of enum descent that a process has by its own pid. */
+GLOBAL descent_of(__u32 pid)
+{
+	for (__u32 i = 0; i < controls.followed.count && i < MAX_ROOTS; i++)
+		if (controls.followed.pids[i] == pid)
+			return FROM_FOLLOWED;
+	for (__u32 i = 0; i < controls.roots.count && i < MAX_ROOTS; i++)
+		if (controls.roots.pids[i] == pid)
+			return FROM_ROOT;
+	return 0;
+}
 
 static long visit_ancestor(__u32 generation, struct ancestry *walk)
 {
 	struct task_struct *task = walk->task;
 
-	for (__u32 i = 0; i < controls.roots.count && i < MAX_ROOTS; i++)
-		walk->rooted |= controls.roots.pids[i] == walk->pid;
+	walk->descent |= descent_of(walk->pid);
 	walk->task = BPF_CORE_READ(task, real_parent);
 	walk->pid = visible_pid_of(walk->task);
 
@@ -118,13 +134,13 @@ static long visit_ancestor(__u32 generation, struct ancestry *walk)
 
 #define DEEPEST_ANCESTRY 4096
 
-/* Lists a running task's ancestors in `identity`, if that is not NULL. Returns whether it is within the roots. */
+/* Lists a running task's ancestors in `identity`, if that is not NULL. Returns its bits of enum descent. */
 GLOBAL trace_ancestry(__u64 task, __u32 pid, struct identity *identity)
 {
-	struct ancestry walk = {(struct task_struct *)task, identity, pid, !settings.rooted};
+	struct ancestry walk = {(struct task_struct *)task, identity, pid, settings.rooted ? 0 : FROM_ROOT};
 
 	bpf_loop(DEEPEST_ANCESTRY, visit_ancestor, &walk, 0);
-	return walk.rooted;
+	return walk.descent;
 }
 
 static __always_inline void inherit_identity(struct identity *child, const struct identity *parent, __u32 parent_pid)

@@ -159,14 +159,14 @@ static __always_inline void probes_thread_begins(struct thread *thread, struct t
 		notice_process(thread, NOTICE_BEGAN);
 }
 
-/* The current thread has a new owner or cgroup. */
-static __always_inline void probes_thread_moved(struct thread *thread)
+/* A thread has a new owner or cgroup, or has been followed. */
+static __always_inline void probes_thread_moved(struct thread *thread, struct task_struct *task)
 {
 	if (!probes_settings.on)
 		return;
 	__u32 before = thread->probes.reach;
 
-	update_reach(thread, bpf_get_current_task_btf());
+	update_reach(thread, task);
 	if (thread->probes.reach > before)
 		notice_process(thread, NOTICE_BEGAN);
 }

@@ -125,11 +125,11 @@ GLOBAL judge(struct thread *thread)
 	if (!thread)
 		return 0;
 
-	thread->cgroup_matches = !settings.cgroup_count || cgroup_matches(thread);
+	thread->cgroup_matches = thread->who.followed || !settings.cgroup_count || cgroup_matches(thread);
 
 	__u32 uid = thread->who.uid;
 	__u8 *verdict = settings.by_owner ? bpf_map_lookup_elem(&owners, &uid) : NULL;
-	thread->owner_matches = verdict ? *verdict : !settings.by_owner || settings.unlisted_owners;
+	thread->owner_matches = thread->who.followed || (verdict ? *verdict : !settings.by_owner || settings.unlisted_owners);
 
 	thread->announced = false;
 	if (is_selected(thread))

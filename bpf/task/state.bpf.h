@@ -114,7 +114,7 @@ struct process {
 	__u64 code_pages;     /* when its files were last looked at, with no hook on mmap */
 	__u32 threads;
 	__u32 origin;
-	__u8 program_matches, announced, partial;
+	__u8 program_matches, announced, partial, followed;
 	__u8 serves;	   /* it has had a request, function or marker */
 	struct usage used; /* by the threads that have left */
 	struct identity identity;

@@ -252,11 +252,9 @@ int hooks_add_root(struct hooks *hooks, uint32_t pid, struct error *err)
 {
 	struct controls *controls = hooks_controls(hooks);
 
-	if (!hooks_settings(hooks)->rooted)
-		return error_set(err, EINVAL, "cannot add process %u to a selection that is not by pid", pid);
-	if (controls->roots.count == MAX_ROOTS)
-		return error_set(err, ENOSPC, "cannot add process %u: a run takes at most %d by pid", pid, MAX_ROOTS);
-	controls->roots.pids[controls->roots.count++] = pid;
+	if (controls->followed.count == MAX_ROOTS)
+		return error_set(err, ENOSPC, "cannot add process %u: a run follows at most %d", pid, MAX_ROOTS);
+	controls->followed.pids[controls->followed.count++] = pid;
 
 	const int result = take_census(hooks);
 

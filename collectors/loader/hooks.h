@@ -46,7 +46,7 @@ int hooks_load(struct hooks *hooks, struct error *err);
 /* Attaches every tracepoint program that is loaded, and takes the census of running tasks. */
 int hooks_attach(struct hooks *hooks, struct error *err);
 
-/* Selects a process and its descendants from now on, in a run that selects by pid. */
+/* Selects a process and its descendants from now on, whatever the selection says. */
 int hooks_add_root(struct hooks *hooks, uint32_t pid, struct error *err);
 
 /* Events flow from now on, and entries that are already open are measured from now. */

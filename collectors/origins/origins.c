@@ -16,8 +16,8 @@ struct key {
 	const char *owner; /* each text has one address */
 	uint8_t peer[16];
 	uint32_t uid;
-	uint8_t kind, unix_socket;
-	uint16_t unused;
+	uint8_t kind, unix_socket, followed;
+	uint8_t unused;
 };
 
 struct verdict {
@@ -125,8 +125,8 @@ static struct verdict judge(struct origins *origins, const struct who *who, cons
 			.peer = peer_text(key, peer),
 		};
 
-		verdict->entry = selection_matches_entry(&origins->unjudged, &subject);
-		verdict->event = selection_matches_event(&origins->unjudged, &subject);
+		verdict->entry = key->followed || selection_matches_entry(&origins->unjudged, &subject);
+		verdict->event = key->followed || selection_matches_event(&origins->unjudged, &subject);
 		if (verdict->entry || verdict->event)
 			verdict->context = define_context(origins, who, &subject,
 							  action.key ? action_names_define(origins->names, action) : 0);
@@ -172,8 +172,9 @@ struct origin origins_of_event(struct origins *origins, const struct event *even
 	struct key key = {.serial = who->process, .cgroup = who->cgroup, .uid = who->uid, .kind = ENTRY_PROCESS};
 	struct action_name action = {0};
 
-	if (origins->unjudged.contents.count && !(label && label->has_contents))
+	if (origins->unjudged.contents.count && !who->followed && !(label && label->has_contents))
 		return (struct origin){.claim = claim};
+	key.followed = who->followed;
 	if (is_entry)
 		key.kind = ((const struct entry_event *)event)->kind;
 	if (label) {
@@ -214,7 +215,7 @@ bool origins_selects_process(struct origins *origins, const struct process *proc
 	const struct selection by_owner = {.owners = origins->unjudged.owners};
 	const struct subject subject = {.owner = processes_user(origins->processes, process->who.uid)};
 
-	return selection_matches_event(&by_owner, &subject);
+	return process->who.followed || selection_matches_event(&by_owner, &subject);
 }
 
 uint32_t origins_of_process(struct origins *origins, const struct process *process)

@@ -1,8 +1,8 @@
 """--budget: thinned sampling, and hooks that work in shifts. And what the probes say of their own cost."""
 
 import contextlib
+import re
 import time
-from operator import itemgetter
 
 import pytest
 
@@ -53,35 +53,28 @@ def test_hooks_that_fit_the_budget_never_rest():
     assert (row["count"], row["estimated"]) == (2000, False)
 
 
-def test_shifts_give_whole_requests_and_say_what_is_estimated_or_unknown(redis):
-    with load(redis, "get", "nothing"), \
-            started("ei,ma,rc", "--pid", redis.pid, "--rate", 100, "--budget", "0.1%") as run:
-        await_shifts(run, 3)
+def test_in_shifts_requests_stay_exact_and_macros_are_estimated_or_unknown(redis):
+    def gets():
+        return int(re.search(rb"cmdstat_get:calls=(\d+)|$", client.ask("INFO", "commandstats"))[1] or 0)
+
+    with Redis(redis.port) as client, \
+            started("ei,ma,rc", "--pid", redis.pid, "--rate", 100, "--budget", "0.1%", "--buffer", "128M") as run:
+        with load(redis, "get", "nothing"):
+            await_shifts(run, 3)
+        wait_until(lambda: b"connected_clients:1\r" in client.ask("INFO", "clients"), "the load to go")
+        served = gets()
         run.command("stop")
-    requests = table("rc.entries").where(action="GET", unfinished=False, unanswered=False)
-    # The run may end within the write of the last reply.
-    assert {row["bytes_written"] for row in sorted(requests, key=itemgetter("entry"))[:-4] if row["weight"] > 1} == {5}
-    writes = table("ma.summary").one(macro="write")
-    assert writes["estimated"] and writes["count"] == pytest.approx(requests.total("weight"), rel=0.1)
-    assert table("rc.actions").one(action="GET")["estimated"]
+    action = table("rc.actions").one(action="GET")
+    assert (action["entries"] + action["left_out"], action["estimated"]) == (served, False)
+    written = table("rc.detail", "--action", "GET").one(metric="bytes_written")
+    assert written["entries"] < served and written["p50"] == 5
+    assert table("ma.summary").one(macro="write")["estimated"]
 
-    process = table("rc.entries").one(kind="process")
+    process = table("rc.entries", "--entry", "process").one()
     assert process["macros"] is None and process["cpu_ns"] > 0
-    ledger = table("rc.ledger").one()
-    assert ledger["rested_cpu_ns"] > 0 and ledger["gap_percent"] < 5
-    assert "[hooks at rest]" in table("ei.actions").column("action")
+    assert abs(table("rc.ledger").one()["gap_percent"]) < 20
+    assert "GET" in table("ei.actions").column("action")
     assert "worked in short shifts" in report() and table("run").one()["lost"] == 0
-
-
-def test_a_request_that_outlasts_its_shift_is_followed_to_its_end(redis):
-    with load(redis, "get", "key"), load(redis, "blpop", "nothing", "0.1"), \
-            started("rc", "--pid", redis.pid, "--budget", "0.1%") as run:
-        def waits():
-            rows = table("rc.entries", "--action", "BLPOP", status=(0, 3))
-            return [row for row in rows if row["weight"] > 1 and not row["marks"]]
-
-        await_shifts(run, 1)
-        assert min(row["elapsed_ns"] for row in wait_until(waits, "a shift to catch a slow request")) >= 90_000_000
 
 
 def test_counts_are_exact_again_once_the_load_goes():

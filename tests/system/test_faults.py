@@ -122,14 +122,22 @@ def test_an_entry_that_lost_steps_is_marked():
     assert entry["lost"] > 0 and entry["lost"] + table("ea.summary").total("count", macro="getppid") >= 2000
 
 
-def test_requests_that_find_the_kernels_table_full_are_counted(redis):
-    # The clients stay until the run is over, because every read of a connection that has no room counts as a loss.
-    with contextlib.ExitStack() as clients, collect("rc", "--pid", redis.pid, "--entry", "request", "--buffer", "64K"):
-        for _ in range(600):
-            clients.enter_context(Redis(redis.port)).ask("PING")
-    losses = [row for row in table("run.losses") if row["cause"].startswith("entries")]
-    assert any("table" in row["cause"] for row in losses)
-    assert len(table("rc.entries")) + sum(row["count"] for row in losses) == 600
+def test_a_lost_transfer_marks_its_connections_request_and_no_other(redis):
+    with Redis(redis.port) as busy, Redis(redis.port) as quiet, \
+            collect("rc", "--pid", redis.pid, "--entry", "request", "--buffer", "64K") as collector:
+        quiet.ask("ECHO", "before")
+        with paused(collector):
+            for _ in range(600):
+                busy.ask("PING")
+            await_idle(redis.pid)
+        wait_until(lambda: "receives and sends" in report("--dump", status=(0, 3)), "the collector to catch up")
+        busy.ask("TIME"), busy.ask("DBSIZE"), quiet.ask("ECHO", "after")
+        await_idle(redis.pid)
+    rows = table("rc.entries")
+    lost = sum(row["count"] for row in table("run.losses") if row["cause"].startswith("receives and sends"))
+    assert 2 * len(rows.where(action="PING")) + lost >= 1200 > 2 * len(rows.where(action="PING"))
+    assert [rows.where(action=name).column("lossy") for name in ("TIME", "DBSIZE", "ECHO")] == \
+        [[True], [False], [False, False]]
 
 
 def blocks(tape):
