@@ -39,7 +39,7 @@ static int create_link(struct multi_link_request *request)
 static bool has_sound_multi_links(void)
 {
 	const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
-	const struct bpf_prog_load_opts options = {.sz = sizeof options, .expected_attach_type = ATTACH_UPROBE_MULTI};
+	struct bpf_prog_load_opts options = {.sz = sizeof options, .expected_attach_type = ATTACH_UPROBE_MULTI};
 	AUTO_CLOSE int program =
 		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero, ARRAY_SIZE(return_zero), &options);
 	uint64_t offset = 0;
