@@ -6,6 +6,7 @@
 /* The verifier cannot relate an offset to a size, so bytes are copied in pieces, and the ring has room for one more. */
 #define PIECE_BYTES 512
 #define MOST_VECTORS 1024
+#define HTTP2_PREFACE_START __builtin_bswap64(0x505249202a204854) /* "PRI * HT" */
 #define MOST_COPY_STEPS (2 * MOST_VECTORS + PAYLOAD_WHOLE_BYTES / PIECE_BYTES)
 
 /* By the remainder of a socket's inode number. */
@@ -71,6 +72,13 @@ static long copy_step(__u32 index, struct payload_copy *copy)
 	return 0;
 }
 
+/* The collector would ask for all of a new HTTP/2 connection's bytes too late for its first replies. */
+static __always_inline void notice_http2(const struct transfer_event *transfer, const __u64 *first_bytes)
+{
+	if (transfer->head_length >= sizeof *first_bytes && *first_bytes == HTTP2_PREFACE_START)
+		feedback.whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
+}
+
 GLOBAL send_large_payload(struct thread *thread)
 {
 	if (!thread)
@@ -95,6 +103,10 @@ GLOBAL send_large_payload(struct thread *thread)
 		transfer->head_length = MIN(transfer->head_length, thread->bytes.copied);
 		transfer->tail_length = 0;
 	}
+	const __u64 *first_bytes = bpf_dynptr_data(&space, sizeof *transfer, sizeof *first_bytes);
+
+	if (first_bytes)
+		notice_http2(transfer, first_bytes);
 	transfer->slice.event.size = sizeof *transfer + transfer->head_length + transfer->tail_length;
 	bpf_dynptr_write(&space, 0, transfer, sizeof *transfer, 0);
 	bpf_ringbuf_submit_dynptr(&space, wake_flag());
@@ -128,6 +140,7 @@ GLOBAL send_transfer(struct thread *thread)
 		    !bpf_probe_read_user(thread->payload, at_most(transfer->size, SMALL_PAYLOAD_BYTES),
 					 (void *)bytes->address))
 			transfer->head_length = transfer->size;
+		notice_http2(transfer, (const __u64 *)thread->payload);
 		sent = send_small_payload(thread);
 	}
 	if (sent)

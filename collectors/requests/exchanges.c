@@ -214,7 +214,6 @@ void exchanges_take(struct thread *thread, struct connection *connection, const 
 	vec_for_each (touch, &assembly->touched)
 		work_release(assembly, touch->work);
 	assembly->touched.count = 0;
-	if (transfer->head_length < transfer->size || connection->open > 1)
-		if (conversation_needs_all_bytes(connection->conversation))
-			assembly->setup.feedback->whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
+	if (conversation_needs_all_bytes(connection->conversation))
+		assembly->setup.feedback->whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
 }
