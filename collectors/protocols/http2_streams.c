@@ -238,6 +238,12 @@ static bool set_grpc_status(struct conversation *conversation, struct exchange *
 	return true;
 }
 
+static bool may_be_grpc(const struct exchange *exchange)
+{
+	return exchange->status && !strcmp(exchange->status, "200") && exchange->verb &&
+	       !strncmp(exchange->verb, "POST", strlen("POST"));
+}
+
 bool stream_read_reply(struct conversation *conversation, struct stream *stream, struct hpack_reader *block, bool last)
 {
 	struct exchange *exchange = stream ? stream->exchange : NULL;
@@ -264,8 +270,8 @@ bool stream_read_reply(struct conversation *conversation, struct stream *stream,
 		return !result;
 	if (by_form) {
 		exchange->limit = exchange->limit ?: LIMIT_STATUS_BY_FORM;
-	} else if (has_unseen && !has_status && !exchange->failed) {
-		/* In trailers it is gRPC's status that is unknown, and "200" says nothing of that. */
+	} else if (has_unseen && !exchange->failed && (!has_status || (last && may_be_grpc(exchange)))) {
+		/* In a reply's last headers it may be gRPC's status that is unknown, and "200" says nothing of that. */
 		exchange->status = NULL;
 		exchange->limit = exchange->limit ?: LIMIT_UNSEEN_STATUS;
 	}

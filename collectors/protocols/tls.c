@@ -54,7 +54,6 @@ struct tls {
 	struct record records[2]; /* received, and sent */
 	uint16_t first_ticket;	  /* the length of what may have been one */
 	uint8_t tickets_left;	  /* how many of the server's next records may be tickets */
-	uint8_t sealed_flight;	  /* how many encrypted records the server's handshake had */
 	uint8_t data_sent;	  /* records, of the first few */
 	uint8_t odd_signs;	  /* that the traffic is not in turns */
 	bool handshaking, cipher_changed, client_is_sealed;
@@ -122,10 +121,15 @@ static bool may_be_http2_control(unsigned length)
 	return holds_http2_frame(length, 0) || holds_http2_frame(length, 4) || holds_http2_frame(length, 8);
 }
 
+/* It has its own header, and a hash of 32 or 48 bytes. */
+static bool is_unpadded_finished(unsigned length)
+{
+	return length == 4 + 32 + SEAL || length == 4 + 48 + SEAL;
+}
+
 static bool may_be_finished(unsigned length)
 {
-	/* Its own header, and a hash of 32 or 48 bytes. */
-	return length == 4 + 32 + SEAL || length == 4 + 48 + SEAL || length == 4 + 48 + SEAL + JAVA_PADDING;
+	return is_unpadded_finished(length) || is_unpadded_finished(length - JAVA_PADDING);
 }
 
 static const char *limit_of(const struct tls *tls)
@@ -210,6 +214,7 @@ static enum purpose begin_received(struct conversation *conversation, struct tls
 	}
 	if (type == HANDSHAKE && tls->cipher_changed && length <= LONGEST_FINISHED) {
 		end_handshake(tls, false);
+		tls->server_never_pads = true;
 	} else if (type != DATA) {
 		tls->records[0].is_hello = type == HANDSHAKE && !tls->handshaking;
 		tls->handshaking = true;
@@ -229,10 +234,7 @@ static enum purpose begin_received(struct conversation *conversation, struct tls
 
 static bool may_be_alert(const struct tls *tls, unsigned length)
 {
-	/* Java is known by sealing its whole handshake as one record, and by never sending a shorter one than this. */
-	bool java = tls->sealed_flight == 1 && !tls->server_never_pads;
-
-	return length == ALERT_BYTES + SEAL + (java ? JAVA_PADDING : 0) || length == ALERT_BYTES + SEAL;
+	return length == ALERT_BYTES + SEAL || (length == ALERT_BYTES + SEAL + JAVA_PADDING && !tls->server_never_pads);
 }
 
 /* A server may write its tickets after it has read the first request. Two records of one length are taken for them. */
@@ -251,12 +253,13 @@ static enum purpose begin_sent(struct conversation *conversation, struct tls *tl
 	const struct exchange *open = batch_newest(conversation);
 	bool request = open && !open->handshake, alert = type == DATA && may_be_alert(tls, length);
 
+	if (type == DATA && (length <= SEAL + JAVA_PADDING || (tls->handshaking && is_unpadded_finished(length))))
+		tls->server_never_pads = true;
 	if (type == ALERT || (alert && (!request || tls->replied)))
 		return FOR_NOTHING;
 	if (type == DATA && tls->client_is_sealed)
 		end_handshake(tls, true); /* the client's Finished shared a record with its certificate */
 	if (type != DATA || tls->handshaking) {
-		tls->sealed_flight += type == DATA && tls->sealed_flight < UINT8_MAX;
 		send_for(conversation, tls, FOR_HANDSHAKE, true);
 		return FOR_HANDSHAKE;
 	}
@@ -267,8 +270,7 @@ static enum purpose begin_sent(struct conversation *conversation, struct tls *tl
 	if ((!request && !tls->tickets_left) || (tls->offers_http2 && early && holds_http2_frame(length, 0)))
 		note_odd_sign(tls);
 	tls->data_sent += early;
-	tls->server_never_pads |= length <= SEAL + JAVA_PADDING;
-	tls->only_an_alert = alert;
+	tls->only_an_alert = length == ALERT_BYTES + SEAL;
 	tls->after_control = false;
 	send_for(conversation, tls, purpose, true);
 	if (tls->tickets_left)
@@ -285,7 +287,6 @@ static void take_lost(struct conversation *conversation, struct tls *tls, struct
 	tls->records[input->sent] = (struct record){.lost = true};
 	tls->only_an_alert = false;
 	if (input->sent) {
-		tls->sealed_flight = UINT8_MAX;
 		send_for(conversation, tls, purpose, true);
 	} else {
 		tls->client_is_sealed = tls->handshaking && tls->cipher_changed;

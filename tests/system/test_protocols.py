@@ -230,7 +230,9 @@ def test_http2_streams_overlap_on_nginx_in_clear_text_and_under_tls(keys, node):
             seen = []
             for client in clients + connect_twice():
                 seen += client(["/nap", "/quick", "/fail", "/quick"] * 3)
-                seen += client(["/nap", "/pause", "/quick", "/large"])
+                # All of an old connection's bytes are copied only once the collector has recognised it.
+                seen += client(["/nap", "/pause", "/quick"] + ["/large"] * (client not in clients))
+                seen += client(["/quick"])  # by its reply, the server has read the reset
     rows = requests()
     agree(seen, rows)
     assert rows.where(unanswered=True).column("action") == ["GET /pause"] * 4

@@ -216,11 +216,11 @@ TEST(an_old_connection_names_what_it_can_and_keeps_the_rest_apart)
 	      "5");
 	BLOCK(SERVER, 1005, END, "\x88\xc1\xbe");
 	BLOCK(SERVER, 1007, END, "\x8e");
-	BLOCK(SERVER, 1009, END, "\x88");
+	BLOCK(SERVER, 1009, END, "\x88\xc1\xc2");
 	GIVES(SCRIPT_OLD | SCRIPT_WHOLE,
 	      "3-9 POST (unseen path 1)\n4-10 POST (unseen path 2) =5 failed\n5-11 POST /new =5 failed trace=" TRACE
 	      "\n"
-	      "6-12 POST (unseen path 1) =500 failed\n7-13 POST /new =200\n");
+	      "6-12 POST (unseen path 1) =500 failed\n7-13 POST /new\n");
 }
 
 TEST(an_old_connection_is_recognised_from_a_frame_that_is_read_in_pieces)

@@ -37,8 +37,10 @@ TEST(tickets_and_the_closing_alert_of_tls_13_are_no_part_of_a_reply)
 TEST(javas_alert_is_padded)
 {
 	SCRIPT(0, "1-3 TLS handshake handshake\n4-5 TLS handshake handshake\n6-7 ? turns late\n", IN(HANDSHAKE, 512),
-	       OUT(HANDSHAKE, 122), OUT(DATA, 1200), IN(DATA, 69), OUT(DATA, 1100), IN(DATA, 90), OUT(DATA, 200),
-	       OUT(DATA, 35));
+	       OUT(HANDSHAKE, 122), OUT(DATA, 85), IN(DATA, 69), OUT(DATA, 1100), IN(DATA, 90), OUT(DATA, 200),
+	       OUT(DATA, 35), OUT(DATA, 35));
+	SCRIPT(0, FLIGHT "6-7 TLS handshake handshake one-way\n8-10 ? turns late\n", HANDSHAKE_13, IN(DATA, 90),
+	       OUT(DATA, 200), OUT(DATA, 35));
 }
 
 TEST(the_handshake_and_alert_of_tls_12_are_no_part_of_a_reply)
