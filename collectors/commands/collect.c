@@ -99,8 +99,15 @@ static int loop(struct collector *collector, struct error *err)
 		show_progress(collector, now);
 		ppoll(waits, ARRAY_SIZE(waits), &(struct timespec){.tv_nsec = until > now ? (long)(until - now) : 0},
 		      NULL);
-		if (waits[0].revents || (waits[1].revents && targets_have_exited(collector->targets)))
+		if (waits[0].revents)
 			return 0;
+		if (waits[1].revents && targets_have_exited(collector->targets)) {
+			AUTO_FREE char *why = targets_explain_exit(collector->targets);
+
+			if (why)
+				session_announce(session, why);
+			return 0;
+		}
 	}
 }
 

@@ -98,6 +98,15 @@ def test_commands_give_up_on_a_stopped_collector_and_say_how_to_wake_it():
             assert command.wait(PATIENCE) == 1 and f"kill -CONT {collector.pid}" in command.stderr.read()
 
 
+def test_a_run_says_that_it_ended_with_its_pid():
+    with worker() as target, collect("ma", "--pid", target.pid) as collector:
+        target.process.stdin.close()
+        collector.wait(PATIENCE)
+    words = f"because process {target.pid} (on_demand) has exited"
+    assert words in collector.log.read_text() and "--program" in collector.log.read_text()
+    assert any(words in text for text in table("run.notes").column("text"))
+
+
 def test_doctor_names_a_throttled_timer_and_a_kernel_without_sched_info():
     Path("rate").write_text("250\n")
     script = "mount --bind rate /proc/sys/kernel/perf_event_max_sample_rate && mount -t tmpfs none /proc/$$"
