@@ -93,10 +93,11 @@ static struct short_text spell_rate(const struct section *section, double rate)
 static void action_figures(char *text, size_t size, const struct section *section, const struct live_row *row,
 			   double seconds)
 {
-	snprintf(text, size, "%10s %8s %8s %8s %6.1f %7.1f", spell_rate(section, row->amount / seconds).text,
-		 format_duration(row->p50_ns).text, format_duration(row->p99_ns).text,
+	snprintf(text, size, "%10s %7.1f %8s %8s %8s %6.1f", spell_rate(section, row->amount / seconds).text,
+		 row->amount > 0 ? 100 * row->errors / row->amount : 0, format_duration(row->p50_ns).text,
+		 format_duration(row->p99_ns).text,
 		 format_duration(row->amount > 0 ? (uint64_t)(row->cpu_ns / row->amount) : 0).text,
-		 percent_of_cpu(row->cpu_ns, seconds), row->amount > 0 ? 100 * row->errors / row->amount : 0);
+		 percent_of_cpu(row->cpu_ns, seconds));
 }
 
 static void function_figures(char *text, size_t size, const struct section *section, const struct live_row *row,
@@ -173,7 +174,7 @@ static void put_tables(struct screen *screen, const struct live_summary *summary
 {
 	struct section sections[] = {
 		{&summary->losses, "    LOST/S", "ANALYSIS", "CAUSE", loss_figures, "", 1, 0},
-		{&summary->actions, " ENTRIES/S      P50      P99 CPU EACH   %CPU %FAILED", "PROGRAM", "ACTION",
+		{&summary->actions, " ENTRIES/S %FAILED      P50      P99 CPU EACH   %CPU", "PROGRAM", "ACTION",
 		 action_figures, mark_of(summary, MEASURE_ENTRIES), ACTIONS_SHARE, 0},
 		{&summary->functions, "  %SAMPLES     %CPU", "MODULE", "FUNCTION", function_figures,
 		 mark_of(summary, MEASURE_SAMPLES), 1, 0},

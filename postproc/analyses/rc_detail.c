@@ -159,6 +159,17 @@ static void remark_on_unplaced(const struct detail *detail, void **ranked, struc
 	}
 }
 
+static void remark_on_inference(const struct detail *detail, struct rows *out)
+{
+	map_for_each (struct group, group, &detail->groups) {
+		if (group->inferred_ns > 0) {
+			rows_remark(out,
+				    "INFERRED is the share of an action's CPU time that is its own only by inference.");
+			return;
+		}
+	}
+}
+
 /* Transactions come first, since a process's figures include those of all its transactions. */
 static void action_rows(void *state, struct rows *out)
 {
@@ -171,6 +182,7 @@ static void action_rows(void *state, struct rows *out)
 	ranked_for_each (struct group, group, ranked)
 		if (!is_transaction(group->cohort->kind))
 			add_cost_row(detail, group, out);
+	remark_on_inference(detail, out);
 	remark_on_unplaced(detail, ranked, out);
 	calibration_remark(&detail->calibration, PROBE_MACRO, out);
 	remark_on_marks(&detail->groups, out);
@@ -301,7 +313,7 @@ static const struct table tables[] = {
 		.title = "RC: WHAT AN ENTRY COSTS",
 		.legend = "P50, P99 and AVG are of elapsed time. AVG splits into QUEUED before the read, on the CPU, "
 			  "READY for one, BLOCKED, and set ASIDE while its thread served others. CPU also counts work "
-			  "after the reply, and INFERRED is the share of it that is the action's only by inference.",
+			  "after the reply.",
 		TABLE_COLUMNS(action_columns),
 		.brief_rows = 15,
 		.rows = action_rows,

@@ -179,6 +179,12 @@ static void ledger_rows(void *state, struct rows *out)
 		    cell_ns(ledger->entries_ns), cell_ns(ledger->shared_ns), cell_ns(ledger->between_ns),
 		    cell_ns(ledger->rested_ns), cell_signed_ns(gap), cell_percent(ledger->entries_ns, followed_ns),
 		    cell_percent(gap, ledger->kernel_ns));
+		if (fabs(gap) > 10 * NS_PER_MS && fabs(gap) > 0.05 * (double)ledger->kernel_ns)
+			rows_remark(out,
+				    "The CPU time of %s does not add up to the kernel's count, so its entries' may be "
+				    "too %s.",
+				    (const char *)tally_part(ledger, 1) ?: "an unknown program",
+				    gap > 0 ? "low" : "high");
 		if (ledger->entries_ns && ledger->between_ns > 100 * NS_PER_MS &&
 		    ledger->between_ns > followed_ns / 3 * 2)
 			rows_remark(

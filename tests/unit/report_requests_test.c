@@ -77,6 +77,20 @@ REPORT_TEST(turns_count_in_the_figures_and_unplaced_cpu_is_told_beside_them)
 	ASSERT_SAYS(TXREPORT("--table", "rc.actions", "t.rta")->out, "LOW: 80% of the CPU time of server");
 }
 
+REPORT_TEST(a_ledger_that_does_not_add_up_says_so)
+{
+	script_begin((struct plot){.analyses = "rc"});
+	WRITE(LEDGER, ledger, .time = START, .context = CONTEXT(.program = "leaky"), .kernel_cpu_ns = SECOND,
+	      .entries_cpu_ns = 900 * MS);
+	WRITE(LEDGER, ledger, .time = START, .context = CONTEXT(.program = "sound"), .kernel_cpu_ns = SECOND,
+	      .entries_cpu_ns = 990 * MS);
+	script_end();
+
+	const char *printed = TXREPORT("--table", "rc.ledger", "t.rta")->out;
+	ASSERT_SAYS(printed, "of leaky does not add up");
+	CU_ASSERT_PTR_NULL(strstr(printed, "of sound"));
+}
+
 REPORT_TEST(a_baseline_shows_more_statements_and_more_errors)
 {
 	write_shop("old.rta", 1, 0);
