@@ -46,11 +46,12 @@ void probe_specs_add_tls(struct probe_specs *probe_specs)
 	};
 
 	for (size_t call = TLS_READ; call < ARRAY_SIZE(names); call++)
-		*vec_add(&probe_specs->functions) = (struct probe_spec){.purpose = PURPOSE_TLS,
-									.tls = (enum tls_call)call,
-									.go_name = go_names[call],
-									.typed = xstrdup(names[call]),
-									.glob = xstrdup(names[call])};
+		if (names[call])
+			*vec_add(&probe_specs->functions) = (struct probe_spec){.purpose = PURPOSE_TLS,
+										.tls = (enum tls_call)call,
+										.go_name = go_names[call],
+										.typed = xstrdup(names[call]),
+										.glob = xstrdup(names[call])};
 }
 
 bool probe_spec_names_path(const struct probe_spec *probe_spec)
