@@ -81,11 +81,13 @@ static __always_inline bool script_may_step(struct runtime_words *words)
 	return false;
 }
 
-/* After the loop. Frames that are passed over take no room, so a cycle of them ends only here. */
-static __always_inline void script_end(struct runtime_words *words)
+/* Visits the frames, from the one that the runtime's NAME_begin found. */
+static __always_inline void script_visit_frames(struct script_loop *loop, long (*visit)(__u32, struct script_loop *))
 {
-	if (script_walk_of(words)->frame && !(words->items[0] & SCRIPT_CUT_BYTES))
-		script_set_state(words, SCRIPT_CUT_DEPTH);
+	bpf_loop(SCRIPT_MOST_STEPS, visit, loop, 0);
+	/* Frames that are passed over take no room, so a cycle of them ends only here. */
+	if (script_walk_of(loop->words)->frame && !(loop->words->items[0] & SCRIPT_CUT_BYTES))
+		script_set_state(loop->words, SCRIPT_CUT_DEPTH);
 }
 
 static __always_inline __u64 *script_known_slot(struct runtime_words *words, __u64 string)

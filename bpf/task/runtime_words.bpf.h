@@ -30,28 +30,45 @@ static __always_inline struct word_buffer *word_buffer_for(__u32 ticket)
 	return bpf_map_lookup_elem(&word_buffers, &index);
 }
 
-static __always_inline void gather_words(struct stack_span *span, struct task_struct *task)
+/* An interpreter's beginning and its loop are called in turn, which takes less stack than one calling the other. */
+static __always_inline void copy_words(struct script_loop *loop)
 {
-	struct runtime_settings *given = runtime_settings_of(task);
+	switch (loop->given->runtime) {
+	case RUNTIME_PYTHON:
+		python_begin(loop->words, loop->given);
+		script_visit_frames(loop, python_visit_frame);
+		break;
+	case RUNTIME_PHP:
+		php_begin(loop->words, loop->given);
+		script_visit_frames(loop, php_visit_frame);
+		break;
+	case RUNTIME_RUBY:
+		ruby_begin(loop->words, loop->given);
+		script_visit_frames(loop, ruby_visit_frame);
+		break;
+	case RUNTIME_HOTSPOT:
+		hotspot_copy_words(loop->words, loop->given);
+		break;
+	case RUNTIME_NODE:
+		node_copy_words(loop->words, loop->given);
+		break;
+	}
+}
+
+GLOBAL gather_words(struct stack_span *span)
+{
+	struct runtime_settings *given = runtime_settings_of(bpf_get_current_task_btf());
 	struct word_buffer *buffer = given ? word_buffer_for(0) : NULL;
 
-	if (!given || !buffer)
-		return;
+	if (!span || !given || !buffer)
+		return 0;
 	span->ticket = __sync_fetch_and_add(&buffer->tickets, 1);
 	if (!(buffer = word_buffer_for(span->ticket)))
-		return;
+		return 0;
 	buffer->words.count = buffer->words.gap_start = 0;
-	if (given->runtime == RUNTIME_PYTHON)
-		python_copy_words(&buffer->words, given);
-	else if (given->runtime == RUNTIME_HOTSPOT)
-		hotspot_copy_words(&buffer->words, given);
-	else if (given->runtime == RUNTIME_NODE)
-		node_copy_words(&buffer->words, given);
-	else if (given->runtime == RUNTIME_PHP)
-		php_copy_words(&buffer->words, given);
-	else if (given->runtime == RUNTIME_RUBY)
-		ruby_copy_words(&buffer->words, given);
+	copy_words(&(struct script_loop){&buffer->words, given});
 	span->words = buffer->words.count;
+	return 0;
 }
 
 /* Makes the span two ranges, if the runtime has told of a gap in the `above` bytes of stack from `sp` up. */

@@ -4,28 +4,40 @@
 #include "bpf/runtimes/go/span.bpf.h"
 #include "bpf/task/runtime_words.bpf.h"
 
-/* Chooses about `limit` bytes at most to copy from each of the current thread's stacks. */
-GLOBAL choose_span(struct stack_span *span, __u64 limit)
+/* Returns whether the thread is on an alternate signal stack. */
+GLOBAL choose_ranges(struct stack_span *span, __u64 limit)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!span || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
-		return 0;
 	__u64 sp = user_registers()->sp, alternate_top = task->sas_ss_sp + task->sas_ss_size;
 
-	span->flags = SNAPSHOT_USER;
-	gather_words(span, task);
+	if (!span)
+		return false;
 	if (sp - task->sas_ss_sp >= task->sas_ss_size) {
-		if (!choose_go_span(span, limit))
-			choose_range(&span->first, sp, bytes_above(task, sp), limit);
+		choose_range(&span->first, sp, bytes_above(task, sp), limit);
 		skip_gap(span, sp, bytes_above(task, sp), limit);
-		return 0;
+		return false;
 	}
 	choose_range(&span->first, sp, alternate_top - sp, limit);
 	sp = interrupted_sp(alternate_top);
 	if (sp)
 		choose_range(&span->second, sp, bytes_above(task, sp), limit);
-	return 0;
+	return true;
+}
+
+/*
+ * Chooses about `limit` bytes at most to copy from each of the current thread's stacks. Its steps are called in turn,
+ * and not from one another, since all the frames of a chain of calls must fit in 512 bytes.
+ */
+static __always_inline void choose_span(struct stack_span *span, __u64 limit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return;
+	span->flags = SNAPSHOT_USER;
+	gather_words(span);
+	if (!choose_ranges(span, limit))
+		choose_go_span(span, limit);
 }
 
 /* The room that a snapshot needs behind its header and its kernel frames. */

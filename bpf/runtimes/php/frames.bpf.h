@@ -22,6 +22,7 @@ enum {
 	PHP_OPERATION,
 	PHP_FLAGS,
 	PHP_FUNCTION,
+	PHP_FRAME,
 };
 
 static __always_inline __u16 php_add_text(struct runtime_words *words, __u64 string)
@@ -43,10 +44,10 @@ static __always_inline __u32 php_line_of(__u64 operation, __u64 lines)
 }
 
 /* The loop keeps its frame and operation in two registers, and saves the operation only when it may be needed. */
-static __always_inline __u32 php_current_line(const struct script_walk *walk, __u64 frame, __u64 lines)
+static __always_inline __u32 php_current_line(const struct script_walk *walk, __u64 lines)
 {
 	const struct pt_regs *regs = user_registers();
-	__u32 line = regs->r14 == frame ? php_line_of(regs->r15, lines) : 0;
+	__u32 line = regs->r14 == walk->own[PHP_FRAME] ? php_line_of(regs->r15, lines) : 0;
 
 	return line ?: php_line_of(walk->own[PHP_OPERATION], lines);
 }
@@ -57,10 +58,10 @@ static long php_visit_frame(__u32 index, struct script_loop *loop)
 	struct runtime_words *words = loop->words;
 	struct script_walk *walk = script_walk_of(words);
 	struct script_call *call = &walk->call;
-	const __u64 frame = walk->frame;
 
-	if (!script_may_step(words) || !script_read_object(words, frame, PHP_FRAME_BYTES))
+	if (!script_may_step(words) || !script_read_object(words, walk->frame, PHP_FRAME_BYTES))
 		return 1;
+	walk->own[PHP_FRAME] = walk->frame;
 	walk->frame = script_field(walk, PHP_FRAME_PREVIOUS);
 	walk->own[PHP_OPERATION] = script_field(walk, PHP_FRAME_OPERATION);
 	walk->own[PHP_FLAGS] = script_field(walk, PHP_FRAME_FLAGS);
@@ -71,10 +72,10 @@ static long php_visit_frame(__u32 index, struct script_loop *loop)
 	if (!script_read_object(words, walk->own[PHP_FUNCTION], PHP_FUNCTION_CLASS + sizeof(__u64)))
 		return 1;
 
-	const __u64 class = script_field(walk, PHP_FUNCTION_CLASS);
 	*call = (struct script_call){.flags = script_field(walk, 0)};
 	call->function = php_add_text(words, script_field(walk, PHP_FUNCTION_NAME));
-	call->scope = class ? php_add_text(words, user_word(class + PHP_CLASS_NAME)) : 0;
+	if (script_field(walk, PHP_FUNCTION_CLASS))
+		call->scope = php_add_text(words, user_word(script_field(walk, PHP_FUNCTION_CLASS) + PHP_CLASS_NAME));
 	if (call->flags == PHP_INTERNAL_FUNCTION) {
 		script_add_call(words);
 		return 0;
@@ -82,18 +83,16 @@ static long php_visit_frame(__u32 index, struct script_loop *loop)
 	if (!script_read_object(words, walk->own[PHP_FUNCTION] + php->function_file, 2 * sizeof(__u64)))
 		return 1;
 	call->file = php_add_text(words, walk->object[0]);
-	call->line = php_current_line(walk, frame, walk->object[1]);
+	call->line = php_current_line(walk, walk->object[1]);
 	script_add_call(words);
 	if (walk->own[PHP_FLAGS] & PHP_BEGINS_LOOP)
 		script_add_loop(words, 0);
 	return 0;
 }
 
-static __always_inline void php_copy_words(struct runtime_words *words, struct runtime_settings *given)
+GLOBAL php_begin(struct runtime_words *words, struct runtime_settings *given)
 {
-	struct script_loop loop = {words, given};
-
-	script_begin(words)->frame = user_word(((const struct php_settings *)given->own)->current_frame);
-	bpf_loop(SCRIPT_MOST_STEPS, php_visit_frame, &loop, 0);
-	script_end(words);
+	if (words && given)
+		script_begin(words)->frame = user_word(((const struct php_settings *)given->own)->current_frame);
+	return 0;
 }

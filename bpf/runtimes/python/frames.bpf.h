@@ -156,14 +156,14 @@ static long python_visit_frame(__u32 index, struct script_loop *loop)
 	return 0;
 }
 
-static __always_inline void python_copy_words(struct runtime_words *words, struct runtime_settings *given)
+GLOBAL python_begin(struct runtime_words *words, struct runtime_settings *given)
 {
 	struct script_loop loop = {words, given};
 
+	if (!words || !given)
+		return 0;
 	script_begin(words);
-	if (!python_find_thread(&loop))
-		return;
-	python_note_activity(words, python_settings_of(&loop));
-	bpf_loop(SCRIPT_MOST_STEPS, python_visit_frame, &loop, 0);
-	script_end(words);
+	if (python_find_thread(&loop))
+		python_note_activity(words, python_settings_of(&loop));
+	return 0;
 }

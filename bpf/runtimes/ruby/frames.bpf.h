@@ -40,11 +40,6 @@ enum {
 	RUBY_FLAGS,
 };
 
-static __always_inline const struct ruby_settings *ruby_settings_of(const struct script_loop *loop)
-{
-	return (const struct ruby_settings *)loop->given->own;
-}
-
 static __always_inline __u64 ruby_context(const struct ruby_settings *ruby)
 {
 	__u64 block = bpf_get_current_task_btf()->thread.fsbase;
@@ -96,7 +91,7 @@ static __always_inline __u16 ruby_add_text(struct runtime_words *words, __u64 ob
 
 static long ruby_visit_frame(__u32 index, struct script_loop *loop)
 {
-	const struct ruby_settings *ruby = ruby_settings_of(loop);
+	const struct ruby_settings *ruby = (const struct ruby_settings *)loop->given->own;
 	struct runtime_words *words = loop->words;
 	struct script_walk *walk = script_walk_of(words);
 	struct script_call *call = &walk->call;
@@ -126,24 +121,25 @@ static long ruby_visit_frame(__u32 index, struct script_loop *loop)
 	return 0;
 }
 
-static __always_inline void ruby_copy_words(struct runtime_words *words, struct runtime_settings *given)
+GLOBAL ruby_begin(struct runtime_words *words, struct runtime_settings *given)
 {
-	struct script_loop loop = {words, given};
+	if (!words || !given)
+		return 0;
+	const struct ruby_settings *ruby = (const struct ruby_settings *)given->own;
 	struct script_walk *walk = script_begin(words);
-	const __u64 context = ruby_context(ruby_settings_of(&loop));
+	const __u64 context = ruby_context(ruby);
 
 	if (!context || bpf_probe_read_user(walk->object, RUBY_CONTEXT_THREAD + sizeof(__u64), (void *)context))
-		return;
+		return 0;
 	const __u64 bottom = script_field(walk, RUBY_CONTEXT_STACK), frame = script_field(walk, RUBY_CONTEXT_FRAME);
 
 	walk->own[RUBY_FRAMES_END] = bottom + script_field(walk, RUBY_CONTEXT_STACK_WORDS) * sizeof(__u64);
 	if (frame < bottom || frame >= walk->own[RUBY_FRAMES_END])
-		return;
+		return 0;
 	walk->frame = frame;
 	/* Every thread but the first keeps Ruby's stack, of a megabyte, within its own. */
 	words->gap_start = bottom;
 	words->gap_end = walk->own[RUBY_FRAMES_END];
-	ruby_note_activity(words, ruby_settings_of(&loop), script_field(walk, RUBY_CONTEXT_THREAD));
-	bpf_loop(SCRIPT_MOST_STEPS, ruby_visit_frame, &loop, 0);
-	script_end(words);
+	ruby_note_activity(words, ruby, script_field(walk, RUBY_CONTEXT_THREAD));
+	return 0;
 }
