@@ -19,6 +19,7 @@ struct scope {
 	uint64_t interval;	   /* of timelines; 0 lets them choose */
 	double fail_over;	   /* the fraction given with --fail-over, or 0 */
 	const char *request;	   /* the ID given with --request, or NULL */
+	const char *tapes;	   /* as they would be typed, for the commands that findings suggest */
 
 	/* Events that have a context, counted in the first pass. */
 	uint64_t events, matched;

@@ -50,6 +50,28 @@ static size_t count_begun(const struct spans *spans, uint64_t time)
 	return low;
 }
 
+void spans_merge(struct spans *spans)
+{
+	struct span *items = spans->list.items;
+	size_t kept = 0;
+
+	sort_items(items, spans->list.count, sizeof *items, by_begin);
+	for (size_t i = 0; i < spans->list.count; i++) {
+		if (kept && items[i].begin <= items[kept - 1].end)
+			items[kept - 1].end = MAX(items[kept - 1].end, items[i].end);
+		else
+			items[kept++] = (struct span){.begin = items[i].begin, .end = items[i].end};
+	}
+	spans->list.count = kept;
+	spans_index(spans);
+}
+
+bool spans_touch(struct spans *spans, uint64_t begin, uint64_t end)
+{
+	spans->begun = count_begun(spans, end);
+	return last_open_at(spans->list.items, spans->begun, begin) != 0;
+}
+
 void spans_find(struct spans *spans, const struct span_query *query)
 {
 	const struct span *items = spans->list.items;

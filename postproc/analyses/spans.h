@@ -3,6 +3,7 @@
 
 #include "formats/base/memory.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct span {
@@ -19,6 +20,12 @@ struct spans {
 };
 
 void spans_index(struct spans *spans);
+
+/* Indexes the spans after joining those that overlap, which loses their owners. */
+void spans_merge(struct spans *spans);
+
+/* Whether some span overlaps the time from `begin` to `end`, or holds it if the two are equal. */
+bool spans_touch(struct spans *spans, uint64_t begin, uint64_t end);
 
 struct span_query {
 	uint64_t begin, end;

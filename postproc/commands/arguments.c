@@ -10,6 +10,7 @@ enum command_option {
 	OPTION_CONTROL,
 	OPTION_BASELINE,
 	OPTION_DEBUG_DIRECTORY,
+	OPTION_ROUTE,
 };
 
 static const struct option options[] = {
@@ -22,6 +23,7 @@ static const struct option options[] = {
 	{"control", required_argument, NULL, OPTION_CONTROL},
 	{"baseline", required_argument, NULL, OPTION_BASELINE},
 	{"debug-dir", required_argument, NULL, OPTION_DEBUG_DIRECTORY},
+	{"route", required_argument, NULL, OPTION_ROUTE},
 	{0},
 };
 
@@ -38,7 +40,7 @@ static const char *name_of(int option)
 static bool goes_with(int mode, int option)
 {
 	if (mode == OPTION_CONTROL)
-		return option == OPTION_BASELINE || option == OPTION_DEBUG_DIRECTORY;
+		return option == OPTION_BASELINE || option == OPTION_DEBUG_DIRECTORY || option == OPTION_ROUTE;
 	return option == REQUEST_OUTPUT || (mode == OPTION_VERIFY && option == REQUEST_FORMAT);
 }
 
@@ -69,6 +71,8 @@ static int take_option(struct arguments *arguments, int option, struct error *er
 	case OPTION_DEBUG_DIRECTORY:
 		*vec_add(&arguments->debug_directories) = optarg;
 		return 0;
+	case OPTION_ROUTE:
+		return routes_add(&arguments->routes, optarg, err);
 	default:
 		return request_add(&arguments->request, option, optarg, err);
 	}
@@ -143,6 +147,7 @@ static void arguments_clear(struct arguments *arguments)
 	free(arguments->tapes.items);
 	free(arguments->baselines.items);
 	free(arguments->debug_directories.items);
+	routes_clear(&arguments->routes);
 	request_clear(&arguments->request);
 }
 

@@ -1,6 +1,7 @@
 /* txreport's commands, and the command line that chooses one. */
 #pragma once
 
+#include "formats/text/routes.h"
 #include "postproc/replay/replay.h"
 #include "postproc/report/request.h"
 
@@ -16,6 +17,7 @@ struct arguments {
 	int (*command)(struct arguments *arguments); /* returns the exit status */
 	argument_list tapes, baselines, debug_directories;
 	const char *control;
+	struct routes routes;
 	struct request request;
 };
 

@@ -13,6 +13,7 @@ static const char usage[] =
 	"\n"
 	"Options:\n"
 	"  --table NAME         only this table, with all its rows; also a list, a glob, or a family such as ei\n"
+	"  --request ID         one request's timeline; ID is an entry's number or a trace id\n"
 	"  --format FORMAT      ";
 
 static const char options[] =
@@ -25,6 +26,7 @@ static const char options[] =
 	"  --page-length N      in text, print pages of N lines, with form feeds and repeated headings\n"
 	"  --source-dir DIR     in html, show source lines from the files under DIR\n"
 	"  --debug-dir DIR      name stripped code from the debug files or unstripped binaries under DIR\n"
+	"  --route PATTERN      report all paths like this as one action, such as /p/:slug or '/static/*'\n"
 	"  --baseline TAPE      say what changed per request since TAPE; repeat it for more volumes or runs\n"
 	"  --fail-over PERCENT  with --baseline, exit with 4 if something got worse by more than this\n"
 	"  --control FILE       make a report for each line of FILE, reading the tapes once for all\n"
@@ -39,7 +41,8 @@ static const char examples[] =
 	"\n"
 	"Examples:\n"
 	"  txreport txprof.rta                                     the whole report, cut to what matters\n"
-	"  txreport txprof.rta --table tail                        why the slowest requests are slow\n"
+	"  txreport txprof.rta --table findings                    what is slow, and why, on one screen\n"
+	"  txreport txprof.rta --request 4330                      one request, and all that it waited for\n"
 	"  txreport txprof.rta --action 'GET /book' --table ei     where one action's CPU time goes\n"
 	"  txreport txprof.rta --table rc.entries --format csv -o entries.csv\n"
 	"  txreport txprof.rta --format folded | flamegraph.pl > cpu.svg\n"

@@ -130,17 +130,19 @@ static int run_passes(struct batch *batch, struct error *err)
 {
 	batch->progress_due = monotonic_ns() + PROGRESS_PERIOD_NS;
 	for (batch->pass = 1;; batch->pass++) {
-		uint64_t records = 0;
+		uint64_t records = 0, heeded = 0;
 
 		batch->quiet = false;
 		vec_for_each (job, &batch->jobs) {
 			records |= report_needs(job->report);
+			heeded |= report_heeds(job->report);
 			batch->quiet |= report_is_streaming(job->report) && isatty(fileno(job->output.file));
 		}
 		if (!records)
 			return 0;
 
-		int result = replay_pass(&batch->replay, &(struct player){records, take_events, batch}, err);
+		int result = replay_pass(&batch->replay,
+					 &(struct player){records, take_events, batch, records & ~heeded}, err);
 		progress_clear(&batch->progress);
 		if (result < 0)
 			return result;

@@ -44,6 +44,7 @@ int load_tapes(const struct arguments *arguments, struct replay *replay, struct 
 	int result = 0;
 
 	allow_many_files();
+	replay->catalog.routes = &arguments->routes;
 	vec_for_each (path, &arguments->tapes)
 		result = result ?: replay_add(replay, *path, false, err);
 	vec_for_each (path, &arguments->baselines)

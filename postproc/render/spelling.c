@@ -35,7 +35,7 @@ static char *spell_ns(const char *mark, const char *sign, uint64_t ns)
 
 char *spell_cell(struct cell cell)
 {
-	const char *mark = cell.estimate ? "~" : "";
+	const char *mark = cell.estimate ? "~" : cell.lower_bound ? ">=" : "";
 	const char *sign = cell.integer < 0 ? "-" : "";
 	uint64_t magnitude = cell.integer < 0 ? -cell.number : cell.number;
 

@@ -70,6 +70,8 @@ static void open_section(struct text *text)
 	if (text->section.opened)
 		return;
 	text->section.opened = true;
+	if (text->section.table->plain && text->page.document->single && !text->page.document->page_length)
+		return;
 	page_banner(&text->page, text->section.table->title);
 	if (text->section.table->legend)
 		page_wrap(&text->page, "Note: ", text->section.table->legend);
@@ -222,6 +224,46 @@ static void show_upright(struct text *text, const struct cell *cells)
 	}
 }
 
+/* Each line keeps its indent, and what wraps goes further in than its first word. */
+static void show_lines(struct text *text, const char *lines)
+{
+	while (*lines) {
+		size_t length = strcspn(lines, "\n"), indent = strspn(lines, " ");
+		size_t marker = strspn(lines + indent, ">0123456789%");
+
+		indent = indent < PAGE_WIDTH / 2 ? indent : PAGE_WIDTH / 2;
+		marker = marker && marker < 5 && strchr(">%", lines[indent + marker - 1]) &&
+					 lines[indent + marker] == ' '
+				 ? marker + 1
+				 : 0;
+
+		AUTO_FREE char *lead = xasprintf("  %.*s", (int)(indent + marker), lines);
+		AUTO_FREE char *line = xstrndup(lines + indent + marker, length - indent - marker);
+		AUTO_FREE char *escaped = text_escaped(line);
+		page_wrap(&text->page, lead, escaped);
+		lines += length + (lines[length] != '\0');
+	}
+}
+
+static void show_plain(struct text *text, const struct cell *cells)
+{
+	const struct table *table = text->section.table;
+
+	open_section(text);
+	if (text->section.shown > 1)
+		page_line(&text->page, "");
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (!table->columns[i].heading || cells[i].type != CELL_TEXT)
+			continue;
+
+		AUTO_FREE char *value = spell_cell(cells[i]);
+		if (table->columns[i].hints & COLUMN_LINES)
+			show_lines(text, cells[i].text);
+		else
+			page_wrap(&text->page, "", value);
+	}
+}
+
 static void lay_out_row(struct text *text, const struct cell *cells)
 {
 	struct section *section = &text->section;
@@ -230,9 +272,9 @@ static void lay_out_row(struct text *text, const struct cell *cells)
 	bool shown = ++section->group_rows <= section->row_limit && section->groups <= section->group_limit;
 	section->shown += shown;
 	section->cut += !shown;
-	if (section->table->upright) {
+	if (section->table->upright || section->table->plain) {
 		if (shown)
-			show_upright(text, cells);
+			(section->table->plain ? show_plain : show_upright)(text, cells);
 		return;
 	}
 	if (shown && section->grid.lines.count >= LINES_PER_BATCH)

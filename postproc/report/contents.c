@@ -24,7 +24,9 @@ static int refuse_uncollected(const struct replay *replay, const char *wanted, c
 
 static bool is_wanted(const struct format *format, const char *pattern, const struct table *table)
 {
-	return pattern ? pattern_names_table(pattern, table) : !format->by_default || format->by_default(table);
+	if (pattern)
+		return pattern_names_table(pattern, table);
+	return strcmp(table->name, REQUEST_TABLE_NAME) != 0 && (!format->by_default || format->by_default(table));
 }
 
 /* Adds the tables that `pattern` names, or with NULL those that the format takes by default. */

@@ -26,18 +26,7 @@ struct event_filter *event_filter_new(const struct scope *scope)
 
 static uint8_t verdict_on(const struct selection *selection, const struct context *context)
 {
-	const struct cohort *cohort = context->cohort;
-	const struct subject subject = {
-		.program = cohort->program,
-		.executable = context->executable,
-		.owner = cohort->owner,
-		.cgroup = cohort->cgroup_path,
-		.pid = context->pid,
-		.ancestors = context->ancestors,
-		.kind = cohort->kind,
-		.action = cohort->action,
-		.peer = context->peer,
-	};
+	const struct subject subject = context_subject(context);
 
 	return VERDICT_KNOWN | (selection_matches_event(selection, &subject) ? VERDICT_EVENTS : 0) |
 	       (selection_matches_entry(selection, &subject) ? VERDICT_ENTRIES : 0);

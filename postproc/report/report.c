@@ -1,12 +1,15 @@
 /* Drives one report's analyses and format through the passes. */
 #include "postproc/report/report.h"
 
+#include "formats/base/shell.h"
+#include "postproc/analyses/inexact.h"
 #include "postproc/analyses/links.h"
 #include "postproc/analyses/tally.h"
 #include "postproc/report/contents.h"
 #include "postproc/report/event_filter.h"
 
 #define EVERY_RECORD UINT64_MAX
+#define MOST_TAPES_NAMED 3
 
 /* An analysis or the format, with its state. */
 struct worker {
@@ -25,7 +28,9 @@ struct report {
 	const struct request *request;
 	struct scope scope;
 	struct document document;
-	char *hosts;
+	char *hosts, *tapes;
+	int failure; /* of an analysis's check, which `error` describes */
+	struct error error;
 	struct event_filter *event_filter;
 	uint64_t lost;
 
@@ -38,6 +43,7 @@ struct report {
 	size_t next_section;
 	const struct section *streaming;
 	struct rows rows;
+	struct inexact inexact;
 };
 
 static struct worker *add_worker(struct report *report, const struct analysis *analysis,
@@ -108,6 +114,25 @@ static char *describe_hosts(const struct replay *replay)
 	return xstrdup(map_count(&hosts) ? tally_part(map_first(&hosts), 0) : "unknown host");
 }
 
+/* A whole report is the same bytes wherever its tapes lie, so only tables that were asked for by name give their paths.
+ */
+static char *describe_tapes(const struct request *request, const struct replay *replay)
+{
+	char *text;
+	size_t size;
+
+	if (!request->tables.count || replay->volumes.count > MOST_TAPES_NAMED)
+		return xstrdup(replay->volumes.count > 1 ? "TAPE..." : "TAPE");
+
+	FILE *out = xopen_memstream(&text, &size);
+	vec_for_each (volume, &replay->volumes) {
+		fputs(volume == replay->volumes.items ? "" : " ", out);
+		shell_write_word(out, volume->path);
+	}
+	fclose(out);
+	return text;
+}
+
 static uint64_t date_of(const struct replay *replay)
 {
 	vec_for_each (run, &replay->runs)
@@ -122,6 +147,7 @@ int report_new(const struct request *request, const struct replay *replay, struc
 
 	report->request = request;
 	report->hosts = describe_hosts(replay);
+	report->tapes = describe_tapes(request, replay);
 	report->scope = (struct scope){
 		.replay = replay,
 		.selection = &request->selection,
@@ -130,6 +156,8 @@ int report_new(const struct request *request, const struct replay *replay, struc
 		.to = resolve_moment(request->to, replay->origin, UINT64_MAX),
 		.interval = request->interval,
 		.fail_over = request->fail_over,
+		.request = request->id,
+		.tapes = report->tapes,
 	};
 	report->event_filter = event_filter_new(&report->scope);
 	report->document = (struct document){
@@ -177,10 +205,14 @@ void report_begin(struct report *report, FILE *out)
 	report->rows = (struct rows){NULL, format->row, format->remark, report->workers.items[0]->state};
 	gather_listeners(report);
 	report->first_pass = true;
-	report->needs = EVERY_RECORD;
 }
 
 uint64_t report_needs(const struct report *report)
+{
+	return report->first_pass ? EVERY_RECORD : report->needs;
+}
+
+uint64_t report_heeds(const struct report *report)
 {
 	return report->needs;
 }
@@ -201,6 +233,7 @@ static void count_events(struct report *report, const struct event *events, size
 		matched += event->selected;
 		orphaned += event->context == unknown || (event->stack && event->stack->cut == CUT_ORPHANED);
 	}
+	inexact_take(&report->scope, events, count);
 	if (!events->context)
 		return;
 	report->scope.events += count;
@@ -222,7 +255,7 @@ void report_take(struct report *report, struct event *events, size_t count)
 	enum record_type type = events->record->type;
 	const struct section *streaming = report->streaming;
 
-	if (!(report->needs & RECORD_BIT(type)))
+	if (!(report_needs(report) & RECORD_BIT(type)))
 		return;
 	event_filter_mark(report->event_filter, events, count);
 	if (report->first_pass)
@@ -253,9 +286,19 @@ static void write_tables(struct report *report)
 			report->needs = section->worker->listener->records;
 			return;
 		}
-		section->table->rows(section->worker->state, &report->rows);
+		section->table->rows(section->worker->state,
+				     inexact_begin_table(&report->inexact, &report->scope, &report->rows));
+		inexact_end_table(&report->inexact);
 		end_table(report);
 	}
+}
+
+static bool passes_checks(struct report *report)
+{
+	vec_for_each (at, &report->workers)
+		if (!report->failure && (*at)->analysis && (*at)->analysis->check)
+			report->failure = (*at)->analysis->check((*at)->state, &report->error);
+	return !report->failure;
 }
 
 void report_end_pass(struct report *report)
@@ -270,7 +313,7 @@ void report_end_pass(struct report *report)
 			worker->listening = worker->listener->end_pass && worker->listener->end_pass(worker->state);
 	}
 	gather_listeners(report);
-	if (!report->needs)
+	if (!report->needs && passes_checks(report))
 		write_tables(report);
 }
 
@@ -278,6 +321,10 @@ int report_finish(struct report *report, struct error *err)
 {
 	const struct format *format = report->request->format;
 
+	if (report->failure) {
+		*err = report->error;
+		return report->failure;
+	}
 	return format->finish ? format->finish(report->rows.receiver, err) : 0;
 }
 
@@ -324,7 +371,9 @@ void report_free(struct report *report)
 		free(report->listeners[type].items);
 	free(report->workers.items);
 	free(report->sections.items);
+	inexact_clear(&report->inexact);
 	free(report->event_filter);
 	free(report->hosts);
+	free(report->tapes);
 	free(report);
 }

@@ -15,6 +15,9 @@ void report_begin(struct report *report, FILE *out);
 /* The types of record that it needs from the next pass; 0 once it has written every table. */
 uint64_t report_needs(const struct report *report);
 
+/* Those of them that it does more with than count. */
+uint64_t report_heeds(const struct report *report);
+
 /* Whether it writes rows during the next pass. */
 bool report_is_streaming(const struct report *report);
 

@@ -5,11 +5,14 @@
 #include "formats/text/quantity.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define SHORTEST_PAGE 12
+#define TRACE_ID_DIGITS 32
 
 static void append_name(char **list, const char *name)
 {
@@ -98,6 +101,25 @@ static int take_source_directory(struct request *request, const char *path, stru
 	return 0;
 }
 
+/* A whole W3C traceparent is taken too, as that is what a log has to copy from. */
+static int take_id(struct request *request, const char *text, struct error *err)
+{
+	static const char hexadecimal[] = "0123456789abcdefABCDEF";
+	bool is_header = strspn(text, hexadecimal) == 2 && text[2] == '-';
+	const char *trace = is_header ? text + 3 : text;
+	bool is_trace =
+		strspn(trace, hexadecimal) == TRACE_ID_DIGITS && trace[TRACE_ID_DIGITS] == (is_header ? '-' : '\0');
+	uint64_t entry;
+
+	if (!is_trace && parse_count("--request", text, 1, UINT64_MAX - 1, &entry, err) < 0)
+		return error_remedy(
+			err, error_usage(err, "--request: '%s' is no id", text),
+			"give an entry's number from --table tail.slowest, or a trace id of 32 hexadecimal digits");
+	free(request->id);
+	request->id = is_trace ? xstrndup(trace, TRACE_ID_DIGITS) : xasprintf("%" PRIu64, entry);
+	return 0;
+}
+
 int request_add(struct request *request, int option, const char *argument, struct error *err)
 {
 	switch (option) {
@@ -126,6 +148,8 @@ int request_add(struct request *request, int option, const char *argument, struc
 		return parse_percent("--fail-over", argument, &request->fail_over, err);
 	case REQUEST_SOURCE_DIRECTORY:
 		return take_source_directory(request, argument, err);
+	case REQUEST_ID:
+		return take_id(request, argument, err);
 	case SELECT_CONTAINS:
 		return error_remedy(
 			err, error_usage(err, "--contains selects only when collecting: a tape holds no payload"),
@@ -242,6 +266,22 @@ static int check_patterns(const struct request *request, bool has_baseline, stru
 	return 0;
 }
 
+static int check_id(struct request *request, bool has_baseline, struct error *err)
+{
+	bool has_own_table = request->tables.count == 1 && !strcmp(request->tables.items[0], REQUEST_TABLE_NAME);
+
+	if (has_baseline || (request->tables.count && !has_own_table))
+		return error_remedy(
+			err, error_usage(err, "--request does not go with %s", has_baseline ? "--baseline" : "--table"),
+			"leave one of them out");
+	if (request->format->tables == TABLES_NONE || request->format->accepts)
+		return error_remedy(err, error_usage(err, "--format %s cannot show one request", request->format->name),
+				    "use text, json or csv with --request");
+	if (!has_own_table)
+		take_tables(request, REQUEST_TABLE_NAME);
+	return 0;
+}
+
 int request_finish(struct request *request, bool has_baseline, struct error *err)
 {
 	if (!request->format)
@@ -249,6 +289,8 @@ int request_finish(struct request *request, bool has_baseline, struct error *err
 	if (request->fail_over && !has_baseline)
 		return error_remedy(err, error_usage(err, "--fail-over judges a comparison"),
 				    "give the older tape with --baseline");
+	if (request->id && check_id(request, has_baseline, err) < 0)
+		return -EINVAL;
 	/* The second check is of a format's default table. */
 	return check_patterns(request, has_baseline, err)
 		       ?: check_format(request, has_baseline, err) ?: check_patterns(request, has_baseline, err);
@@ -274,5 +316,6 @@ void request_clear(struct request *request)
 	free(request->source);
 	free(request->output);
 	free(request->source_directory);
+	free(request->id);
 	*request = (struct request){0};
 }

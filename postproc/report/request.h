@@ -3,6 +3,8 @@
 
 #include "postproc/render/format.h"
 
+#define REQUEST_TABLE_NAME "request" /* what --request prints */
+
 enum request_option {
 	REQUEST_OUTPUT = 'o',
 	REQUEST_TABLE = 0x100,
@@ -14,6 +16,7 @@ enum request_option {
 	REQUEST_PAGE_LENGTH,
 	REQUEST_FAIL_OVER,
 	REQUEST_SOURCE_DIRECTORY,
+	REQUEST_ID,
 };
 
 /* Rows for a getopt_long table. */
@@ -29,7 +32,8 @@ enum request_option {
 	{"interval", required_argument, NULL, REQUEST_INTERVAL}, \
 	{"page-length", required_argument, NULL, REQUEST_PAGE_LENGTH}, \
 	{"fail-over", required_argument, NULL, REQUEST_FAIL_OVER}, \
-	{"source-dir", required_argument, NULL, REQUEST_SOURCE_DIRECTORY}
+	{"source-dir", required_argument, NULL, REQUEST_SOURCE_DIRECTORY}, \
+	{"request", required_argument, NULL, REQUEST_ID}
 /* clang-format on */
 
 /* A date, or a time since the earliest run began. */
@@ -46,6 +50,7 @@ struct request {
 	const struct format *format;
 	char *output; /* NULL is standard output */
 	char *source_directory;
+	char *id; /* of --request: an entry's, or a trace id of 32 digits */
 	struct moment from, to;
 	uint64_t top, interval, page_length;
 	double fail_over;

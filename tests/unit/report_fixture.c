@@ -64,8 +64,26 @@ static uint32_t source_of(const char *function)
 	return script_text(file);
 }
 
+static uint32_t script_activity(char *name)
+{
+	const struct record_module module = {.kind = MODULE_ACTIVITY, .name = "[runtime]", .runtime = 1};
+	const struct record_frame frame = {.module = tape_define(writer, RECORD_MODULE, &module, NULL),
+					   .displacement = crc32(0, (const Bytef *)name, strlen(name))};
+	bool added;
+	uint32_t id = tape_define(writer, RECORD_FRAME, &frame, &added);
+
+	for (char *at = name; (at = strchr(at, '_'));)
+		*at = ' ';
+	if (added)
+		WRITE(NAME, name, .frame = id, .function = script_text(name), .start = TAPE_UNKNOWN, .runtime = 1);
+	return id;
+}
+
 static uint32_t script_frame(char *word)
 {
+	if (!strncmp(word, "doing:", 6))
+		return script_activity(word + 6);
+
 	bool in_kernel = !strncmp(word, "kernel:", 7), in_libc = !strncmp(word, "libc:", 5), added;
 	const struct record_module module = {
 		.kind = in_kernel ? MODULE_KERNEL : MODULE_FILE,

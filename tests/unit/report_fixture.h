@@ -37,7 +37,8 @@ uint32_t script_context(struct actor actor);
 
 /*
  * A stack from words, outermost first: "main", "libc:read", "kernel:schedule", "outer+inlined", or "0x40" for code with
- * no symbol. "cut" first makes it stop short. A function `f` is at line 10 of f.c.
+ * no symbol, or "doing:garbage_collection" for an activity. "cut" first makes it stop short. A function `f` is at line
+ * 10 of f.c.
  */
 uint32_t script_stack(const char *words);
 

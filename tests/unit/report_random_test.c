@@ -36,7 +36,7 @@ static void fill_field(const struct field_schema *field, void *body, uint64_t *l
 /* One of the types that txreport's own analyses read, and most often an entry, so that there is a tail to explain. */
 static void write_random_record(unsigned *seed)
 {
-	unsigned type = rand_r(seed) % 2 ? RECORD_ENTRY : rand_r(seed) % (RECORD_CAUGHT + 1);
+	unsigned type = rand_r(seed) % 2 ? RECORD_ENTRY : rand_r(seed) % (RECORD_DELAY + 1);
 	const struct record_schema *schema = record_schema(type);
 	struct record record = {0};
 	uint64_t list[LIST_ITEMS];

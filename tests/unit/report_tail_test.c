@@ -135,7 +135,7 @@ REPORT_TEST(a_marker_comes_before_the_request_that_only_waited_for_it)
 		      .elapsed_ns = ns, .cpu_ns = ns);
 	}
 
-	ASSERT_SAYS(text_in(json_array_get(causes(), 0), "cause"), "an upstream, a timer or a pool");
+	ASSERT_SAYS(text_in(json_array_get(causes(), 0), "cause"), "set aside for something unknown");
 	ASSERT_TEXT(json_array_get(TABLE("tail.summary"), 0), "action", "job");
 }
 

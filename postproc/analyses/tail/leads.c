@@ -1,0 +1,238 @@
+/* Under each cause, states are ranked by their totals, and only then split. */
+#include "postproc/analyses/tail/leads.h"
+
+#include "postproc/analyses/tail/words.h"
+
+#define MOST_OF_A_LEVEL 3
+#define DEEPER_CAUSE_SHARE 0.15 /* for a second cause further down, or within a state */
+#define DOMINANT_SHARE 0.75	/* of a state, for one cause to stand for it */
+#define SAME_SHARE 0.8		/* a step with this much of its parent needs no figure of its own */
+#define LEAST_STEP_SHARE 0.1	/* of its parent: less does not explain it */
+
+struct choice {
+	const struct scope *scope;
+	enum measure measure;
+	double whole;
+	lead_list leads;
+};
+
+/* The causes under one parent that are in one state. */
+struct group {
+	enum entry_state state;
+	double share;
+	size_t count;
+	const struct cause *top[MOST_OF_A_LEVEL];
+};
+
+static double share_of(const struct choice *choice, const struct cause *cause)
+{
+	return (choice->measure == MEASURE_EXCESS ? cause_excess(cause) : cause->ns[BAND_TYPICAL]) / choice->whole;
+}
+
+static void add_to_group(const struct choice *choice, struct group *group, const struct cause *cause)
+{
+	group->share += share_of(choice, cause);
+	if (share_of(choice, cause) <= 0)
+		return;
+	group->count++;
+	for (size_t i = 0; cause && i < MOST_OF_A_LEVEL; i++) {
+		const struct cause *held = group->top[i];
+
+		if (!held || share_of(choice, cause) > share_of(choice, held)) {
+			group->top[i] = cause;
+			cause = held;
+		}
+	}
+}
+
+static int by_share(const void *a, const void *b)
+{
+	const struct group *x = a, *y = b;
+
+	return COMPARE(!x->count, !y->count) ?: COMPARE(y->share, x->share) ?: COMPARE(x->state, y->state);
+}
+
+static void add_leads_under(struct choice *choice, const struct cause *parent, unsigned depth);
+
+static void add_lead(struct choice *choice, const struct cause *cause, unsigned depth, bool follow)
+{
+	*vec_add(&choice->leads) =
+		(struct lead){cause, describe_cause(choice->scope, cause), depth, share_of(choice, cause), false};
+	if (follow)
+		add_leads_under(choice, cause, depth + 1);
+}
+
+static char *describe_group(const struct group *group)
+{
+	static const char *const states[STATES] = {"queued", "on CPU", "waiting for a CPU", "blocked", "set aside"};
+
+	return xasprintf("%s, %s %zu %s", states[group->state], group->state == STATE_CPU ? "in" : "for", group->count,
+			 group->state == STATE_CPU ? "functions" : "reasons");
+}
+
+static void add_group(struct choice *choice, const struct group *group, unsigned depth)
+{
+	bool split =
+		!is_party(group->top[0]->deed.kind) && share_of(choice, group->top[0]) < DOMINANT_SHARE * group->share;
+
+	if (split)
+		*vec_add(&choice->leads) = (struct lead){NULL, describe_group(group), depth++, group->share, false};
+	for (size_t i = 0; i < MOST_OF_A_LEVEL && group->top[i]; i++) {
+		double share = share_of(choice, group->top[i]);
+
+		if (i == 0 || share >= DEEPER_CAUSE_SHARE ||
+		    (split && i == 1 && share >= LEAST_STEP_SHARE * group->share))
+			add_lead(choice, group->top[i], depth, i == 0 || share >= DEEPER_CAUSE_SHARE);
+	}
+}
+
+/* A rival was on the CPU by definition, so that says nothing unless samples name the function. */
+static bool says_nothing(const struct cause *cause)
+{
+	return cause->parent->deed.kind == STEP_RIVAL && !cause->stack;
+}
+
+static void add_leads_under(struct choice *choice, const struct cause *parent, unsigned depth)
+{
+	struct group groups[STATES] = {0};
+	const struct cause *largest = NULL;
+
+	vec_for_each (child, &parent->children) {
+		if (says_nothing(*child))
+			continue;
+		groups[(*child)->deed.state].state = (*child)->deed.state;
+		add_to_group(choice, &groups[(*child)->deed.state], *child);
+		largest = largest && share_of(choice, largest) >= share_of(choice, *child) ? largest : *child;
+	}
+	sort_items(groups, STATES, sizeof *groups, by_share);
+	for (size_t i = 0; i < STATES && groups[i].top[0]; i++) {
+		double least = i == 0  ? LEAST_STEP_SHARE * share_of(choice, parent)
+			       : depth ? DEEPER_CAUSE_SHARE
+				       : SECOND_CAUSE_SHARE;
+
+		if (groups[i].share >= least || (depth == 0 && groups[i].top[0] == largest))
+			add_group(choice, &groups[i], depth);
+	}
+}
+
+static void mark_lone_leads(lead_list *leads)
+{
+	vec_for_each (lead, leads) {
+		const struct lead *next = lead + 1, *end = leads->items + leads->count;
+
+		while (next < end && next->depth > lead->depth)
+			next++;
+		lead->alone = lead->depth && lead[-1].depth < lead->depth && (next == end || next->depth < lead->depth);
+	}
+}
+
+lead_list leads_choose(const struct scope *scope, const struct chain *chain, enum measure measure)
+{
+	struct choice choice = {scope, measure, 1, {0}};
+
+	choice.whole = share_of(&choice, &chain->root);
+	if (choice.whole >= 1)
+		add_leads_under(&choice, &chain->root, 0);
+	mark_lone_leads(&choice.leads);
+	return choice.leads;
+}
+
+void leads_clear(lead_list *leads)
+{
+	vec_for_each (lead, leads)
+		free(lead->words);
+	free(leads->items);
+	*leads = (lead_list){0};
+}
+
+static double percent_of(const struct lead *lead)
+{
+	return fmin(100, 100 * lead->share);
+}
+
+/* It goes on from the lead before it, as the next link of one chain. */
+static bool continues(const struct lead *lead)
+{
+	return lead->alone && lead[-1].cause;
+}
+
+static void write_link(FILE *out, const struct lead *lead)
+{
+	fputs(lead->words, out);
+	if (fmin(1, lead->share) < SAME_SHARE * fmin(1, lead[-1].share))
+		fprintf(out, " (%.0f%%)", percent_of(lead));
+}
+
+void leads_write_sentence(FILE *out, const lead_list *leads, const char *whole)
+{
+	VEC(unsigned) open = {0}; /* the depths whose leads are in brackets */
+
+	vec_for_each (lead, leads) {
+		for (; open.count && open.items[open.count - 1] > lead->depth; open.count--)
+			fputc(']', out);
+		if (lead == leads->items) {
+			fprintf(out, "%.0f%% of %s is %s", percent_of(lead), whole, lead->words);
+		} else if (lead->depth == 0) {
+			fprintf(out, ", and %.0f%% %s", percent_of(lead), lead->words);
+		} else if (continues(lead)) {
+			fputs(lead->cause && is_party(lead->cause->deed.kind) ? ", " : ", which was ", out);
+			write_link(out, lead);
+		} else {
+			bool first = lead[-1].depth < lead->depth;
+
+			if (first)
+				*vec_add(&open) = lead->depth;
+			fprintf(out, "%s%.0f%% %s", first ? " [" : "; ", percent_of(lead), lead->words);
+		}
+	}
+	for (; open.count; open.count--)
+		fputc(']', out);
+	free(open.items);
+}
+
+static bool shares_a_line(const struct lead *lead)
+{
+	return continues(lead) && lead->cause && is_party(lead->cause->deed.kind);
+}
+
+static unsigned count_lines(const lead_list *leads, double least_share)
+{
+	unsigned lines = 0;
+
+	vec_for_each (lead, leads)
+		lines += lead->share >= least_share && !shares_a_line(lead);
+	return lines;
+}
+
+void leads_write_lines(FILE *out, const lead_list *leads, unsigned most)
+{
+	unsigned indents[2 * STORY_DEPTH + 8] = {0}, lines = 0, skipping = UINT32_MAX;
+	double least = 0;
+
+	while (count_lines(leads, least) > most && least < SECOND_CAUSE_SHARE * 2)
+		least += 0.05;
+	vec_for_each (lead, leads) {
+		bool first_chain = lead - leads->items == lead->depth;
+
+		if (lead->depth > skipping || lead->depth >= ARRAY_SIZE(indents))
+			continue;
+		skipping = (lead->share < least && !first_chain) || (lines == most && !shares_a_line(lead))
+				   ? lead->depth
+				   : UINT32_MAX;
+		if (skipping != UINT32_MAX)
+			continue;
+		indents[lead->depth] =
+			!lead->depth ? 0 : indents[lead->depth - 1] + (continues(lead) && continues(lead - 1) ? 0 : 4);
+		if (shares_a_line(lead))
+			fputs(", ", out);
+		else
+			fprintf(out, "%s%*s%s", lines++ ? "\n" : "", indents[lead->depth], "",
+				continues(lead) ? "> " : "");
+		if (continues(lead))
+			write_link(out, lead);
+		else
+			fprintf(out, "%.0f%% %s", percent_of(lead), lead->words);
+	}
+	if (lines)
+		fputc('\n', out);
+}
