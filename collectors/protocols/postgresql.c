@@ -236,8 +236,11 @@ static bool begin_message(struct conversation *conversation, struct postgresql *
 	/* During a COPY the server ignores Sync and Flush. */
 	if (is_copy(type) || (postgresql->copy_wait && (type == 'S' || type == 'H')))
 		return true;
+	/* A Flush asks for the rest of a reply, which may have begun before the server reads it. */
+	if (type == 'H' && !postgresql->closed && batch_more(conversation))
+		return true;
 	/* Behind a reply that is adrift, the end of the next could not be told from its own. */
-	if (postgresql->reply.step == POSTGRESQL_ADRIFT)
+	if (postgresql->reply.step == POSTGRESQL_ADRIFT && (type != 'S' || postgresql->readies_owed))
 		return false;
 	if (postgresql->streaming)
 		postgresql->reply = (struct postgresql_message){0};

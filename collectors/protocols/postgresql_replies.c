@@ -10,6 +10,7 @@
 #define COLUMN_BYTES 18	  /* after a column's name */
 #define READY "Z\0\0\0\5" /* and a byte for the state of the transaction */
 #define READY_BYTES 6
+#define SUSPENDED "s\0\0\0\4"
 #define AUTHENTICATION_OK 0
 #define AUTHENTICATION_SASL_FINAL 12
 
@@ -221,7 +222,7 @@ static void end_message(struct conversation *conversation, struct postgresql *po
 	}
 }
 
-/* A reply whose headers went unseen. The server sends each ReadyForQuery at once, so one can only end a write. */
+/* A reply whose headers went unseen. The server sends its last message at once, so that ends a write. */
 
 static void remember(struct postgresql *postgresql, struct span bytes)
 {
@@ -267,6 +268,11 @@ static struct span last_tag(struct span bytes)
 	return (struct span){"", 0};
 }
 
+static bool ends_with(struct span bytes, const char *end, size_t length)
+{
+	return bytes.length >= length && !memcmp(bytes.text + bytes.length - length, end, length);
+}
+
 static bool take_adrift(struct conversation *conversation, struct postgresql *postgresql, struct input *input)
 {
 	struct exchange *exchange = batch_reply(conversation);
@@ -277,33 +283,43 @@ static bool take_adrift(struct conversation *conversation, struct postgresql *po
 		remember(postgresql, input->seen);
 	remember(postgresql, input->tail);
 	struct span last = {postgresql->last, postgresql->last_length};
-	bool ready = last.length >= READY_BYTES &&
-		     !memcmp(last.text + last.length - READY_BYTES, READY, READY_BYTES - 1) &&
-		     isupper((unsigned char)last.text[last.length - 1]);
 
 	if (!exchange || (input->unseen && last.length < READY_BYTES))
 		return false;
+	bool ready = last.length >= READY_BYTES && isupper((unsigned char)last.text[last.length - 1]) &&
+		     ends_with((struct span){last.text, last.length - 1}, READY, READY_BYTES - 1);
+
 	last.length -= ready ? READY_BYTES : 0;
 	if (ends_like_error(last)) {
 		find_error_code(conversation, input->seen);
 		exchange->failed |= ready; /* else it may be a notice */
 	}
 	input_skip(input, input_left(input));
-	if (ready) {
-		if (exchange->commands == 1 && last_tag(last).length)
-			learn_verb(conversation, postgresql, last_tag(last));
-		postgresql->reply.step = POSTGRESQL_AT_START;
+	struct span tag = last_tag(last);
+	bool flushed = !postgresql->readies_owed && (tag.length || ends_with(last, SUSPENDED, POSTGRESQL_HEADER));
+
+	if (!ready && !flushed)
+		return true;
+	if (exchange->commands == 1 && tag.length)
+		learn_verb(conversation, postgresql, tag);
+	postgresql->reply.step = POSTGRESQL_AT_START;
+	if (ready)
 		end_ready(conversation, postgresql);
-	}
+	while (flushed && oldest_wait(conversation))
+		answer(conversation, postgresql);
 	return true;
 }
 
+/* It can do so only if one message will end the reply: a ReadyForQuery, or the end of the only Execute. */
 static bool go_adrift(struct conversation *conversation, struct postgresql *postgresql, struct input *input)
 {
+	const struct exchange *exchange = batch_oldest(conversation, NULL);
+
 	postgresql->reply.step = POSTGRESQL_ADRIFT;
 	postgresql->last_length = 0;
-	return postgresql->readies_owed == 1 && batch_oldest(conversation, NULL) == batch_newest(conversation) &&
-	       take_adrift(conversation, postgresql, input);
+	if (!exchange || exchange != batch_newest(conversation) || postgresql->readies_owed > 1)
+		return false;
+	return (postgresql->readies_owed || exchange->commands == 1) && take_adrift(conversation, postgresql, input);
 }
 
 /* Returns false if encryption follows. */

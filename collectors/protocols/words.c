@@ -8,9 +8,6 @@
 #define LONGEST_WORD 24
 
 static const char *const lists[] = {
-	[WORDS_HTTP] =
-		"CONNECT COPY DELETE GET HEAD LOCK MKCALENDAR MKCOL MOVE OPTIONS PATCH POST PROPFIND PROPPATCH PURGE "
-		"PUT QUERY REPORT SEARCH TRACE UNLOCK",
 	[WORDS_MEMCACHED] =
 		"CACHE_MEMLIMIT DECR DELETE FLUSH_ALL GAT GATS GET GETS INCR LRU LRU_CRAWLER MA MD ME MG MN MS QUIT "
 		"SHUTDOWN SLABS STATS TOUCH VERBOSITY VERSION WATCH",
@@ -44,13 +41,16 @@ static const char *const lists[] = {
 		"NOAUTH NOGROUP NOMASTERLINK NOPERM NOPROTO NOREPLICAS NOSCRIPT NOTBUSY OOM READONLY REDIRECT TRYAGAIN "
 		"UNBLOCKED UNKILLABLE WRONGPASS WRONGTYPE",
 	[WORDS_RESP_MODULES] = "BF CF CMS FT GRAPH JSON TDIGEST TOPK TS",
-	[WORDS_SQL] =
-		"ABORT ALTER ANALYZE BACKUP BEGIN BINLOG CALL CHANGE CHECK CHECKPOINT CHECKSUM CLOSE CLUSTER COMMENT "
-		"COMMIT COPY CREATE DEALLOCATE DECLARE DELETE DESC DESCRIBE DISCARD DO DROP END EXECUTE EXPLAIN FETCH "
-		"FLUSH GRANT HANDLER HELP IDENTIFY_SYSTEM IMPORT INSERT INSTALL KILL LISTEN LOAD LOCK MERGE MOVE "
-		"NOTIFY OPTIMIZE PREPARE PURGE REASSIGN REFRESH REINDEX RELEASE RENAME REPAIR REPLACE RESET REVOKE "
-		"ROLLBACK SAVEPOINT SECURITY SELECT SET SHOW SHUTDOWN START START_REPLICATION STOP TABLE TRUNCATE "
-		"UNINSTALL UNLISTEN UNLOCK UPDATE UPSERT USE VACUUM VALUES WITH XA",
+	[WORDS_SQL] = "ABORT ALTER ANALYZE BACKUP BASE_BACKUP BEGIN BINLOG CALL CHANGE CHECK CHECKPOINT CHECKSUM CLOSE "
+		      "CLUSTER COMMENT "
+		      "COMMIT COPY CREATE CREATE_REPLICATION_SLOT DEALLOCATE DECLARE DELETE DESC DESCRIBE DISCARD DO "
+		      "DROP DROP_REPLICATION_SLOT END EXECUTE EXPLAIN FETCH "
+		      "FLUSH GRANT HANDLER HELP IDENTIFY_SYSTEM IMPORT INSERT INSTALL KILL LISTEN LOAD LOCK MERGE MOVE "
+		      "NOTIFY OPTIMIZE PREPARE PURGE READ_REPLICATION_SLOT REASSIGN REFRESH REINDEX RELEASE RENAME "
+		      "REPAIR REPLACE RESET REVOKE "
+		      "ROLLBACK SAVEPOINT SECURITY SELECT SET SHOW SHUTDOWN START START_REPLICATION STOP TABLE "
+		      "TIMELINE_HISTORY TRUNCATE "
+		      "UNINSTALL UNLISTEN UNLOCK UPDATE UPSERT USE VACUUM VALUES WITH XA",
 };
 
 void words_load(struct words *words)
@@ -76,40 +76,6 @@ const char *words_find(const struct words *words, enum word_list list, struct sp
 		capitals[i] = (char)toupper((unsigned char)word.text[i]);
 	const unsigned *member_of = map_find(&words->lists_by_word, capitals, word.length);
 	return member_of && *member_of & 1U << list ? map_key(member_of) : NULL;
-}
-
-static struct span after_comment(struct span text)
-{
-	/* MySQL runs what is in a comment that begins with '!', after an optional version. */
-	if (span_begins(text, "/*!") || span_begins(text, "/*M!")) {
-		span_take(&text, '!');
-		while (text.length && isdigit((unsigned char)*text.text))
-			text = span_after(text, 1);
-		return text;
-	}
-	text = span_after(text, 2);
-	const char *end = memmem(text.text, text.length, "*/", 2);
-	return span_after(text, end ? (size_t)(end - text.text) + 2 : text.length);
-}
-
-const char *words_sql_verb(const struct words *words, struct span statement)
-{
-	size_t length = 0;
-
-	while (statement.length) {
-		if (isspace((unsigned char)*statement.text) || *statement.text == '(' || *statement.text == ';')
-			statement = span_after(statement, 1);
-		else if (span_begins(statement, "--") || span_begins(statement, "#"))
-			span_take(&statement, '\n');
-		else if (span_begins(statement, "/*"))
-			statement = after_comment(statement);
-		else
-			break;
-	}
-	while (length < statement.length &&
-	       (isalpha((unsigned char)statement.text[length]) || statement.text[length] == '_'))
-		length++;
-	return words_find(words, WORDS_SQL, (struct span){statement.text, length});
 }
 
 void words_clear(struct words *words)

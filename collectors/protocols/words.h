@@ -5,7 +5,6 @@
 #include "formats/base/map.h"
 
 enum word_list {
-	WORDS_HTTP,
 	WORDS_MEMCACHED,
 	WORDS_MEMCACHED_STORAGE, /* the fifth word of the line is the length of the data after it */
 	WORDS_RESP,
@@ -22,8 +21,5 @@ void words_load(struct words *words);
 
 /* The word in capitals, valid until words_clear, if the list has it in either case; else NULL. */
 const char *words_find(const struct words *words, enum word_list list, struct span word);
-
-/* The first word of a statement after any comments and parentheses, if it is a verb of SQL; else NULL. */
-const char *words_sql_verb(const struct words *words, struct span statement);
 
 void words_clear(struct words *words);

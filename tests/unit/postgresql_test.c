@@ -119,6 +119,14 @@ TEST(postgresql_large_messages_end_by_their_lengths_or_last_bytes)
 	SCRIPT(0, "1-2 SELECT `select ?` turns late\n", RECEIVE(QUERY), SEND_LONG(COLUMNS, 8000, ""));
 }
 
+TEST(postgresql_long_part_of_a_portal_ends_without_a_sync)
+{
+	SCRIPT(0, "1-4 SELECT `select ?`\n5-6 SELECT `select ?`\n7-10 SELECT `select ?`\n9-10 sync\n",
+	       RECEIVE(PARSE_UNNAMED BIND_UNNAMED EXECUTE), SEND_LONG(PARSED BOUND ROW, 8000, ROW), RECEIVE(FLUSH),
+	       SEND(ROW "s\0\0\0\4"), RECEIVE(EXECUTE FLUSH), SEND_LONG(ROW, 8000, DONE("SELECT")), RECEIVE(EXECUTE),
+	       SEND_LONG(ROW, 8000, ROW), RECEIVE(SYNC), SEND(DONE("SELECT") READY));
+}
+
 TEST(postgresql_forgets_the_unnamed_statement_at_a_loss)
 {
 	SCRIPT(SCRIPT_WHOLE,
