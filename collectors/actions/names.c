@@ -46,10 +46,12 @@ struct action_name action_names_of_text(struct action_names *names, const char *
 	return (struct action_name){TEXT_KEY_BIT | names->last_text->serial, map_key(names->last_text)};
 }
 
-struct action_name action_names_of_path(struct action_names *names, const char *method, const char *path, bool ended)
+struct action_name action_names_of_path(struct action_names *names, const char *method, const char *path,
+					uint64_t server, bool ended)
 {
 	/* The targets of "CONNECT host:port" and "OPTIONS *" are no paths. */
-	return *path == '/' ? paths_name(names->paths, method, path, ended) : action_names_of_text(names, method);
+	return *path == '/' ? paths_name(names->paths, method, path, server, ended)
+			    : action_names_of_text(names, method);
 }
 
 uint32_t action_names_define(struct action_names *names, struct action_name name)

@@ -22,9 +22,11 @@ struct action_name action_names_of_text(struct action_names *names, const char *
 
 /*
  * For a method and a path as it was sent. A request may be asked about many times, for its samples and waits, and
- * `ended` is true in just one of those.
+ * `ended` is true in just one of those. `server` tells the tiers apart, so that a request that is passed on counts
+ * once.
  */
-struct action_name action_names_of_path(struct action_names *names, const char *method, const char *path, bool ended);
+struct action_name action_names_of_path(struct action_names *names, const char *method, const char *path,
+					uint64_t server, bool ended);
 
 /* The string that a context has for the action that was last returned. Only what is selected is defined. */
 uint32_t action_names_define(struct action_names *names, struct action_name name);

@@ -17,12 +17,18 @@
 /* A path that still has an id after so many requests is taken to be no route. */
 #define SETTLED_REQUESTS 64
 
+#define MOST_SERVERS 4
+
 #define CACHE_SLOTS 1024
 #define CACHED_LENGTH 112
 
 /* Its key in the map is its method, a space, and its path less the plain ids or as --route has it. */
 struct path {
-	uint64_t requests, heat; /* heat is halved whenever paths are dropped */
+	struct {
+		uint64_t server, requests;
+	} counts[MOST_SERVERS];
+	uint64_t requests; /* the most that one server had */
+	uint64_t heat;	   /* halved whenever paths are dropped */
 	uint64_t seen;
 	uint64_t lesson;       /* that `name` is from; 0 if it must be worked out again */
 	uint64_t key;	       /* for action_name */
@@ -294,19 +300,32 @@ static struct path *find_cached(struct paths *paths, const char *method, const c
 	return slot->path;
 }
 
-struct action_name paths_name(struct paths *paths, const char *method, const char *sent, bool ended)
+static void count_request(struct paths *paths, struct path *path, uint64_t server)
+{
+	size_t i = 0;
+
+	while (i < MOST_SERVERS && path->counts[i].requests && path->counts[i].server != server)
+		i++;
+	if (i == MOST_SERVERS)
+		return;
+	path->counts[i].server = server;
+	if (++path->counts[i].requests <= path->requests)
+		return;
+	path->requests++;
+	path->heat++;
+	/* A verdict turns on the first few requests, and after those on ratios. */
+	paths->news |= path->requests <= SETTLED_REQUESTS || !(path->requests & (path->requests - 1));
+	if (path->requests == 2)
+		path->lesson = 0;
+}
+
+struct action_name paths_name(struct paths *paths, const char *method, const char *sent, uint64_t server, bool ended)
 {
 	struct path *path = find_cached(paths, method, sent);
 
 	path->seen = paths->second;
-	if (ended) {
-		path->heat++;
-		path->requests++;
-		/* A verdict turns on the first few requests, and after those on ratios. */
-		paths->news |= path->requests <= SETTLED_REQUESTS || !(path->requests & (path->requests - 1));
-		if (path->requests == 2)
-			path->lesson = 0;
-	}
+	if (ended)
+		count_request(paths, path, server);
 	if (path->lesson != paths->lesson)
 		refresh(paths, path);
 	paths->last = path;

@@ -16,7 +16,7 @@ struct paths;
 struct paths *paths_new(const struct run_options *options, struct name_table *actions);
 
 /* As action_names_of_path, for a path that begins with a slash. */
-struct action_name paths_name(struct paths *paths, const char *method, const char *sent, bool ended);
+struct action_name paths_name(struct paths *paths, const char *method, const char *sent, uint64_t server, bool ended);
 
 /* The string for the path that was last named. */
 uint32_t paths_define(struct paths *paths);

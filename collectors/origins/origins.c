@@ -147,7 +147,8 @@ static const char *admit_owner(struct origins *origins, const char *name)
 }
 
 /* All zeros if it has none. */
-static struct action_name action_of(struct origins *origins, const struct label *label, bool ended)
+static struct action_name action_of(struct origins *origins, const struct who *who, const struct label *label,
+				    bool ended)
 {
 	const struct exchange *exchange = &label->exchange;
 	char port[sizeof "port 65535"];
@@ -157,7 +158,8 @@ static struct action_name action_of(struct origins *origins, const struct label 
 	if (label->kind != ENTRY_REQUEST)
 		return (struct action_name){0};
 	if (exchange->verb && exchange->path)
-		return action_names_of_path(origins->names, exchange->verb, exchange->path, ended);
+		return action_names_of_path(origins->names, exchange->verb, exchange->path,
+					    who->cgroup << 16 | label->port, ended);
 	if (exchange->verb || !label->port)
 		return action_names_of_verb(origins->names, exchange->verb ?: "unix socket");
 	snprintf(port, sizeof port, "port %u", label->port);
@@ -178,7 +180,7 @@ struct origin origins_of_event(struct origins *origins, const struct event *even
 	if (is_entry)
 		key.kind = ((const struct entry_event *)event)->kind;
 	if (label) {
-		action = action_of(origins, label, is_entry);
+		action = action_of(origins, who, label, is_entry);
 		key.kind = label->kind;
 		key.action = action.key;
 		key.owner = label->owner ? admit_owner(origins, label->owner) : NULL;

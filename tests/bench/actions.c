@@ -38,7 +38,7 @@ static void measure(struct tape_writer *tape, const char *title, void (*spell)(u
 
 	const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (unsigned i = 0; i < REQUESTS; i++) {
-		struct action_name name = action_names_of_path(names, "GET", paths[i], true);
+		struct action_name name = action_names_of_path(names, "GET", paths[i], 0, true);
 
 		if (name.key != last_key)
 			action_names_define(names, name);

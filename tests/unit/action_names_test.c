@@ -73,8 +73,8 @@ __attribute__((format(printf, 2, 3))) static void get(unsigned times, const char
 	AUTO_FREE char *path = xvformat(format, arguments);
 	va_end(arguments);
 	while (times--) {
-		action_names_of_path(names, "GET", path, false);
-		write_request(action_names_of_path(names, "GET", path, true));
+		action_names_of_path(names, "GET", path, 0, false);
+		write_request(action_names_of_path(names, "GET", path, 0, true));
 	}
 }
 
@@ -223,6 +223,14 @@ REPORT_TEST(what_may_be_a_name_or_a_token_must_recur_to_reach_the_tape)
 	CU_ASSERT(!tape_has("alice") && !tape_has("sesame") && !tape_has("qwz") && !tape_has("doe"));
 }
 
+REPORT_TEST(a_request_that_passes_through_three_tiers_is_seen_once)
+{
+	begin();
+	for (uint64_t server = 1; server <= 3; server++)
+		write_request(action_names_of_path(names, "GET", "/reset/opensesame", server, true));
+	CU_ASSERT(requests_of(finish(), "GET /reset/:id") == 3 && !tape_has("sesame"));
+}
+
 REPORT_TEST(an_unfinished_tape_names_the_routes_that_recurred)
 {
 	begin();
@@ -320,7 +328,7 @@ REPORT_TEST(distinct_paths_and_statements_take_bounded_memory)
 		AUTO_FREE char *path = xasprintf("/wiki/%s", word(i));
 
 		action_names_statement(names, statement);
-		action_names_define(names, action_names_of_path(names, "GET", path, true));
+		action_names_define(names, action_names_of_path(names, "GET", path, 0, true));
 		/* Both tables are emptied in cycles, which have this length. */
 		if (i == 120000 - 8 * 8192)
 			halfway = mallinfo2().uordblks;
