@@ -136,6 +136,7 @@ enum column_hint {
 	COLUMN_TELLING = 1 << 11, /* a row with zero here is not worth a place in the default report */
 	COLUMN_WRAPS = 1 << 12,	  /* gets more room than other words, and goes on in later lines where they are cut */
 	COLUMN_SPARE = 1 << 13,	  /* left out where others would have to be cut short for it */
+	COLUMN_YIELDS = 1 << 14,  /* the same, but only once the gaps between columns have been narrowed */
 	COLUMN_LINES = 1 << 20,	  /* lines between newlines, each with its own indent; only in a `plain` table */
 };
 

@@ -85,12 +85,16 @@ static bool may_lack_cpu(const struct detail *detail, const struct cohort *cohor
 
 /* clang-format off */
 #define COST_COLUMNS \
+	{"kind", "KIND", COLUMN_COMMON | COLUMN_YIELDS}, \
+	{"cgroup", "CGROUP", COLUMN_COMMON | COLUMN_SPARSE}, \
+	{"program", "PROGRAM", COLUMN_COMMON}, \
+	{"action", "ACTION", COLUMN_SPARSE | COLUMN_WRAPS}, \
 	{"entries", "ENTRIES", 0}, \
-	{"rate", "RATE", 0}, \
+	{"rate", "RATE", COLUMN_YIELDS}, \
 	{"p50_ns", "P50", 0}, \
 	{"p99_ns", "P99", 0}, \
 	{"max_ns", NULL, 0}, \
-	{"elapsed_ns", "AVG", 0}, \
+	{"elapsed_ns", "AVG", COLUMN_YIELDS}, \
 	{"queued_ns", "QUEUED", COLUMN_SPARSE}, \
 	{"cpu_ns", "CPU", 0}, \
 	{"probes_ns", NULL, 0}, \
@@ -101,14 +105,13 @@ static bool may_lack_cpu(const struct detail *detail, const struct cohort *cohor
 	{"total_cpu_ns", "ALL CPU", 0}, \
 	MARK_COLUMNS(NULL), \
 	{"errors", "ERRORS", COLUMN_SPARSE}, \
-	{"inferred_percent", "INFERRED", COLUMN_SPARSE | COLUMN_SPARE}, \
+	{"inferred_percent", "INF%", COLUMN_SPARSE}, \
 	{"unplaced_percent", NULL, 0}, \
 	{"cpu_may_be_low", "LOW", COLUMN_SPARSE}
 /* clang-format on */
 
-static const struct column action_columns[] = {COHORT_COLUMNS, COST_COLUMNS};
-static const struct column statement_columns[] = {
-	COHORT_COLUMNS, COST_COLUMNS, {"statement", "STATEMENT", COLUMN_PROSE}};
+static const struct column action_columns[] = {COST_COLUMNS};
+static const struct column statement_columns[] = {COST_COLUMNS, {"statement", "STATEMENT", COLUMN_PROSE}};
 
 /* For either table, since the statement comes last. */
 static void add_cost_row(const struct detail *detail, const struct group *group, struct rows *out)
@@ -164,7 +167,7 @@ static void remark_on_inference(const struct detail *detail, struct rows *out)
 	map_for_each (struct group, group, &detail->groups) {
 		if (group->inferred_ns > 0) {
 			rows_remark(out,
-				    "INFERRED is the share of an action's CPU time that is its own only by inference.");
+				    "INF%% is the share of an action's CPU time that is its own only by inference.");
 			return;
 		}
 	}
