@@ -45,8 +45,9 @@ struct notice {
 	__u64 time;
 	__u64 cookie;
 	struct file_key key;
+	__u64 start; /* of the mapping, if the file is all that is new; else 0 */
 	__u32 reach;
-	__u32 unused;
+	__u32 pages;
 };
 
 struct probes_counters {

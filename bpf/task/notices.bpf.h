@@ -87,14 +87,16 @@ static __always_inline void send_notice(struct notice *notice)
 		__sync_fetch_and_add(&probes_counters.notices_lost, 1);
 }
 
-GLOBAL notice_file(struct thread *thread, __u64 file)
+GLOBAL notice_file(struct thread *thread, __u64 file, __u64 start, __u64 bytes)
 {
 	if (!probes_settings.on || !thread || !file)
 		return 0;
 	struct notice notice = {.kind = NOTICE_MAPPED,
 				.pid = thread->who.pid,
 				.key = key_of((void *)file),
-				.reach = thread->probes.reach};
+				.start = start,
+				.reach = thread->probes.reach,
+				.pages = (bytes + PAGE_BYTES - 1) / PAGE_BYTES};
 	__u32 *settled = bpf_map_lookup_elem(&settled_files, &notice.key);
 
 	if (!settled || *settled < notice.reach)
@@ -152,7 +154,7 @@ static __always_inline void probes_thread_begins(struct thread *thread, struct t
 	if (!thread->probes.reach || process->threads != 1)
 		return;
 	if (process->origin == PROCESS_EXECED)
-		notice_file(thread, (__u64)BPF_CORE_READ(task, mm, exe_file));
+		notice_file(thread, (__u64)BPF_CORE_READ(task, mm, exe_file), 0, 0);
 	else if (!controls.collecting || process->origin == PROCESS_FOUND)
 		notice_process(thread, NOTICE_FOUND);
 	else if (forks_need_probes)
@@ -190,5 +192,5 @@ static __always_inline void probes_macro_returns(struct thread *thread, const st
 {
 	if (probes_settings.on && regs->orig_ax == MACRO_MMAP && result > 0 && regs->dx & PROT_EXEC &&
 	    thread->probes.reach)
-		notice_file(thread, (__u64)file_of(regs->r8));
+		notice_file(thread, (__u64)file_of(regs->r8), result, regs->si);
 }

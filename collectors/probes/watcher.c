@@ -151,10 +151,26 @@ static void remark_on_escape(const struct watcher *watcher, const struct notice 
 	}
 }
 
+/* To list all of a process's mappings for each library that it loads would take time by the square of their number. */
+static struct mapping_reports read_mappings(const struct notice *notice, uint32_t thread)
+{
+	const uint64_t end = notice->start + (uint64_t)notice->pages * (uint64_t)getpagesize();
+	struct mapping_reports mappings = {0};
+	struct mapping_report only;
+
+	if (!notice->start || !proc_read_mapping(thread, notice->start, end, &only))
+		return proc_read_mappings(notice->pid);
+	*vec_add(&mappings) = only;
+	if (same_inode(only.file.inode, notice->key.inode))
+		return mappings;
+	mapping_reports_clear(&mappings);
+	return proc_read_mappings(notice->pid);
+}
+
 static int visit_process(struct watcher *watcher, const struct notice *notice, struct error *err)
 {
 	struct visit visit = {notice, proc_live_thread(notice->pid), .need.pid = notice->pid};
-	struct mapping_reports mappings = proc_read_mappings(notice->pid);
+	struct mapping_reports mappings = read_mappings(notice, visit.thread);
 	int result = 0;
 
 	visit.headless = is_headless(visit.thread);

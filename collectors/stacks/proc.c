@@ -8,8 +8,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #define START_TIME_FIELD 22
@@ -119,6 +121,24 @@ struct mapping_reports proc_read_mappings(uint32_t pid)
 		*vec_add(&reports) = report;
 	}
 	return reports;
+}
+
+bool proc_read_mapping(uint32_t thread, uint64_t start, uint64_t end, struct mapping_report *report)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, thread, start, end);
+	char path[PATH_MAX];
+	ssize_t length = readlink(link, path, sizeof path);
+	struct stat status;
+
+	if (length <= 0 || stat(link, &status))
+		return false;
+	*report = (struct mapping_report){
+		.start = start,
+		.end = end,
+		.file = {.device = status.st_dev, .inode = status.st_ino},
+		.path = xstrndup(path, (size_t)length),
+	};
+	return true;
 }
 
 void mapping_reports_clear(struct mapping_reports *reports)

@@ -25,6 +25,9 @@ struct mapping_reports {
 struct mapping_reports proc_read_mappings(uint32_t pid);
 void mapping_reports_clear(struct mapping_reports *reports);
 
+/* The file that is mapped at exactly that range, without its offset. False if none is, or privilege is lacking. */
+bool proc_read_mapping(uint32_t thread, uint64_t start, uint64_t end, struct mapping_report *report);
+
 struct proc_identity {
 	uint32_t own_pid; /* in the process's own namespace */
 	uid_t uid;
