@@ -1,6 +1,7 @@
 /* Runs a runtime's hooks for a process's beginning and end. */
 #include "collectors/stacks/attachments.h"
 
+#include "collectors/stacks/modules.h"
 #include "collectors/stacks/proc.h"
 #include "formats/base/clock.h"
 
@@ -10,6 +11,7 @@
 
 #define SOONEST_RETRY_NS (2 * NS_PER_MS)
 #define LATEST_RETRY_NS NS_PER_SECOND
+#define SPARE_SHARE 8 /* of the descriptors, which are left for files */
 #define RETRY_SHARE 8 /* of the time waited so far */
 
 static void try_attaching(struct attachment *attachment, uint64_t now)
@@ -36,6 +38,14 @@ struct attachment *attachment_new(struct attachments *all, struct module *module
 		.target = {pid, bias, &all->frames, memory, .settings.runtime = module->language->id},
 		.began = monotonic_ns(),
 	};
+	if (failure == EMFILE ||
+	    (memory >= 0 && (size_t)memory > descriptor_limit() - descriptor_limit() / SPARE_SHARE)) {
+		cleanup_close(&memory);
+		attachment->target.memory = -1;
+		target_note(&attachment->target,
+			    "txprof had too few descriptors to read every process's memory, so some "
+			    "of their frames have no line or no name: raise `ulimit -n`.");
+	}
 	if (failure == EACCES || failure == EPERM)
 		target_note(
 			&attachment->target,

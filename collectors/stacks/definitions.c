@@ -31,6 +31,9 @@ static void note_unnamed(struct definitions *definitions, const struct module *m
 	if (module->kind == MODULE_KERNEL) {
 		note.text = "kernel frames are merged and unnamed: kernel.kptr_restrict hides addresses, or CAP_SYSLOG "
 			    "is missing";
+	} else if (module->starved) {
+		note.text = "modules without names, as txprof had no descriptor left to open them: raise `ulimit -n`";
+		note.count = 1;
 	} else if (module->kind == MODULE_FILE) {
 		note.text = "modules without names, their files being gone, replaced or unreadable (displacements are "
 			    "file offsets)";

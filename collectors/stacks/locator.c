@@ -34,6 +34,8 @@ static void open_files(struct locator *locator, struct space *space)
 		return;
 	space->unopened = false;
 	vec_for_each (mapping, &space->current) {
+		if (mapping->what->module && mapping->what->module->closed)
+			continue;
 		struct module *module = modules_for_mapping(&locator->modules, &locator->spaces, space, mapping);
 		if (module->language)
 			attach(locator, space, module, mapping);
@@ -84,6 +86,7 @@ struct space *locator_space(struct locator *locator, uint32_t pid, uint64_t time
 
 	struct space *space = spaces_get(&locator->spaces, pid, time);
 	space->selected = true;
+	locator->modules.stacks++;
 	if (time >= space->doubtful_from || space->current.count > 2 * space->read_count + STALE_MAPPINGS_SLACK)
 		locator_recheck(locator, space);
 	open_files(locator, space);
@@ -107,6 +110,7 @@ struct site *locator_site(struct locator *locator, struct space *space, uint64_t
 	if (!mapping)
 		return NULL;
 	struct module *module = modules_for_mapping(&locator->modules, &locator->spaces, space, mapping);
+	module->used_in = locator->modules.stacks;
 	return module_site(module, module->kind == MODULE_JIT ? address : address - mapping->start + mapping->offset,
 			   returned_to);
 }

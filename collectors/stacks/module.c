@@ -80,6 +80,15 @@ void module_forget(struct module *module)
 	module->id = 0;
 }
 
+void module_close(struct module *module)
+{
+	module_forget(module);
+	frame_rules_free(TAKE(module->rules));
+	image_free(TAKE(module->image));
+	module->build_id = "";
+	module->closed = true;
+}
+
 void module_free(struct module *module)
 {
 	if (!module)

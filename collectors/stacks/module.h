@@ -40,6 +40,9 @@ struct module {
 	struct name_source *names; /* the naming thread's side of it, or NULL */
 	uint32_t thread;	   /* in /proc, of a process that had it mapped; for its debug file */
 	uint64_t unused_since;
+	uint64_t used_in;  /* the latest stack that had a frame in it, as the set of modules counts them */
+	bool closed;	   /* to spare descriptors; whoever needs its code again opens a new one */
+	bool starved;	   /* it has no image because no descriptor was left */
 	struct map *index; /* where the set of modules lists it, if `slot` is not NULL */
 	struct module **slot;
 };
@@ -65,5 +68,8 @@ struct site *module_site(struct module *module, uint64_t position, bool returned
 
 /* Drops the sites and the module's id, as when the tape's ids die. */
 void module_forget(struct module *module);
+
+/* Lets go of its image, with all that came from it. */
+void module_close(struct module *module);
 
 void module_free(struct module *module);

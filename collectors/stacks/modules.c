@@ -7,12 +7,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define SWEEP_NS (100 * NS_PER_MS)
 #define UNUSED_NS (30 * NS_PER_SECOND) /* a program that runs often is not read anew each time */
 #define MAX_UNUSED 64
 #define MAX_VDSO_BYTES 65536
+#define OTHER_DESCRIPTORS 256
+#define DESCRIPTORS_A_FILE 4 /* its image's, its unwind rules' and its names', with one to spare */
+#define FEWEST_OPEN_FILES 16
 
 static struct module *add(struct modules *modules, struct module *module)
 {
@@ -87,6 +91,81 @@ static struct module *open_vdso(struct modules *modules, uint32_t pid, const str
 	return module ?: without_image(modules, MODULE_VDSO, mapping->what->path);
 }
 
+size_t descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) ? SIZE_MAX : limit.rlim_cur;
+}
+
+static size_t most_open_files(void)
+{
+	size_t limit = descriptor_limit();
+
+	return FEWEST_OPEN_FILES + (limit > OTHER_DESCRIPTORS ? limit - OTHER_DESCRIPTORS : 0) / DESCRIPTORS_A_FILE;
+}
+
+static bool holds_file(const struct module *module)
+{
+	return module->kind == MODULE_FILE && module->image;
+}
+
+static void close_file(struct modules *modules, struct module *module)
+{
+	if (module->slot)
+		map_remove(module->index, TAKE(module->slot));
+	modules->open_files--;
+	modules->closing_names += module->names != NULL;
+	naming_retire(modules->naming, TAKE(module->names));
+	module_close(module);
+}
+
+static int by_use(const void *a, const void *b)
+{
+	return COMPARE((*(struct module *const *)a)->used_in, (*(struct module *const *)b)->used_in);
+}
+
+/* When descriptors run short, closes the quarter of the files that stacks have needed least lately. */
+static void make_room(struct modules *modules)
+{
+	const size_t most = modules->open_files < FEWEST_OPEN_FILES ? SIZE_MAX : most_open_files();
+
+	if (modules->open_files < most)
+		return;
+	sort_items(modules->all.items, modules->all.count, sizeof *modules->all.items, by_use);
+	vec_for_each (module, &modules->all)
+		if (modules->open_files > most - most / 4 && holds_file(*module) && !(*module)->language &&
+		    (!(*module)->used_in || (*module)->used_in != modules->stacks))
+			close_file(modules, *module);
+}
+
+bool modules_need_names_flushed(struct modules *modules)
+{
+	if (!modules->closing_names || modules->closing_names < most_open_files() / 4)
+		return false;
+	modules->closing_names = 0;
+	return true;
+}
+
+static struct module *add_file(struct modules *modules, const char *path, struct image *image)
+{
+	make_room(modules);
+	modules->open_files++;
+	return add(modules, module_new(MODULE_FILE, path, image));
+}
+
+/* Opening a file takes a few descriptors for a moment. */
+static bool lacks_descriptors(void)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return errno == EMFILE || errno == ENFILE;
+	close(ends[0]);
+	close(ends[1]);
+	return false;
+}
+
 static struct module *open_file(struct modules *modules, const struct spaces *spaces, const struct space *space,
 				const struct mapping *mapping)
 {
@@ -103,9 +182,12 @@ static struct module *open_file(struct modules *modules, const struct spaces *sp
 	int result = fd < 0 ? -ENOENT : image_from_fd(fd, what->path, &image, &ignored);
 	if (result == -ENOEXEC)
 		return generated_code(modules);
-	if (result)
-		return without_image(modules, MODULE_FILE, what->path);
-	module = add(modules, module_new(MODULE_FILE, what->path, image));
+	if (result) {
+		module = without_image(modules, MODULE_FILE, what->path);
+		module->starved = lacks_descriptors();
+		return module;
+	}
+	module = add_file(modules, what->path, image);
 	module->thread = proc_live_thread(space->pid);
 	return index_under(module, &modules->by_file, key, sizeof key);
 }
@@ -126,7 +208,7 @@ struct module *modules_for_file(struct modules *modules, int fd, const char *pat
 	}
 	if (image_from_fd(fd, path, &image, &ignored))
 		return NULL;
-	return index_under(add(modules, module_new(MODULE_FILE, path, image)), &modules->by_file, key, sizeof key);
+	return index_under(add_file(modules, path, image), &modules->by_file, key, sizeof key);
 }
 
 /* Shared and huge anonymous memory has an inode, and a made-up path. */
@@ -159,6 +241,8 @@ struct module *modules_for_mapping(struct modules *modules, const struct spaces 
 {
 	struct mapped *what = mapping->what;
 
+	if (what->module && what->module->closed)
+		module_release(TAKE(what->module));
 	if (!what->module)
 		what->module = module_hold(open_mapping(modules, spaces, space, mapping));
 	if (what->module->kind != MODULE_JIT)
@@ -175,6 +259,7 @@ static void drop(struct modules *modules, struct module *module)
 {
 	if (module->slot)
 		map_remove(module->index, module->slot);
+	modules->open_files -= holds_file(module);
 	naming_retire(modules->naming, module->names);
 	module_free(module);
 }

@@ -11,11 +11,20 @@ struct modules {
 	VEC(struct module *) all;
 	struct map by_file, by_path; /* struct module *, by device and inode; or, where there is no file, by path */
 	uint64_t swept_at;
+	uint64_t stacks;      /* the number of the one being unwound, whose modules stay open */
+	size_t open_files;    /* modules with an image of a file */
+	size_t closing_names; /* of closed modules, whose descriptors the naming thread may still hold */
 };
 
 /* The module behind a mapping of a selected process, opened if need be. It is one without an image if that fails. */
 struct module *modules_for_mapping(struct modules *modules, const struct spaces *spaces, struct space *space,
 				   const struct mapping *mapping);
+
+/* How many descriptors this process may have. */
+size_t descriptor_limit(void);
+
+/* Whether the caller should wait for the naming thread, so that it lets go of descriptors. It is then taken to have. */
+bool modules_need_names_flushed(struct modules *modules);
 
 /* The module for an open file, valid until the next sweep; NULL if it is no ELF file. */
 struct module *modules_for_file(struct modules *modules, int fd, const char *path);

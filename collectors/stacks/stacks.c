@@ -56,6 +56,8 @@ static void follow_era(struct stacks *stacks)
 static struct moment moment_of(struct stacks *stacks, uint32_t pid, uint64_t time)
 {
 	follow_era(stacks);
+	if (modules_need_names_flushed(&stacks->locator.modules))
+		definitions_write_names(&stacks->definitions, true);
 	return (struct moment){&stacks->locator, locator_space(&stacks->locator, pid, time), time};
 }
 
