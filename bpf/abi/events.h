@@ -20,6 +20,7 @@ enum event_type {
 	EVENT_DELAY,
 	EVENT_NAMED,
 	EVENT_PROGRESS,
+	EVENT_GOROUTINE,
 	/* The collector makes these. */
 	EVENT_CALL,
 	EVENT_LEDGER,
@@ -30,6 +31,7 @@ enum event_type {
 enum event_flags {
 	EVENT_OF_SERVER =
 		1 << 0, /* its process has served something, so it may be part of a request, function or marker */
+	EVENT_PARKED = 1 << 1, /* the collector's own wait, of a goroutine */
 };
 
 struct who {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/analyses/current.bpf.h"
+#include "bpf/sources/goroutines.bpf.h"
 
 struct sampler {
 	__u64 last_time, last_period;
@@ -53,6 +54,9 @@ int on_timer(void *context)
 	long bytes = bpf_get_stack(context, sampler->kernel_stack, sizeof sampler->kernel_stack, 0);
 
 	ring_message.kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
+	/* In the kernel, the tick may have interrupted another hook's work on the thread. */
+	if (!ring_message.kernel_frames)
+		notice_goroutine(thread, GO_AT_SAMPLE);
 	send_with_stack(ring_message, EVENT_SAMPLE, thread, now);
 	return 0;
 }

@@ -37,6 +37,9 @@ GLOBAL before_use(struct thread *thread, __u32 fd, enum file_use use)
 
 	if (kind == KIND_OTHER)
 		return 0;
+	/* This call may be what has shown that the process serves. */
+	if (!thread->go.has_reported)
+		notice_goroutine(thread, GO_AT_CALL);
 	if (use == USE_READ) {
 		call->source = sock;
 		call->source_kind = kind;

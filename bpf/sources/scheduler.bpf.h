@@ -1,7 +1,7 @@
 /* Sees threads leave and get a CPU, who woke them, and who had the CPU while they waited for it. */
 #pragma once
 
-#include "bpf/task/slice.bpf.h"
+#include "bpf/sources/goroutines.bpf.h"
 
 /* A shorter wait for a CPU is in its request's `ready_ns`, and has no event of its own. */
 #define LONG_DELAY_NS 500000
@@ -165,6 +165,10 @@ int on_switch(__u64 *arguments)
 
 	if (!leaving && !coming && !processor)
 		return 0;
+	/* With no hook on system calls, this is the only sight of a thread whose goroutines have all parked. */
+	if (settings.socket_source && leaving && !arguments[0] && arguments[3] != TASK_RUNNING && controls.collecting &&
+	    !leaving->sleep.began.time && !leaving->left && is_selected(leaving))
+		notice_goroutine(leaving, GO_AT_CALL);
 	const __u64 now = bpf_ktime_get_ns();
 
 	if (leaving)

@@ -55,7 +55,10 @@ GLOBAL socket_transferred(__u64 sock, int size, int sent)
 
 	if (kind == KIND_OTHER)
 		return 0;
-	const bool counts_call = settings.socket_source && !settings.light && in_own_call && count_call_early(thread, size);
+	notice_goroutine(thread, sent ? GO_AT_WRITE : GO_AT_CALL);
+
+	const bool counts_call =
+		settings.socket_source && !settings.light && in_own_call && count_call_early(thread, size);
 
 	if (settings.light)
 		probes_look_for_new_code(thread, task);
@@ -99,6 +102,7 @@ int on_connect(__u64 *arguments)
 
 	if (!thread || !serves(thread) || !inode_of_sock(arguments[0]))
 		return 0;
+	notice_goroutine(thread, GO_AT_CALL);
 	transfer_begin(thread, TRANSFER_CONNECTING, arguments[0], 0);
 	transfer_report(thread, KIND_OUTBOUND, 0);
 	return 0;

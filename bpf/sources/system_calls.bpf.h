@@ -123,6 +123,8 @@ int on_enter(__u64 *arguments)
 	thread->returns_free = false;
 	if (!settings.socket_source)
 		thread->sleep.began.time = 0;
+	notice_goroutine(thread,
+			 role_writes(settings.roles[at_most(arguments[1], MACRO_OTHER)]) ? GO_AT_WRITE : GO_AT_CALL);
 	probes_macro_enters(thread);
 	call_begin(thread, task, (struct pt_regs *)arguments[0], arguments[1]);
 	if (thread->call.role >= ROLE_SIGRETURN)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/abi/ea.h"
+#include "bpf/abi/goroutines.h"
 #include "bpf/abi/probes.h"
 #include "bpf/abi/settings.h"
 #include "bpf/abi/slices.h"
@@ -86,6 +87,7 @@ struct thread {
 	struct sleep sleep;
 	__u8 dequeued_for_quota;
 
+	struct go_thread go;
 	struct tally tally;
 	struct user_bytes bytes;
 	/* These are too large for the stack, and a hook can be preempted, so the room for them is the thread's own. */
@@ -96,6 +98,7 @@ struct thread {
 		};
 		struct wait_event wait;
 		struct named_event named;
+		struct goroutine_event goroutine;
 	};
 	struct outsider waking_outsider;
 

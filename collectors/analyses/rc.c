@@ -112,6 +112,20 @@ static void name_outsider(struct rc *rc, const struct outsider *outsider, uint32
 	*cgroup = short_string(rc, "/.../", outsider->cgroup, sizeof outsider->cgroup);
 }
 
+static uint32_t stack_of_wait(struct rc *rc, const struct event *event)
+{
+	if (!(event->flags & EVENT_PARKED))
+		return event_snapshot(event) ? collection_unwind(rc->collection, event, UNWIND_WHOLE) : 0;
+	const struct parked_stack *stack = &((const struct parked_event *)event)->stack;
+
+	if (!stack->depth)
+		return 0;
+	return stacks_from_addresses(rc->collection->stacks, event->who.pid, event->time, stack->frames, stack->depth,
+				     !stack->is_cut			? CUT_NONE
+				     : stack->depth == GOROUTINE_FRAMES ? CUT_DEPTH
+									: CUT_NO_RULE);
+}
+
 static void write_wait(struct rc *rc, const struct wait_event *wait, uint32_t context, const struct claim *claim)
 {
 	static const char *const reasons[] = {[REASON_FAULT] = "major fault", [REASON_RECLAIM] = "reclaim"};
@@ -123,7 +137,7 @@ static void write_wait(struct rc *rc, const struct wait_event *wait, uint32_t co
 		.entry = claim->entry ?: wait->life,
 		.tid = event->who.tid,
 		.macro = wait->macro == NO_MACRO ? 0 : tape_string(tape, macro_name(wait->macro)),
-		.stack = event_snapshot(event) ? collection_unwind(rc->collection, event, UNWIND_WHOLE) : 0,
+		.stack = stack_of_wait(rc, event),
 		.elapsed_ns = event->time - wait->began,
 		.blocked_ns = wait->blocked_ns,
 		.weight = wait->weight,

@@ -5,6 +5,7 @@
 #include "collectors/requests/named.h"
 #include "collectors/requests/order.h"
 #include "collectors/requests/pending.h"
+#include "collectors/requests/switches.h"
 #include "collectors/requests/tls.h"
 #include "collectors/requests/waits.h"
 #include "formats/base/clock.h"
@@ -112,6 +113,15 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 		exchanges_take(thread, connection, transfer, &parts, transfer->late_ns);
 }
 
+static void hold_for_slice(struct assembly *assembly, const struct event *event)
+{
+	struct thread *thread = thread_of(assembly, &event->who);
+
+	if (thread->goroutine && event->type == EVENT_SAMPLE)
+		thread->goroutine->sampled_at = event->time;
+	pending_add(assembly, &thread->pending, event, NULL);
+}
+
 static void take_in_order(struct assembly *assembly, const struct event *event)
 {
 	if (order_is_stalled(assembly)) {
@@ -132,15 +142,19 @@ static void take_in_order(struct assembly *assembly, const struct event *event)
 	case EVENT_NAMED:
 		named_take(assembly, (const struct named_event *)event);
 		break;
+	case EVENT_GOROUTINE:
+		switches_take(assembly, (const struct goroutine_event *)event);
+		break;
 	case EVENT_PROGRESS:
 		threads_take_progress(assembly, (const struct progress_event *)event);
 		break;
 	case EVENT_PROCESS_END:
 		threads_forget(assembly, event->who.process);
+		goroutines_forget(assembly, event->who.process);
 		named_abandon(assembly, event->who.process, event->time);
 		break;
 	default:
-		pending_add(assembly, &thread_of(assembly, &event->who)->pending, event, NULL);
+		hold_for_slice(assembly, event);
 	}
 }
 
@@ -169,6 +183,7 @@ void assembly_tick(struct assembly *assembly, uint64_t now)
 {
 	connections_sweep(assembly, now);
 	tls_sweep(assembly);
+	goroutines_sweep(assembly, now);
 	threads_release_ended(assembly, excess_of(now, LONGEST_AFTERMATH_NS));
 }
 
@@ -179,6 +194,7 @@ void assembly_close(struct assembly *assembly, uint64_t now)
 	connections_sweep(assembly, now);
 	connections_sweep(assembly, now);
 	threads_forget(assembly, 0);
+	goroutines_forget(assembly, 0);
 	assembly->closing = true;
 	map_for_each (struct connection, connection, &assembly->connections)
 		connection_close(connection, now);

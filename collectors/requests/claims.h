@@ -1,7 +1,7 @@
 /* What the assembly of requests hands on: whose each event is, and the events that it makes itself. */
 #pragma once
 
-#include "bpf/abi/slices.h"
+#include "bpf/abi/goroutines.h"
 #include "collectors/protocols/exchange.h"
 
 #include <stddef.h>
@@ -52,6 +52,16 @@ struct entry_event {
 	struct entry_turn {
 		uint64_t from, to, tid;
 	} turns[ENTRY_TURNS]; /* the latest and the longest of its stretches on a thread */
+};
+
+/* An EVENT_WAIT that is EVENT_PARKED. */
+struct parked_event {
+	struct wait_event wait;
+	struct parked_stack {
+		uint8_t depth; /* 0 if it is unknown */
+		bool is_cut;
+		uint64_t frames[GOROUTINE_FRAMES]; /* return addresses, innermost first */
+	} stack;
 };
 
 #define ADDRESS_SIZE (sizeof "unix:" + UNIX_PATH_BYTES)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/protocols/conversation.h"
+#include "collectors/requests/births.h"
 #include "collectors/requests/work.h"
 #include "formats/base/map.h"
 
@@ -29,6 +30,7 @@ struct context {
 	struct owner current;			/* it holds the work */
 	uint64_t last_read, last_read_at;	/* the socket that it last received on, and when */
 	uint64_t last_written, last_written_at; /* the same for sending */
+	uint64_t last_plain_at;			/* when a TLS library last handed it plain text */
 };
 
 struct thread {
@@ -36,6 +38,8 @@ struct thread {
 	struct account *account;
 	struct context *context; /* what runs on it now */
 	struct context own;
+	struct goroutine *goroutine; /* whose context that is, if it is not its own */
+	struct work_ref woken_for;   /* of a thread of Go's: what its waker worked for, until it runs a goroutine */
 	struct work *named; /* the function or marker entry that it holds, which outranks its context's request */
 	struct pending_list pending;
 
@@ -49,7 +53,7 @@ struct thread {
 	uint64_t interleaved_at; /* when it last read one while another was unanswered */
 	uint32_t round;		 /* changes when it waits, and when it turns from sending back to reading */
 	uint64_t last_connection;
-	bool sent_last, serves_many_connections, uses_sockets, left;
+	bool sent_last, serves_many_connections, uses_sockets, runs_go, left;
 	struct places places;
 
 	/* Whom its latest slices went to, for finding what it was doing when it woke another. */
@@ -75,6 +79,9 @@ struct assembly {
 	struct map connections; /* by the socket's address */
 	struct map sessions;	/* of TLS libraries: a socket's address, by process and session */
 	struct map named;	/* struct work *, by id */
+	struct map goroutines;	/* by process and id */
+	LIST_HEAD(, goroutine) running_goroutines;
+	struct births births;
 	struct thread *recent_thread;
 	struct work *spare_work;
 	uint64_t requests, unclaimed; /* how many have been begun */

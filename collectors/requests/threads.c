@@ -1,6 +1,7 @@
 /* Threads' slices, and their processes' ledgers. */
 #include "collectors/requests/threads.h"
 
+#include "collectors/requests/goroutine.h"
 #include "collectors/requests/pending.h"
 #include "formats/base/clock.h"
 
@@ -198,7 +199,8 @@ struct past_owner thread_owner_at(const struct thread *thread, uint64_t time)
 
 bool thread_interleaves(const struct thread *thread)
 {
-	return thread->interleaved_at && thread->time < thread->interleaved_at + INTERLEAVING_LASTS_NS;
+	return !thread->runs_go && thread->interleaved_at &&
+	       thread->time < thread->interleaved_at + INTERLEAVING_LASTS_NS;
 }
 
 void thread_has_read(struct thread *thread, struct work *request)
@@ -245,6 +247,8 @@ static void leave(struct assembly *assembly, struct thread *thread)
 	struct account *account = TAKE(thread->account);
 
 	pending_release(assembly, &thread->pending, thread_owner(thread), UINT64_MAX);
+	if (thread->goroutine)
+		goroutine_detach(assembly, thread->goroutine);
 	work_replace(assembly, &thread->own.current.work, NULL);
 	work_replace(assembly, &thread->named, NULL);
 	if (!--account->threads)

@@ -29,6 +29,20 @@ static struct connection *connection_of_session(const struct assembly *assembly,
 	return connection && connection->inode == session->inode ? connection : NULL;
 }
 
+/* Whether the library's call itself made the context's latest receive or send. */
+static bool used_socket(const struct assembly *assembly, const struct context *context,
+			const struct transfer_event *transfer, const struct connection *known)
+{
+	if (transfer->kind == TRANSFER_SENT)
+		return context->last_written_at >= transfer->slice.call.time;
+	if (transfer->slice.call.time)
+		return context->last_read_at >= transfer->slice.call.time;
+	/* The start of Go's call is not seen. Its session's memory may have been another's, whose close went unseen. */
+	const struct connection *last = connection_at(assembly, context->last_read);
+
+	return context->last_read_at > context->last_plain_at && (!known || (last && last->is_tls));
+}
+
 /* A library that works on memory uses no socket. Its first read is of what its thread has just received for it. */
 struct connection *tls_connection(struct assembly *assembly, const struct thread *thread,
 				  const struct transfer_event *transfer)
@@ -36,10 +50,9 @@ struct connection *tls_connection(struct assembly *assembly, const struct thread
 	const struct context *context = thread->context;
 	const struct session_key key = {thread->who.process, transfer->socket};
 	const bool sent = transfer->kind == TRANSFER_SENT;
-	const bool used_socket = (sent ? context->last_written_at : context->last_read_at) >= transfer->slice.call.time;
 	struct connection *known = connection_of_session(assembly, map_find(&assembly->sessions, &key, sizeof key));
 
-	if (!used_socket && (known || sent))
+	if (!used_socket(assembly, context, transfer, known) && (known || sent))
 		return known;
 	struct connection *connection = connection_at(assembly, sent ? context->last_written : context->last_read);
 
@@ -114,6 +127,8 @@ void tls_take_plain_text(struct assembly *assembly, const struct transfer_event 
 	}
 	struct connection *connection = tls_connection(assembly, thread, transfer);
 
+	if (transfer->kind == TRANSFER_RECEIVED)
+		thread->context->last_plain_at = transfer->slice.event.time;
 	if (!connection || !connection->accepted)
 		return;
 	thread_end_slice(thread, &transfer->slice, &parts);

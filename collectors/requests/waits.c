@@ -45,11 +45,11 @@ static struct circumstances circumstances_of(const struct thread *thread, const 
 	const struct past_owner past = other && !other->left ? thread_owner_at(other, time) : (struct past_owner){0};
 
 	/* Between requests, a wait matters only if it holds up other connections. */
-	return (struct circumstances){{.other_entry = past.entry}, past.work, !thread->serves_many_connections};
+	return (struct circumstances){
+		{.other_entry = past.entry}, past.work, !thread->serves_many_connections || thread->runs_go};
 }
 
-/* Spares the kernel side the copying of stacks at a place whose waits have never been of use. */
-static void advise_on_stacks(struct assembly *assembly, uint32_t place, bool wanted)
+void waits_advise_on_stacks(struct assembly *assembly, uint32_t place, bool wanted)
 {
 	__u32 *idle = &assembly->setup.feedback->idle_places[place % PLACE_SLOTS];
 	uint32_t *ever_wanted = &assembly->wanted_places[place % PLACE_SLOTS];
@@ -72,7 +72,7 @@ static void pass_on(struct assembly *assembly, struct thread *thread, const stru
 
 	circumstances.claim.shared = shared;
 	circumstances.only_in_entries &= !shared;
-	advise_on_stacks(assembly, wait->place, work || !circumstances.only_in_entries);
+	waits_advise_on_stacks(assembly, wait->place, work || !circumstances.only_in_entries);
 	/* If the reply turns out to have been complete already, this wait came after it. */
 	if (work && !work->ended && work->label.exchange.open_ended)
 		pending_add(assembly, &work->pending, &wait->slice.event, &circumstances);
@@ -116,7 +116,7 @@ static void take_idle_wait(struct assembly *assembly, struct thread *thread, con
 	thread_charge(assembly, thread, &parts->call, (struct owner){0});
 	thread->ready_at_idle = thread->reading.ready_ns - parts->call.used.ready_ns;
 	if (wait->weight)
-		advise_on_stacks(assembly, wait->place, false);
+		waits_advise_on_stacks(assembly, wait->place, false);
 	/* An event loop that only looks for news may be about to go on with what it was doing. */
 	if (!wait->began && owner.work && (owner.work->unclaimed || work_is_open(owner.work))) {
 		thread_turn_to(assembly, thread, (struct owner){owner.work, true});
@@ -163,6 +163,27 @@ static void take_busy_wait(struct assembly *assembly, struct thread *thread, con
 	pass_on(assembly, thread, wait, owner, false);
 }
 
+/* Go's scheduler waits for nobody's sake, and a goroutine that keeps its thread while it waits does so for its own. */
+static void take_wait_in_go(struct assembly *assembly, struct thread *thread, const struct wait_event *wait,
+			    const struct slice_parts *parts)
+{
+	const struct thread *waker = wait->waker.process == thread->who.process ? waker_of(assembly, wait) : NULL;
+
+	if (thread->goroutine) {
+		thread_charge_all(assembly, thread, parts);
+		pass_on(assembly, thread, wait, thread_owner(thread), false);
+		return;
+	}
+	thread_charge(assembly, thread, &parts->before, thread_owner(thread));
+	thread_charge(assembly, thread, &parts->call, (struct owner){0});
+	thread_turn_to(assembly, thread, (struct owner){0});
+	thread->ready_at_idle = thread->reading.ready_ns - parts->call.used.ready_ns;
+	if (wait->weight)
+		waits_advise_on_stacks(assembly, wait->place, false);
+	if (wait->began)
+		thread->woken_for = waker ? thread_owner_at(waker, wait->waker.time).work : (struct work_ref){0};
+}
+
 void waits_take(struct assembly *assembly, const struct wait_event *wait)
 {
 	struct thread *thread = thread_of(assembly, &wait->slice.event.who);
@@ -175,7 +196,9 @@ void waits_take(struct assembly *assembly, const struct wait_event *wait)
 		parts.before = (struct slice){parts.call.began, .ended = parts.call.began};
 		work_replace(assembly, &thread->named, NULL);
 	}
-	if (!thread->named && wait->kind == WAIT_SYNC && thread->unanswered > 1) {
+	if (!thread->named && thread->runs_go) {
+		take_wait_in_go(assembly, thread, wait, &parts);
+	} else if (!thread->named && wait->kind == WAIT_SYNC && thread->unanswered > 1) {
 		take_shared_wait(assembly, thread, wait, &parts);
 	} else if (!thread->named && is_idle(thread, wait, thread_owner(thread))) {
 		thread->round++;

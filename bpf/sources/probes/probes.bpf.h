@@ -114,6 +114,8 @@ int on_probe(void *context)
 	}
 	if (is_repeat(thread, cookie))
 		return 0;
+	if (site->in_go && is_selected(thread))
+		notice_goroutine(thread, GO_AT_CALL);
 	if (site->marker)
 		on_marker(thread, site->marker);
 	if (!probes_settings.traces && !settings.tls && !follows(ENTRY_FUNCTION))

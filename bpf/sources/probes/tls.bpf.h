@@ -55,6 +55,24 @@ GLOBAL tls_enters(struct thread *thread, enum tls_call call)
 }
 
 /*
+ * Go's Read and Write return a count. Their session and their buffer are still where a function keeps its arguments,
+ * above the return address. So a read that was already waiting when the probes came is seen whole.
+ */
+static __always_inline int go_tls_returns(struct thread *thread, enum tls_call call)
+{
+	const struct pt_regs *regs = user_registers();
+	struct {
+		__u64 return_address, session, buffer, room;
+	} kept;
+
+	if (!regs->ax || bpf_probe_read_user(&kept, sizeof kept, (void *)regs->sp) || regs->ax > kept.room)
+		return 0;
+	thread->probes.tls.began = 0;
+	return report_plain_text(thread, call == TLS_GO_READ ? TRANSFER_RECEIVED : TRANSFER_SENT, kept.session,
+				 kept.buffer, regs->ax);
+}
+
+/*
  * The thread is about to return or, unless it `returns`, to jump out of sight. The instruction lies in the function
  * for `call`, or in one that it jumps to if that is TLS_NONE.
  */
@@ -62,6 +80,8 @@ GLOBAL tls_leaves(struct thread *thread, int returns, enum tls_call call)
 {
 	if (!settings.tls || !thread)
 		return 0;
+	if (call == TLS_GO_READ || call == TLS_GO_WRITE)
+		return go_tls_returns(thread, call);
 	const struct pt_regs *regs = user_registers();
 	struct tls_thread *tls = &thread->probes.tls;
 	__u64 size = returns && (int)regs->ax > 0 ? (__u32)regs->ax : 0;

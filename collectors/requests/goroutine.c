@@ -1,0 +1,234 @@
+/* Keeps goroutines by id, and turns the time that a request had none on a thread into a wait. */
+#include "collectors/requests/goroutine.h"
+
+#include "collectors/requests/connections.h"
+#include "collectors/requests/pending.h"
+#include "collectors/requests/waits.h"
+#include "formats/base/clock.h"
+
+#include <string.h>
+
+#define MOST_GOROUTINES (1 << 18)
+#define FORGOTTEN_AFTER_NS (2 * NS_PER_SECOND)
+/* As for threads, every wait this long goes on the tape, and a shorter one has a chance in proportion. */
+#define LONG_WAIT_NS NS_PER_MS
+#define SHORTEST_WAIT_NS (20 * NS_PER_US)
+
+#define NOTE_TOO_MANY "Too many goroutines were alive at once, so the work of some is between requests."
+
+struct goroutine_key {
+	uint64_t process, id;
+};
+
+struct goroutine *goroutine_find(struct assembly *assembly, uint64_t process, uint64_t id)
+{
+	const struct goroutine_key key = {process, id};
+
+	return id ? map_find(&assembly->goroutines, &key, sizeof key) : NULL;
+}
+
+struct goroutine *goroutine_add(struct assembly *assembly, uint64_t process, uint64_t id)
+{
+	const struct goroutine_key key = {process, id};
+
+	if (map_count(&assembly->goroutines) >= MOST_GOROUTINES) {
+		assembly->setup.note(assembly->setup.context, NOTE_TOO_MANY);
+		return NULL;
+	}
+	struct goroutine *goroutine = map_get(&assembly->goroutines, &key, sizeof key, sizeof *goroutine, NULL);
+
+	goroutine->process = process;
+	goroutine->id = id;
+	return goroutine;
+}
+
+struct owner goroutine_owner(const struct goroutine *goroutine)
+{
+	const struct owner *current = &goroutine->context.current;
+
+	return (struct owner){work_resolve(current->work) ?: work_at(goroutine->request), current->inferred};
+}
+
+void goroutine_turn_to(struct assembly *assembly, struct goroutine *goroutine, struct owner owner)
+{
+	const bool holds = goroutine->thread || (owner.work && owner.work->unclaimed);
+
+	goroutine->request = work_refer(holds ? NULL : owner.work);
+	goroutine->context.current.inferred = owner.inferred;
+	work_replace(assembly, &goroutine->context.current.work, holds ? owner.work : NULL);
+}
+
+static const char *reason_of(enum go_wait wait)
+{
+	static const char *const reasons[] = {
+		[GO_WAIT_RUNNABLE] = "run queue", [GO_WAIT_SLEEP] = "sleep",
+		[GO_WAIT_NETWORK] = "network",	  [GO_WAIT_CHANNEL] = "channel",
+		[GO_WAIT_SELECT] = "select",	  [GO_WAIT_CONDITION] = "condition",
+		[GO_WAIT_GROUP] = "wait group",	  [GO_WAIT_SEMAPHORE] = "semaphore",
+		[GO_WAIT_MUTEX] = "mutex",	  [GO_WAIT_GARBAGE_COLLECTION] = "garbage collection",
+	};
+
+	return wait < ARRAY_SIZE(reasons) && reasons[wait] ? reasons[wait] : "parked";
+}
+
+static bool is_on_a_thread(const struct assembly *assembly, const struct work *request)
+{
+	const struct goroutine *goroutine;
+
+	LIST_FOREACH(goroutine, &assembly->running_goroutines, running)
+	if (work_resolve(goroutine->context.current.work) == request)
+		return true;
+	return false;
+}
+
+/*
+ * Several goroutines of a request may be parked at once. The one that runs first is the one that it waited for, so each
+ * moment has one wait, and the waits add up.
+ */
+static void end_wait(struct assembly *assembly, struct owner owner, const struct goroutine *parked, enum go_wait reason,
+		     const struct thread *thread, uint64_t time)
+{
+	const uint64_t began = owner.work->touched > parked->left_at ? owner.work->touched : parked->left_at;
+	const uint64_t waited_ns = excess_of(time, began);
+
+	if (reason == GO_WAIT_UNSEEN || waited_ns < SHORTEST_WAIT_NS)
+		return;
+	const uint32_t weight = (uint32_t)((LONG_WAIT_NS + waited_ns - 1) / waited_ns);
+
+	if ((weight > 1 && random() % weight) || is_on_a_thread(assembly, owner.work))
+		return;
+	struct parked_event event = {
+		.wait = {.slice.event = {EVENT_WAIT, EVENT_OF_SERVER | EVENT_PARKED, .size = sizeof event, .time = time,
+					 .who = thread->who},
+			 .waker = {.time = time, .kind = reason == GO_WAIT_SLEEP ? WAKER_TIMER : WAKER_UNKNOWN},
+			 .began = began,
+			 .blocked_ns = waited_ns,
+			 .weight = weight,
+			 .macro = NO_MACRO},
+		.stack = parked->stack,
+	};
+
+	pending_pass(assembly, &event.wait.slice.event, owner,
+		     &(struct circumstances){.claim = {.aside = true, .reason = reason_of(reason)}});
+}
+
+void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, struct thread *thread, uint64_t time,
+		      const struct goroutine *caller)
+{
+	const struct owner owner = goroutine_owner(goroutine);
+
+	/* A pool's goroutine has only the library's frames, and its caller has the application's. */
+	if (work_is_open(owner.work) && caller && !caller->thread)
+		end_wait(assembly, owner, caller, GO_WAIT_NETWORK, thread, time);
+	else if (work_is_open(owner.work) && !goroutine->borrowed)
+		end_wait(assembly, owner, goroutine, goroutine->wait, thread, time);
+	goroutine->thread = thread;
+	goroutine->wait = GO_WAIT_UNSEEN;
+	thread->goroutine = goroutine;
+	thread->context = &goroutine->context;
+	LIST_INSERT_HEAD(&assembly->running_goroutines, goroutine, running);
+	goroutine_turn_to(assembly, goroutine, owner);
+}
+
+static void take_off_thread(struct goroutine *goroutine)
+{
+	struct thread *thread = TAKE(goroutine->thread);
+
+	LIST_REMOVE(goroutine, running);
+	thread->goroutine = NULL;
+	thread->context = &thread->own;
+}
+
+void goroutine_detach(struct assembly *assembly, struct goroutine *goroutine)
+{
+	const struct owner owner = goroutine_owner(goroutine);
+	struct thread *thread = goroutine->thread;
+
+	take_off_thread(goroutine);
+	thread_turn_to(assembly, thread, owner);
+	goroutine->left_at = thread->time;
+	goroutine_turn_to(assembly, goroutine, owner);
+}
+
+static void forget(struct assembly *assembly, struct goroutine *goroutine)
+{
+	if (goroutine->thread)
+		take_off_thread(goroutine);
+	work_replace(assembly, &goroutine->context.current.work, NULL);
+	map_remove(&assembly->goroutines, goroutine);
+}
+
+/* Where requests share a connection, its own goroutines read and write for each in turn. */
+static bool serves_connection(const struct assembly *assembly, const struct context *context)
+{
+	const bool wrote_last = context->last_written_at > context->last_read_at;
+	const struct connection *connection =
+		connection_at(assembly, wrote_last ? context->last_written : context->last_read);
+
+	return connection && connection->accepted && conversation_needs_all_bytes(connection->conversation);
+}
+
+/* Whether it will still be working for the same when it runs again. */
+static bool keeps_work(const struct assembly *assembly, const struct goroutine *goroutine, const struct work *work)
+{
+	const bool waits_for_more = goroutine->wait == GO_WAIT_CHANNEL || goroutine->wait == GO_WAIT_SELECT ||
+				    goroutine->wait == GO_WAIT_CONDITION;
+
+	if (!work || work->ended)
+		return false;
+	if (goroutine->orphan && work->unclaimed)
+		return true;
+	if (waits_for_more && (goroutine->borrowed || work->unclaimed))
+		return false;
+	return !serves_connection(assembly, &goroutine->context);
+}
+
+void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,
+		    uint64_t time)
+{
+	struct owner owner = goroutine_owner(goroutine);
+
+	goroutine->wait = event->wait;
+	goroutine->switches = event->switches;
+	goroutine->left_at = time;
+	if (goroutine->wait == GO_WAIT_ENDED) {
+		births_add(&assembly->births, goroutine->process, goroutine->id)->has_ended = true;
+		if (!goroutine->orphan || !owner.work || !owner.work->unclaimed) {
+			forget(assembly, goroutine);
+			return;
+		}
+	}
+	if (!keeps_work(assembly, goroutine, owner.work))
+		owner = (struct owner){0};
+	if (event->place)
+		waits_advise_on_stacks(assembly, event->place, owner.work);
+	goroutine->borrowed = goroutine->borrowed && owner.work;
+	goroutine->stack.depth = owner.work ? (uint8_t)least_of(event->depth, GOROUTINE_FRAMES) : 0;
+	goroutine->stack.is_cut = event->flags & GOROUTINE_STACK_CUT;
+	memcpy(goroutine->stack.frames, event->frames, goroutine->stack.depth * sizeof *event->frames);
+	take_off_thread(goroutine);
+	goroutine_turn_to(assembly, goroutine, owner);
+}
+
+void goroutines_sweep(struct assembly *assembly, uint64_t now)
+{
+	map_for_each (struct goroutine, goroutine, &assembly->goroutines) {
+		const struct owner owner = goroutine_owner(goroutine);
+
+		if (goroutine->thread)
+			continue;
+		if (goroutine->left_at + FORGOTTEN_AFTER_NS < now &&
+		    (!owner.work || owner.work->ended || owner.work->unclaimed))
+			forget(assembly, goroutine);
+		else
+			goroutine_turn_to(assembly, goroutine, owner); /* lets go of work that has been claimed */
+	}
+}
+
+void goroutines_forget(struct assembly *assembly, uint64_t process)
+{
+	map_for_each (struct goroutine, goroutine, &assembly->goroutines)
+		if (!process || goroutine->process == process)
+			forget(assembly, goroutine);
+	births_forget(&assembly->births, process);
+}

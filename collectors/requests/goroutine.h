@@ -1,0 +1,50 @@
+/* A goroutine, which is a context: what is known of it, and the waits that it gives its request. */
+#pragma once
+
+#include "bpf/abi/goroutines.h"
+#include "collectors/requests/threads.h"
+
+struct goroutine {
+	struct context context; /* while it is off its thread, `current` holds only unclaimed work */
+	uint64_t process, id;
+	struct thread *thread; /* NULL while it is on none */
+	LIST_ENTRY(goroutine) running;
+	bool borrowed; /* it took its work over from another goroutine, and is not of that request for good */
+	bool orphan;   /* it is new, and whoever started it has yet to be reported */
+	uint64_t sampled_at;
+
+	/* Of its last time on a thread. */
+	struct work_ref request; /* which it does not keep from being delivered */
+	uint64_t left_at;
+	enum go_wait wait;
+	uint8_t switches;
+	struct parked_stack stack;
+};
+
+/* NULL if nothing is known of it. */
+struct goroutine *goroutine_find(struct assembly *assembly, uint64_t process, uint64_t id);
+
+/* NULL if too many are known. */
+struct goroutine *goroutine_add(struct assembly *assembly, uint64_t process, uint64_t id);
+
+/* What it works for, on a thread or off. An entry may have ended. */
+struct owner goroutine_owner(const struct goroutine *goroutine);
+
+void goroutine_turn_to(struct assembly *assembly, struct goroutine *goroutine, struct owner owner);
+
+/* Makes it its thread's context. It has been running since `time`, which ends its request's wait, if that had one. */
+void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, struct thread *thread, uint64_t time,
+		      const struct goroutine *caller);
+
+/* Takes it off its thread at `time`, as the event describes. One that has ended may be freed. */
+void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,
+		    uint64_t time);
+
+/* Takes it off its thread, which keeps its work until it reports what became of it. */
+void goroutine_detach(struct assembly *assembly, struct goroutine *goroutine);
+
+/* Forgets those that have long been off their threads with no request. */
+void goroutines_sweep(struct assembly *assembly, uint64_t now);
+
+/* Forgets those of a process that has ended; or, for 0, all. */
+void goroutines_forget(struct assembly *assembly, uint64_t process);
