@@ -18,7 +18,7 @@ struct {
 	__type(value, __u8);
 } accepted_anyway SEC(".maps");
 
-static __u32 has_accepted_anyway;
+static volatile __u32 has_accepted_anyway;
 
 /* A Unix socket has no sequence numbers to show a send in progress. Each has the slot of its inode's remainder. */
 static __u32 sending_sockets[SOCKET_SLOTS];
