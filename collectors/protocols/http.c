@@ -4,6 +4,7 @@
 #include "collectors/protocols/http_message.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 #define LONGEST_REQUEST_LINE 1024
 #define LONGEST_STATUS_LINE 64
@@ -280,6 +281,8 @@ static bool read_lost_reply(struct conversation *conversation, struct http *http
 
 	if (exchange->commands > 1 || exchange != batch_newest(conversation))
 		return false;
+	/* Some of these bytes may be of the head, so the body is at least as far from its end as this says. */
+	http->reply.owed -= has_no_body(http, kind) ? http->reply.owed : MIN(http->reply.owed, input_left(input));
 	input_skip_rest(input, &http->last_sent);
 	bool blank_line = last_bytes_are(last, "\r\n\r\n", 4);
 	bool last_chunk =
@@ -291,7 +294,7 @@ static bool read_lost_reply(struct conversation *conversation, struct http *http
 		end_reply(conversation, http);
 	} else {
 		/* After trailers, the last chunk is too far back to be seen. */
-		exchange->open_ended = !http->reply.chunked || blank_line || !last->length;
+		exchange->open_ended = http->reply.chunked ? blank_line || !last->length : !http->reply.owed;
 		if (exchange->open_ended)
 			exchange->limit = LIMIT_REPLY_UNFRAMED;
 	}

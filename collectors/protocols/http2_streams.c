@@ -18,7 +18,8 @@
 	"early or too late"
 #define LIMIT_UNSEEN_PATH                                                                                              \
 	"HTTP/2 sends a path in full only once for each connection; one that was sent before the run is named "        \
-	"\"unseen path\", with a number for each connection and path. Reconnect the clients during the run"
+	"\"unseen path\", with a number for each connection and path, and its errors may be unseen too. Reconnect "    \
+	"the clients during the run"
 #define LIMIT_UNSEEN_STATUS                                                                                            \
 	"HTTP/2 sends most statuses in full only once for each connection, so one that was sent before the run is "    \
 	"unknown, and is not counted as an error. Reconnect the clients during the run"

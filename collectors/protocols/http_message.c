@@ -54,8 +54,10 @@ static void read_length(struct http_message *message, struct span value)
 
 	/* A list of equal lengths is allowed. */
 	if (!span_number(span_trimmed(span_take(&value, ',')), &length) ||
-	    (message->has_length && length != message->owed))
+	    (message->has_length && length != message->owed)) {
 		lose_place(message);
+		length = 0;
+	}
 	message->has_length = true;
 	message->owed = length;
 }

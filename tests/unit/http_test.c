@@ -102,6 +102,9 @@ TEST(http_steps_over_unseen_middles)
 	       SEND("0\r\n\r\n"), SEND("stray"));
 	SCRIPT(0, "1-3 GET /a =200\n4-5 GET /b =200\n", RECEIVE(GET("/a")),
 	       SEND_LONG("HTTP/1.1 200 OK\r\nA: ", 9000, "a"), SEND("b"), RECEIVE(GET("/b")), SEND(OK));
+	SCRIPT(0, "1-4 GET /a =200 late\n", RECEIVE(GET("/a")),
+	       SEND_LONG("HTTP/1.1 200 OK\r\nContent-Length: 9000\r\nA: ", 5000, "a"), EXPIRE, SEND_LONG("", 8000, ""),
+	       EXPIRE, SEND("stray"));
 	SCRIPT(0, "1-2 GET /a late\n", RECEIVE(GET("/a")), SEND_LONG("", 100, ""), EXPIRE);
 }
 
