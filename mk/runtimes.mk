@@ -8,7 +8,7 @@ RUNTIME_VERSIONS += python=3.9 python=3.10 python=3.12 python=3.13 python=3.14 p
 RUNTIME_TESTS += tests/system/test_interpreters.py
 RUNTIMES ?= $(BUILD)/runtimes
 
-.PHONY: fetch-runtimes test-runtimes
+.PHONY: fetch-runtimes test-runtimes bench-interpreters
 
 fetch-runtimes:
 	@command -v micromamba >/dev/null || { echo "make $@ needs micromamba on the PATH" >&2; exit 1; }
@@ -20,3 +20,8 @@ fetch-runtimes:
 
 test-runtimes: all test-packages fetch-runtimes
 	TXPROF_RUNTIMES=$(abspath $(RUNTIMES)) $(PYTEST) -q $(RUNTIME_TESTS)
+
+# What Python's frames cost, and their shares against py-spy's; `BENCH=shares` runs only that.
+bench-interpreters: all
+	@$(MAKE) --no-print-directory fetch-runtimes RUNTIME_VERSIONS=py-spy
+	@/usr/bin/python3 -B tests/bench/interpreters.py $(abspath $(RUNTIMES))/py-spy/bin/py-spy $(BENCH)

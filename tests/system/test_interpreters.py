@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from frames import dumped
-from harness import (WORKLOADS, ask, build, collect, connect, free_port, report, run, scratch_folder, spawn,
-                     table, wait_until)
+from harness import (ROOT, WORKLOADS, ask, build, collect, connect, free_port, report, run, scratch_folder,
+                     spawn, table, wait_until)
 
 DEBIAN = {"python": "/usr/bin/python3", "php": "/usr/bin/php", "ruby": "/usr/bin/ruby"}
 SCRIPTS = {"python": WORKLOADS / "scripted.py", "php": WORKLOADS / "scripted.php", "ruby": WORKLOADS / "scripted.rb"}
@@ -224,6 +224,13 @@ def test_a_wait_for_the_interpreters_lock_is_named(profile):
 def test_the_standard_library_is_no_call_site(profile):
     starts = [stack for stack in profile.futexes if any("threading.py" in (frame.file or "") for frame in stack)]
     assert starts and all(frame.runtime for stack in starts for frame in stack if "threading.py" in (frame.file or ""))
+
+
+@pytest.mark.parametrize("name", [name for name in BUILDS if name.startswith("python")])
+def test_every_instruction_has_the_line_that_python_gives_it(name):
+    decoder = build(ROOT / "collectors/runtimes/python/lines.c", "-shared", "-fPIC", output="lines.so")
+    right, wrong = map(int, run(BUILDS[name][1], WORKLOADS / "check_lines.py", decoder).stdout.split())
+    assert right > 5000 and wrong == 0
 
 
 def test_a_process_in_a_container_is_named():
