@@ -141,9 +141,11 @@ struct delay_event {
 	struct cpu_holder {
 		__u64 from, to;
 		__u64 process; /* with `tid`, of a selected thread */
-		__u32 tid, unused;
+		__u32 tid;
+		__u32 party; /* that thread, or an outsider's whole process, as the kernel numbers it */
 		struct outsider outsider;
-	} holder; /* who had the CPU for longest meanwhile; zeros if nobody is known to have */
+	} holder; /* who had the CPU for longest meanwhile, and its longest stretch; zeros if nobody is known to have */
+	__u64 held_ns; /* in all its stretches */
 	__u64 throttled;
 };
 

@@ -7,7 +7,8 @@
 #define LONG_DELAY_NS 500000
 /* A thread that had the CPU for less is not remembered as having held it. */
 #define LONG_HOLD_NS 100000
-#define HOLDERS 4
+#define HOLDERS 64 /* stretches, so about 200 ms of a busy CPU */
+#define RIVALS 12
 #define MOST_CGROUP_LEVELS 6
 /* A task's kernel stack is no larger, even with KASAN. */
 #define KERNEL_STACK_BYTES 32768
@@ -17,6 +18,11 @@ struct processor {
 	__u64 timed_out; /* the task that the timer which is expiring would wake, if it is a sleeper's */
 	__u32 next_holder;
 	struct cpu_holder holders[HOLDERS];
+	/* For one delay at a time: each party's stretches, added up. */
+	struct rival {
+		__u32 party, longest; /* the index of its longest stretch */
+		__u64 held_ns, longest_ns;
+	} rivals[RIVALS];
 };
 
 struct {
@@ -121,7 +127,47 @@ GLOBAL note_holder(struct processor *processor, struct thread *thread, __u64 now
 	holder->to = now;
 	holder->process = selected ? thread->who.process : 0;
 	holder->tid = selected ? thread->who.tid : 0;
+	holder->party = bpf_get_current_pid_tgid() >> (selected ? 0 : 32);
 	describe_outsider(&holder->outsider);
+	return 0;
+}
+
+/* Adds the stretch that many before the latest to its party's time. Returns whether the delay reaches back to it. */
+GLOBAL weigh_holder(struct processor *processor, __u32 age, __u64 since)
+{
+	if (!processor)
+		return false;
+	const __u32 index = at_most((processor->next_holder - 1 - age) % HOLDERS, HOLDERS - 1);
+	const struct cpu_holder *holder = &processor->holders[index];
+	const __u64 held_ns = excess(holder->to, holder->from > since ? holder->from : since);
+
+	for (int i = 0; held_ns && i < RIVALS; i++) {
+		struct rival *rival = &processor->rivals[i];
+
+		if (rival->held_ns && rival->party != holder->party)
+			continue;
+		rival->party = holder->party;
+		rival->held_ns += held_ns;
+		if (held_ns > rival->longest_ns) {
+			rival->longest_ns = held_ns;
+			rival->longest = index;
+		}
+		break;
+	}
+	return held_ns > 0;
+}
+
+/* Leaves the party that had the CPU for longest since then in the first place among the rivals. */
+GLOBAL find_rival(struct processor *processor, __u64 since)
+{
+	if (!processor)
+		return 0;
+	__builtin_memset(processor->rivals, 0, sizeof processor->rivals);
+	for (__u32 age = 0; age < HOLDERS && weigh_holder(processor, age, since); age++)
+		continue;
+	for (int i = 1; i < RIVALS; i++)
+		if (processor->rivals[i].held_ns > processor->rivals[0].held_ns)
+			processor->rivals[0] = processor->rivals[i];
 	return 0;
 }
 
@@ -131,26 +177,21 @@ GLOBAL report_delay(struct thread *thread, struct processor *processor, __u64 no
 		return 0;
 	const __u64 since = thread->ready_since;
 	struct delay_event *delay = bpf_ringbuf_reserve(&ring, sizeof *delay, 0);
-	__u64 longest = 0, chosen = 0;
+	const struct rival *rival = processor->rivals;
 
 	if (!delay) {
 		lose_event(thread, EVENT_DELAY);
 		return 0;
 	}
-	for (int i = 0; i < HOLDERS; i++) {
-		const struct cpu_holder *holder = &processor->holders[i];
-		const __u64 held_ns = excess(holder->to, holder->from > since ? holder->from : since);
-
-		chosen = held_ns > longest ? i : chosen;
-		longest = held_ns > longest ? held_ns : longest;
-	}
+	find_rival(processor, since);
+	delay->held_ns = rival->held_ns;
 	delay->event =
 		(struct event){EVENT_DELAY, EVENT_OF_SERVER, .size = sizeof *delay, .time = now, .who = thread->who};
 	delay->elapsed_ns = now - since;
 	delay->throttled =
 		thread->dequeued_for_quota || excess(throttling, thread->throttling_when_ready) > delay->elapsed_ns / 2;
 	bpf_probe_read_kernel(&delay->holder, sizeof delay->holder,
-			      longest ? &processor->holders[at_most(chosen, HOLDERS - 1)] : NULL);
+			      rival->held_ns ? &processor->holders[at_most(rival->longest, HOLDERS - 1)] : NULL);
 	bpf_ringbuf_submit(delay, wake_flag());
 	return 0;
 }

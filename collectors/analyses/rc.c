@@ -167,7 +167,7 @@ static void write_delay(struct rc *rc, const struct delay_event *delay, uint32_t
 		.entry = claim->entry,
 		.tid = delay->event.who.tid,
 		.elapsed_ns = delay->elapsed_ns,
-		.held_ns = holder->to ? holder->to - (holder->from > since ? holder->from : since) : 0,
+		.held_ns = delay->held_ns,
 		.holder_tid = holder->tid,
 		.holder_entry = claim->other_entry,
 		.throttled = delay->throttled,
