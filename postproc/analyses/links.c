@@ -138,8 +138,9 @@ static struct callee callee_of(const struct event *event)
 {
 	const struct record_entry *entry = &event->record->entry;
 
-	return (struct callee){event->run,   event->context, event_text(event, entry->statement),
-			       entry->entry, event->time,    entry->elapsed_ns};
+	return (struct callee){event->run,	 event->context, event_text(event, entry->statement),
+			       entry->entry,	 entry->tid,	 event->time,
+			       entry->elapsed_ns};
 }
 
 static void add_candidates(struct links *links, struct series series, const struct callee *callee)

@@ -11,7 +11,7 @@ struct callee {
 	const struct run *run; /* NULL if the tapes do not hold it */
 	const struct context *context;
 	const char *statement;
-	uint64_t entry, time, elapsed_ns;
+	uint64_t entry, tid, time, elapsed_ns;
 };
 
 /* A call, as in record_call. */

@@ -24,12 +24,34 @@ enum {
 	PART_STACK,
 	PART_COHORT,
 	PART_MACRO,
-	PART_WAITING,
+	PART_DETAIL,
+};
+
+/* And of its detail's. */
+enum {
+	DETAIL_WAITING,
+	DETAIL_STATUS,
+	DETAIL_STATEMENT,
+};
+
+/* An entry's record follows its samples, so its labels take two more passes. */
+enum pprof_pass {
+	PASS_SURVEY, /* its sums stand if no entry has a status or a statement */
+	PASS_LABEL,
+	PASS_SUM,
+};
+
+struct entry_labels {
+	struct tally tally;
+	const char *status, *statement;
 };
 
 struct sums {
 	const struct document *document;
-	struct map by_stack;
+	enum pprof_pass pass;
+	bool has_labels;
+	struct map by_stack, details;
+	struct map entries; /* struct entry_labels by run and id, for those that have samples or waits */
 	uint64_t lost;
 };
 
@@ -38,30 +60,65 @@ static void open_sums(void *state, const struct document *document)
 	((struct sums *)state)->document = document;
 }
 
+static void take_entry(struct sums *sums, const struct event *event)
+{
+	const struct record_entry *entry = &event->record->entry;
+	struct entry_labels *labels =
+		sums->pass == PASS_LABEL ? tally_find(&sums->entries, KEY(event->run, KEY_NUMBER(entry->entry))) : NULL;
+
+	sums->has_labels |= entry->status || entry->statement;
+	if (labels) {
+		labels->status = event_text(event, entry->status);
+		labels->statement = event_text(event, entry->statement);
+	}
+}
+
 static void take_event(void *state, const struct event *event)
 {
 	struct sums *sums = state;
 	const struct record *record = event->record;
 	const char *waiting = NULL;
+	uint64_t entry = 0;
 	struct tally amount;
 
+	if (record->type == RECORD_ENTRY)
+		take_entry(sums, event);
+	if (record->type == RECORD_ENTRY || sums->pass == PASS_LABEL)
+		return;
 	if (record->type == RECORD_LOSS) {
-		sums->lost += record->loss.count;
+		sums->lost += sums->pass == PASS_SURVEY ? record->loss.count : 0;
 		return;
 	}
 	if (record->type == RECORD_SAMPLE) {
 		amount = sample_tally(event);
+		entry = record->sample.entry;
 	} else if (record->type == RECORD_SITE) {
 		amount = (struct tally){.count = record->site.weight};
 	} else {
 		const struct record_wait *wait = &record->wait;
 
 		amount = wait_tally(wait);
+		entry = wait->entry;
 		waiting = wait->shared ? "shared" : wait->entry ? "entry" : "idle";
 	}
+
+	const struct entry_labels *labels =
+		tally_get(&sums->entries, KEY(event->run, KEY_NUMBER(entry)), sizeof *labels);
+	const void *detail =
+		tally_get(&sums->details, KEY(waiting, labels->status, labels->statement), sizeof(struct tally));
 	tally_add(&sums->by_stack,
-		  KEY(KEY_NUMBER(record->type), event->stack, event->context->cohort, event->macro, waiting),
+		  KEY(KEY_NUMBER(record->type), event->stack, event->context->cohort, event->macro, detail),
 		  sizeof(struct tally), amount);
+}
+
+static bool end_pass(void *state)
+{
+	struct sums *sums = state;
+
+	if (!sums->has_labels || sums->pass++ == PASS_SUM)
+		return false;
+	map_clear(&sums->by_stack);
+	return true;
 }
 
 /* The module that holds the call sites of most stacks, or NULL. */
@@ -82,6 +139,7 @@ static const struct module *main_module(const struct sums *sums)
 static void write_sum(struct pprof_writer *writer, const struct tally *sum, const struct measure *const *chosen)
 {
 	const struct cohort *cohort = tally_part(sum, PART_COHORT);
+	const void *detail = tally_part(sum, PART_DETAIL);
 	const struct pprof_label labels[] = {
 		{"action", cohort->action},
 		{"owner", cohort->owner},
@@ -89,7 +147,9 @@ static void write_sum(struct pprof_writer *writer, const struct tally *sum, cons
 		{"cgroup", cohort->cgroup},
 		{"host", cohort->host},
 		{"macro", tally_part(sum, PART_MACRO)},
-		{"waiting", tally_part(sum, PART_WAITING)},
+		{"waiting", tally_part(detail, DETAIL_WAITING)},
+		{"status", tally_part(detail, DETAIL_STATUS)},
+		{"statement", tally_part(detail, DETAIL_STATEMENT)},
 	};
 	uint64_t values[ARRAY_SIZE(measures)] = {0};
 
@@ -137,7 +197,11 @@ static int write_profile(void *state, __attribute__((unused)) struct error *err)
 
 static void close_sums(void *state)
 {
-	map_clear(&((struct sums *)state)->by_stack);
+	struct sums *sums = state;
+
+	map_clear(&sums->by_stack);
+	map_clear(&sums->details);
+	map_clear(&sums->entries);
 }
 
 const struct format pprof_format = {
@@ -149,8 +213,9 @@ const struct format pprof_format = {
 	.listener =
 		{
 			.records = RECORD_BIT(RECORD_SAMPLE) | RECORD_BIT(RECORD_WAIT) | RECORD_BIT(RECORD_SITE) |
-				   RECORD_BIT(RECORD_LOSS),
+				   RECORD_BIT(RECORD_LOSS) | RECORD_BIT(RECORD_ENTRY),
 			.event = take_event,
+			.end_pass = end_pass,
 		},
 	.finish = write_profile,
 	.close = close_sums,

@@ -1,5 +1,6 @@
 /* --format trace: entries, their turns on threads, waits, macros, functions and samples on a timeline. */
 #include "postproc/analyses/columns.h"
+#include "postproc/analyses/links.h"
 #include "postproc/analyses/marks.h"
 #include "postproc/analyses/metrics.h"
 #include "postproc/analyses/tally.h"
@@ -7,12 +8,26 @@
 #include "postproc/render/format.h"
 #include "postproc/replay/replay.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
+
+enum trace_pass {
+	PASS_SURVEY, /* an entry's end follows its steps, and a waker's records may follow the wait that it ended */
+	PASS_JOIN,   /* the links need it, if there are calls */
+	PASS_WRITE,
+};
 
 struct trace {
 	struct trace_writer writer;
-	bool writing;	   /* the first pass only finds which entries EA caught: their ends follow their steps */
+	enum trace_pass pass;
+	bool has_calls;
 	struct map caught; /* by run and entry; a tally's count is 1 if it is selected */
+	struct map owners; /* struct thread_owner, by run and tid */
+};
+
+struct thread_owner {
+	struct tally tally;
+	const struct context *context;
 };
 
 static void open_trace(void *state, const struct document *document)
@@ -51,9 +66,18 @@ static void write_entry(struct trace_writer *writer, const struct event *event)
 	const struct record_entry *entry = &event->record->entry;
 	const char *name = entry_name(event);
 	struct span span = trace_new_span(writer, event, "entry");
+	const struct link *parent = links_parent(writer->scope->links, event);
+	AUTO_FREE char *trace_id = entry->trace_high || entry->trace_low
+					   ? xasprintf("%016" PRIx64 "%016" PRIx64, entry->trace_high, entry->trace_low)
+					   : NULL;
 
 	trace_span_edge(writer, &span, 'b', name, event->time);
 	describe_entry(writer, event, entry->entry, entry->flags);
+	trace_argument(writer, "status", cell_text(event_text(event, entry->status)));
+	trace_argument(writer, "failed", entry->flags & ENTRY_FAILED ? cell_flag(true) : cell_null());
+	trace_argument(writer, "statement", cell_text(event_text(event, entry->statement)));
+	trace_argument(writer, "trace_id", cell_text(trace_id));
+	trace_argument(writer, "parent", cell_nonzero_id(parent ? parent->entry : 0));
 	trace_argument(writer, "stands_for", entry_weight(entry) > 1 ? cell_count(entry->weight) : cell_null());
 	for (unsigned metric = 0; metric < METRIC_COUNT; metric++)
 		if (metric_value(metric, entry))
@@ -76,14 +100,78 @@ static void write_entry(struct trace_writer *writer, const struct event *event)
 static void write_wait(struct trace_writer *writer, const struct event *event)
 {
 	const struct record_wait *wait = &event->record->wait;
+	const char *name = event->macro ?: event_text(event, wait->reason);
+	struct span span = wait->aside ? trace_new_span(writer, event, "aside") : (struct span){0};
 
-	trace_slice(writer, trace_track(writer, event, wait->tid, "waits"), "wait", event->macro, event->time,
-		    wait->elapsed_ns);
+	/* Waits that hold no thread overlap, so they cannot share its track. */
+	if (wait->aside)
+		trace_span_edge(writer, &span, 'b', name, event->time);
+	else
+		trace_slice(writer, trace_track(writer, event, wait->tid, "waits"), "wait", name, event->time,
+			    wait->elapsed_ns);
 	describe_site(writer, event->stack->call_site);
+	trace_argument(writer, "reason", cell_text(event_text(event, wait->reason)));
+	trace_argument(writer, "path", cell_text(event_text(event, wait->file)));
+	trace_argument(writer, "waker_entry", cell_nonzero_id(wait->waker_entry));
+	trace_argument(writer, "waker_program", cell_text(event_text(event, wait->waker_program)));
 	trace_argument(writer, "entry", cell_nonzero_id(wait->entry));
 	trace_argument(writer, "blocked_ns", cell_ns(wait->blocked_ns));
 	trace_argument(writer, "shared", wait->shared ? cell_flag(true) : cell_null());
 	trace_argument(writer, "stands_for", wait->weight > 1 ? cell_count(wait->weight) : cell_null());
+	if (wait->aside)
+		trace_span_edge(writer, &span, 'e', name, event->time + wait->elapsed_ns);
+}
+
+static struct track *links_track(struct trace_writer *writer, const struct run *run, const struct context *context,
+				 uint64_t tid)
+{
+	return trace_track(writer, &(struct event){.run = run, .context = context}, tid, "links");
+}
+
+static void write_wake_up(struct trace *trace, const struct event *event)
+{
+	const struct record_wait *wait = &event->record->wait;
+	const struct thread_owner *waker = tally_find(&trace->owners, KEY(event->run, KEY_NUMBER(wait->waker_tid)));
+
+	if (wait->waker != WAKER_THREAD || !waker || !wait->entry)
+		return;
+
+	const struct track *from = links_track(&trace->writer, event->run, waker->context, wait->waker_tid);
+	const struct track *to = links_track(&trace->writer, event->run, event->context, wait->tid);
+	trace_flow(&trace->writer, "woke", from, event->time + wait->blocked_ns, to, event->time + wait->elapsed_ns);
+}
+
+static void write_call(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_call *call = &event->record->call;
+	const struct link *link = links_of_call(writer->scope->links, event);
+	const struct callee *callee = link && link->callee.run ? &link->callee : NULL;
+	AUTO_FREE char *name = xasprintf("call to %s", event_text(event, call->address) ?: "[unknown]");
+	struct span span = trace_new_span(writer, event, "call");
+
+	trace_span_edge(writer, &span, 'b', name, event->time);
+	trace_argument(writer, "entry", cell_nonzero_id(call->entry));
+	trace_argument(writer, "callee_entry", cell_nonzero_id(callee ? callee->entry : 0));
+	trace_argument(writer, "inferred", call->inferred ? cell_flag(true) : cell_null());
+	trace_span_edge(writer, &span, 'e', name, event->time + call->elapsed_ns);
+	if (!callee)
+		return;
+
+	const struct track *from = links_track(writer, event->run, event->context, call->tid);
+	const struct track *to = links_track(writer, callee->run, callee->context, callee->tid);
+	trace_flow(writer, "called", from, event->time, to, callee->time);
+}
+
+static void write_delay(struct trace_writer *writer, const struct event *event)
+{
+	const struct record_delay *delay = &event->record->delay;
+
+	trace_slice(writer, trace_track(writer, event, delay->tid, "ready"), "ready",
+		    delay->throttled ? "throttled" : "waiting for a CPU", event->time, delay->elapsed_ns);
+	trace_argument(writer, "entry", cell_nonzero_id(delay->entry));
+	trace_argument(writer, "holder_entry", cell_nonzero_id(delay->holder_entry));
+	trace_argument(writer, "holder_program", cell_text(event_text(event, delay->holder_program)));
+	trace_argument(writer, "held_ns", cell_ns(delay->held_ns));
 }
 
 static void write_sample(struct trace_writer *writer, const struct event *event)
@@ -189,28 +277,53 @@ static bool wants_step(const struct trace *trace, const struct event *event)
 		      : event->selected && replay_stops_short(trace->writer.scope->replay, event->volume);
 }
 
+static void note_thread(struct trace *trace, const struct event *event, uint64_t tid)
+{
+	struct thread_owner *owner = tally_get(&trace->owners, KEY(event->run, KEY_NUMBER(tid)), sizeof *owner);
+
+	owner->context = event->context;
+}
+
+static void survey(struct trace *trace, const struct event *event)
+{
+	const struct record *record = event->record;
+
+	trace->has_calls |= record->type == RECORD_CALL;
+	if (record->type == RECORD_CAUGHT)
+		tally_add(&trace->caught, KEY(event->run, KEY_NUMBER(record->caught.entry)), sizeof(struct tally),
+			  (struct tally){.count = event->selected});
+	else if (record->type == RECORD_ENTRY)
+		note_thread(trace, event, record->entry.tid);
+	else if (record->type == RECORD_WAIT)
+		note_thread(trace, event, record->wait.tid);
+}
+
 static void take_event(void *state, const struct event *event)
 {
 	static void (*const writers[])(struct trace_writer *, const struct event *) = {
-		[RECORD_ENTRY] = write_entry, [RECORD_WAIT] = write_wait, [RECORD_SAMPLE] = write_sample,
-		[RECORD_LOSS] = write_loss,   [RECORD_STEP] = write_step, [RECORD_CAUGHT] = write_caught,
+		[RECORD_ENTRY] = write_entry, [RECORD_WAIT] = write_wait,   [RECORD_SAMPLE] = write_sample,
+		[RECORD_LOSS] = write_loss,   [RECORD_STEP] = write_step,   [RECORD_CAUGHT] = write_caught,
+		[RECORD_CALL] = write_call,   [RECORD_DELAY] = write_delay,
 	};
 	struct trace *trace = state;
 	enum record_type type = event->record->type;
 
-	if (trace->writing && (type == RECORD_STEP ? wants_step(trace, event) : event->selected))
-		writers[type](&trace->writer, event);
-	else if (!trace->writing && type == RECORD_CAUGHT)
-		tally_add(&trace->caught, KEY(event->run, KEY_NUMBER(event->record->caught.entry)),
-			  sizeof(struct tally), (struct tally){.count = event->selected});
+	if (trace->pass == PASS_SURVEY)
+		survey(trace, event);
+	if (trace->pass != PASS_WRITE || !(type == RECORD_STEP ? wants_step(trace, event) : event->selected))
+		return;
+	writers[type](&trace->writer, event);
+	if (type == RECORD_WAIT)
+		write_wake_up(trace, event);
 }
 
 static bool end_pass(void *state)
 {
 	struct trace *trace = state;
+	bool written = trace->pass == PASS_WRITE;
 
-	trace->writing = !trace->writing;
-	return trace->writing;
+	trace->pass = trace->pass == PASS_SURVEY && trace->has_calls ? PASS_JOIN : PASS_WRITE;
+	return !written;
 }
 
 static void announce_fault(void *state, const char *text)
@@ -237,6 +350,7 @@ static void close_trace(void *state)
 
 	trace_clear(&trace->writer);
 	map_clear(&trace->caught);
+	map_clear(&trace->owners);
 }
 
 const struct format trace_format = {
@@ -247,8 +361,10 @@ const struct format trace_format = {
 	.listener =
 		{
 			.records = RECORD_BIT(RECORD_ENTRY) | RECORD_BIT(RECORD_WAIT) | RECORD_BIT(RECORD_SAMPLE) |
-				   RECORD_BIT(RECORD_LOSS) | RECORD_BIT(RECORD_STEP) | RECORD_BIT(RECORD_CAUGHT),
+				   RECORD_BIT(RECORD_LOSS) | RECORD_BIT(RECORD_STEP) | RECORD_BIT(RECORD_CAUGHT) |
+				   RECORD_BIT(RECORD_CALL) | RECORD_BIT(RECORD_DELAY),
 			.unselected = true,
+			.needs_links = true,
 			.event = take_event,
 			.end_pass = end_pass,
 		},

@@ -116,6 +116,23 @@ void trace_span_edge(struct trace_writer *writer, const struct span *span, char 
 	fprintf(writer->out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", span->id);
 }
 
+static void write_flow_end(struct trace_writer *writer, const struct track *track, char phase, const char *name,
+			   uint64_t time)
+{
+	trace_slice(writer, track, "link", name, time, 0);
+	trace_argument(writer, "flow", cell_id(writer->flows));
+	trace_point(writer, track, phase, "link", name, time);
+	fprintf(writer->out, ",\"id\":%" PRIu64 "%s", writer->flows, phase == 'f' ? ",\"bp\":\"e\"" : "");
+}
+
+void trace_flow(struct trace_writer *writer, const char *name, const struct track *from, uint64_t begin,
+		const struct track *to, uint64_t end)
+{
+	writer->flows++;
+	write_flow_end(writer, from, 's', name, begin < end ? begin : end);
+	write_flow_end(writer, to, 'f', name, end);
+}
+
 void trace_announce(struct trace_writer *writer, const char *name, uint64_t time)
 {
 	trace_point(writer, &(struct track){0}, 'i', "txprof", name, time);

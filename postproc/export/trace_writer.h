@@ -11,7 +11,7 @@
 struct trace_writer {
 	FILE *out;
 	const struct scope *scope;
-	uint64_t events, spans;
+	uint64_t events, spans, flows;
 	bool has_arguments; /* the last event */
 	struct map processes, tracks, numbers;
 	uint64_t made_up_numbers;
@@ -53,6 +53,10 @@ struct span trace_new_span(struct trace_writer *writer, const struct event *even
 
 /* `phase` is 'b' or 'e'. */
 void trace_span_edge(struct trace_writer *writer, const struct span *span, char phase, const char *name, uint64_t time);
+
+/* An arrow between two tracks, with a slice of no length at each end, since viewers tie arrows to slices. */
+void trace_flow(struct trace_writer *writer, const char *name, const struct track *from, uint64_t begin,
+		const struct track *to, uint64_t end);
 
 /* An instant across all tracks. */
 void trace_announce(struct trace_writer *writer, const char *name, uint64_t time);
