@@ -19,6 +19,7 @@ struct arguments {
 	const char *control;
 	struct routes routes;
 	struct request request;
+	bool has_empty_volume; /* which load_tapes left out */
 };
 
 /* Runs the command that the command line asks for, and returns the exit status. */
@@ -31,9 +32,9 @@ int command_list(struct arguments *arguments);
 int command_version(struct arguments *arguments);
 
 /* Opens the tapes, and names their code from --debug-dir. The caller clears `replay`, even on failure. */
-int load_tapes(const struct arguments *arguments, struct replay *replay, struct error *err);
+int load_tapes(struct arguments *arguments, struct replay *replay, struct error *err);
 
 /* Warns of what is wrong with the tapes, and returns STATUS_DAMAGED or STATUS_DONE. */
-int warn_of_faults(const struct replay *replay);
+int warn_of_faults(const struct arguments *arguments, const struct replay *replay);
 
 __attribute__((format(printf, 1, 2))) void print_warning(const char *format, ...);

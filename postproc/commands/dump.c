@@ -69,10 +69,10 @@ int command_dump(struct arguments *arguments)
 	struct error err = {0};
 	int result = load_tapes(arguments, &replay, &err);
 
-	result = result ?: output_open(&output, arguments->request.output, false, &err) ?: output_empty(&output, &err);
+	result = result ?: output_open(&output, arguments->request.output, false, &err);
 	vec_for_each (volume, &replay.volumes)
 		result = result ?: dump_volume(output.file, volume, &err);
 	if (result < 0 || output_close(&output, &err) < 0)
 		return error_print(&err, PROGRAM);
-	return warn_of_faults(&replay);
+	return warn_of_faults(arguments, &replay);
 }

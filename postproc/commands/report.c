@@ -84,7 +84,7 @@ static int open_output(struct batch *batch, struct job *job, const char *control
 	return 0;
 }
 
-/* No file loses what it held until every report is known to be possible. */
+/* Nothing is written until every report is known to be possible. */
 static int begin_jobs(struct batch *batch, const char *control, struct error *err)
 {
 	int result = 0;
@@ -97,11 +97,9 @@ static int begin_jobs(struct batch *batch, const char *control, struct error *er
 	}
 	vec_for_each (job, &batch->jobs)
 		result = result ?: request_blame(job->request, open_output(batch, job, control, err), err);
-	vec_for_each (job, &batch->jobs) {
-		result = result ?: output_empty(&job->output, err);
+	vec_for_each (job, &batch->jobs)
 		if (result == 0)
 			report_begin(job->report, job->output.file);
-	}
 	return result;
 }
 
@@ -176,7 +174,7 @@ static int finish_job(struct job *job, struct error *err)
 }
 
 /* One report that cannot be written does not stop the others. */
-static int finish_jobs(struct batch *batch)
+static int finish_jobs(struct batch *batch, const struct arguments *arguments)
 {
 	bool failed = false, regressed = false;
 
@@ -189,7 +187,7 @@ static int finish_jobs(struct batch *batch)
 		regressed |= report_judge(job->report) == OUTCOME_WORSE;
 	}
 
-	int status = warn_of_faults(&batch->replay);
+	int status = warn_of_faults(arguments, &batch->replay);
 	if (regressed)
 		print_warning("something got worse than the baseline by more than --fail-over allows");
 	return failed ? STATUS_FAILED : regressed ? STATUS_REGRESSED : status;
@@ -203,5 +201,5 @@ int command_report(struct arguments *arguments)
 	if (gather_requests(&batch, arguments, &err) < 0 || load_tapes(arguments, &batch.replay, &err) < 0 ||
 	    begin_jobs(&batch, arguments->control, &err) < 0 || run_passes(&batch, &err) < 0)
 		return error_print(&err, PROGRAM);
-	return finish_jobs(&batch);
+	return finish_jobs(&batch, arguments);
 }

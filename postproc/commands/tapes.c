@@ -1,6 +1,7 @@
 /* What the commands that read tapes share: opening them, and warning of their faults. */
 #include "postproc/commands/command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <sys/resource.h>
 
@@ -39,16 +40,33 @@ static int apply_debug_files(const struct arguments *arguments, struct replay *r
 	return result;
 }
 
-int load_tapes(const struct arguments *arguments, struct replay *replay, struct error *err)
+/* A power cut can leave a volume with nothing in it, which must not cost the user the others. */
+static int add_volumes(struct arguments *arguments, struct replay *replay, bool baseline, struct error *err)
 {
-	int result = 0;
+	const argument_list *paths = baseline ? &arguments->baselines : &arguments->tapes;
+	size_t empty = 0;
 
+	vec_for_each (path, paths) {
+		int result = replay_add(replay, *path, baseline, err);
+
+		if (result < 0 && (result != -ENODATA || ++empty == paths->count))
+			return result;
+		if (result == 0)
+			continue;
+		volume_clear(&replay->volumes.items[--replay->volumes.count]);
+		print_warning("%s, so it is left out", err->cause);
+		*err = (struct error){0};
+		arguments->has_empty_volume = true;
+	}
+	return 0;
+}
+
+int load_tapes(struct arguments *arguments, struct replay *replay, struct error *err)
+{
 	allow_many_files();
 	replay->catalog.routes = &arguments->routes;
-	vec_for_each (path, &arguments->tapes)
-		result = result ?: replay_add(replay, *path, false, err);
-	vec_for_each (path, &arguments->baselines)
-		result = result ?: replay_add(replay, *path, true, err);
+
+	int result = add_volumes(arguments, replay, false, err) ?: add_volumes(arguments, replay, true, err);
 	if (result == 0 && arguments->debug_directories.count)
 		result = apply_debug_files(arguments, replay, err);
 	return result ?: replay_prepare(replay, err);
@@ -59,11 +77,11 @@ static void warn_of_fault(__attribute__((unused)) void *hearer, const char *text
 	print_warning("%s", text);
 }
 
-int warn_of_faults(const struct replay *replay)
+int warn_of_faults(const struct arguments *arguments, const struct replay *replay)
 {
 	replay_describe_faults(replay, warn_of_fault, NULL);
 	vec_for_each (volume, &replay->volumes)
 		if (!volume_is_whole(volume))
 			return STATUS_DAMAGED;
-	return STATUS_DONE;
+	return arguments->has_empty_volume ? STATUS_DAMAGED : STATUS_DONE;
 }

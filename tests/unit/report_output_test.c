@@ -3,6 +3,10 @@
 #include "postproc/render/width.h"
 #include "tests/unit/report_fixture.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
 #define HOSTILE "=1;\"a,b\"\n\033[2J\xff\xe2\x80\xae"
 #define WIDE "\xe6\x97\xa5\xe6\x9c\xac"
 
@@ -207,6 +211,58 @@ REPORT_TEST(output_never_replaces_a_tape_and_failed_writes_are_reported)
 	struct file_bytes old = load_file("old.txt");
 	CU_ASSERT_EQUAL(old.size, 4);
 	free(old.bytes);
+}
+
+static size_t size_of_file(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 ? (size_t)status.st_size : SIZE_MAX;
+}
+
+REPORT_TEST(only_a_report_that_succeeds_replaces_the_old_file)
+{
+	struct rlimit limit;
+	struct stat status;
+
+	write_everything("app", 1000);
+	save_file("old.txt", "kept", 4);
+	CU_ASSERT(chmod("old.txt", 0640) == 0 && symlink("old.txt", "link") == 0 &&
+		  getrlimit(RLIMIT_FSIZE, &limit) == 0);
+	check_refusal(TXREPORT("t.rta", "--request", "987654", "-o", "link"), 1, "no request");
+	check_refusal(TXREPORT("t.rta", "--request", "987654", "-o", "new.txt"), 1, "no request");
+	CU_ASSERT_EQUAL(size_of_file("new.txt"), SIZE_MAX);
+
+	/* No CUnit output may meet this limit. */
+	void (*handler)(int) = signal(SIGXFSZ, SIG_IGN);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, limit.rlim_max});
+	int failure = TXREPORT("t.rta", "-o", "link")->status;
+	setrlimit(RLIMIT_FSIZE, &limit);
+	signal(SIGXFSZ, handler);
+	CU_ASSERT_EQUAL(failure, 1);
+	CU_ASSERT_EQUAL(size_of_file("old.txt"), 4);
+
+	CU_ASSERT_EQUAL(TXREPORT("t.rta", "-o", "link")->status, 0);
+	CU_ASSERT_EQUAL(size_of_file("old.txt"), strlen(TXREPORT("t.rta")->out));
+	CU_ASSERT(lstat("old.txt", &status) == 0 && (status.st_mode & 0777) == 0640);
+	CU_ASSERT(link("old.txt", "twin") == 0 && TXREPORT("t.rta", "--table", "run", "-o", "twin")->status == 0);
+	CU_ASSERT_EQUAL(size_of_file("old.txt"), strlen(TXREPORT("t.rta", "--table", "run")->out));
+}
+
+REPORT_TEST(a_volume_that_a_power_cut_emptied_does_not_cost_the_others)
+{
+	static const char zeros[8192];
+
+	write_everything("app", 1000);
+	save_file("empty.rta", "", 0);
+	save_file("zeros.rta", zeros, sizeof zeros);
+
+	const struct printout *printout = TXREPORT("empty.rta", "t.rta", "zeros.rta", "--table", "rc.actions");
+	CU_ASSERT_EQUAL(printout->status, 3);
+	ASSERT_SAYS(printout->out, "app");
+	ASSERT_SAYS(printout->err, "zeros.rta");
+	CU_ASSERT_EQUAL(TXREPORT("empty.rta", "zeros.rta")->status, 1);
+	CU_ASSERT_EQUAL(TXREPORT("--baseline", "empty.rta", "t.rta")->status, 1);
 }
 
 static const struct printout *run_control(const char *text)
