@@ -353,6 +353,23 @@ REPORT_TEST(the_gils_holder_is_whoever_ran_in_that_process)
 				"which was on CPU in price");
 }
 
+static void write_gil_before_the_read(bool slow)
+{
+	if (!unless_typical(slow))
+		return;
+	WAIT(SERVER, 30050, 31050, "futex", "main reply doing:GIL libc:pthread_cond_timedwait", WOKEN_BY(HOLDER));
+	PART(SERVER, 0, 31100, .queued_ns = 30 * MS, .blocked_ns = MS);
+	PART(HOLDER, 0, 40000);
+	write_part_samples(HOLDER, 0, 40000, "main price");
+}
+
+REPORT_TEST(a_request_waits_for_the_gil_before_it_is_read_too)
+{
+	script_turns(write_gil_before_the_read);
+	SAYS(server_sentence(), "97% of the excess is queued while its thread was waiting for the GIL (inferred), held "
+				"for server's GET /holder");
+}
+
 static void write_helpers(bool slow)
 {
 	if (!unless_typical(slow))

@@ -12,9 +12,9 @@
 /* An entry's records come before it. With more than this, a pass of its own first finds which entries are wanted. */
 #define MOST_RECORDS_KEPT_UNSEEN 200000
 
-#define CLOCK_ERROR_NS (20 * NS_PER_MS)		 /* between runs, after their clocks are set against each other */
-#define WAIT_AGAIN_NS (2 * NS_PER_MS)		 /* a thread that waits again so soon was woken for nothing */
-#define LONGEST_GAP_IN_PAUSE_NS (20 * NS_PER_MS) /* a collector's threads can wait for a CPU too */
+#define CLOCK_ERROR_NS (20 * NS_PER_MS)	       /* between runs, after their clocks are set against each other */
+#define WAIT_AGAIN_NS (2 * NS_PER_MS)	       /* a thread that waits again so soon was woken for nothing */
+#define LONGEST_GAP_IN_RUN_NS (20 * NS_PER_MS) /* of samples: their thread can wait for a CPU meanwhile */
 
 static uint64_t less(uint64_t whole, uint64_t part)
 {
@@ -299,7 +299,7 @@ static void find_pauses(struct process *process)
 		bool collecting = is_garbage_collection(sample->stack);
 
 		if (pause.owner &&
-		    (collecting ? less(span->begin, pause.end) > LONGEST_GAP_IN_PAUSE_NS : sample->fact.entry)) {
+		    (collecting ? less(span->begin, pause.end) > LONGEST_GAP_IN_RUN_NS : sample->fact.entry)) {
 			if (pause.tag > 1)
 				*vec_add(&process->pauses.list) = pause;
 			pause = (struct span){0};
@@ -312,6 +312,46 @@ static void find_pauses(struct process *process)
 		*vec_add(&process->pauses.list) = pause;
 }
 
+static bool is_one_run(const struct sample *sample, const struct sample *next)
+{
+	return sample->fact.run == next->fact.run && sample->fact.entry == next->fact.entry &&
+	       sample->fact.tid == next->fact.tid && !is_waiting_for_gil(next->stack) &&
+	       less(next->fact.begin, sample->fact.end) <= LONGEST_GAP_IN_RUN_NS;
+}
+
+/*
+ * A thread's waits for the GIL are not recorded until it has read its request. In a process that has a GIL, whatever
+ * was queued while an entry ran is taken to have waited for that.
+ */
+static void infer_waits_for_gil(struct evidence *evidence)
+{
+	const struct sample *samples = evidence->samples.items;
+
+	vec_for_each (wait, &evidence->waits)
+		if (wait->class == WAIT_GIL)
+			process_of(evidence, &wait->fact)->has_gil = true;
+	for (size_t first = 0, last = 0; first < evidence->samples.count; first = ++last) {
+		const struct fact *fact = &samples[first].fact;
+		const struct process *process = evidence_process(evidence, fact->run, fact->context);
+
+		if (!process || !process->has_gil || !fact->entry || is_waiting_for_gil(samples[first].stack))
+			continue;
+		while (last + 1 < evidence->samples.count && is_one_run(&samples[last], &samples[last + 1]))
+			last++;
+		*vec_add(&evidence->inferred_waits) = (struct wait){
+			.fact = {fact->run, fact->context, 0, 0, fact->begin, samples[last].fact.end},
+			.waker = WAKER_THREAD,
+			.waker_tid = fact->tid,
+			.waker_entry = fact->entry,
+			.weight = 1,
+			.class = WAIT_GIL,
+			.inferred = true,
+		};
+	}
+	vec_for_each (wait, &evidence->inferred_waits)
+		add_span(&process_of(evidence, &wait->fact)->gil_waits, &wait->fact);
+}
+
 static void index_by_thread(struct evidence *evidence)
 {
 	map_for_each (struct job, job, &evidence->jobs)
@@ -319,10 +359,9 @@ static void index_by_thread(struct evidence *evidence)
 			*vec_add(&thread_of(evidence, &job->fact, turn->tid)->turns.list) =
 				(struct span){.begin = turn->begin, .end = turn->end, .owner = job};
 	vec_for_each (wait, &evidence->waits) {
-		if (!wait->fact.entry && !wait->aside)
+		/* A pool's thread that waits for the GIL can be taken to work for the entry that let it go. */
+		if (!wait->aside && (!wait->fact.entry || wait->class == WAIT_GIL))
 			add_span(&thread_of(evidence, &wait->fact, wait->fact.tid)->waits, &wait->fact);
-		if (!wait->fact.entry && wait->class == WAIT_GIL)
-			add_span(&process_of(evidence, &wait->fact)->gil_waits, &wait->fact);
 	}
 	vec_for_each (delay, &evidence->delays)
 		add_span(&thread_of(evidence, &delay->fact, delay->fact.tid)->delays, &delay->fact);
@@ -341,6 +380,7 @@ bool evidence_end_pass(struct evidence *evidence)
 	SHARE_OUT(evidence, samples);
 	SHARE_OUT(evidence, calls);
 	join_pieces_of_waits(evidence);
+	infer_waits_for_gil(evidence);
 	index_by_thread(evidence);
 	map_for_each (struct thread, thread, &evidence->threads) {
 		spans_index(&thread->turns);
@@ -377,6 +417,7 @@ void evidence_clear(struct evidence *evidence)
 	map_clear(&evidence->processes);
 	free(evidence->windows.list.items);
 	free(evidence->waits.items);
+	free(evidence->inferred_waits.items);
 	free(evidence->delays.items);
 	free(evidence->samples.items);
 	free(evidence->calls.items);

@@ -97,8 +97,9 @@ struct thread {
 struct process {
 	struct tally tally;
 	struct spans samples;
-	struct spans gil_waits; /* of threads between entries */
-	struct spans pauses;	/* when only garbage collection ran; their owners are samples */
+	struct spans gil_waits; /* inferred, and of no one thread */
+	bool has_gil;
+	struct spans pauses; /* when only garbage collection ran; their owners are samples */
 };
 
 /* Empty when zeroed, but for `scope`. */
@@ -108,7 +109,7 @@ struct evidence {
 	unsigned pass;
 	struct spans windows;
 	struct map jobs, threads, processes;
-	VEC(struct wait) waits;
+	VEC(struct wait) waits, inferred_waits;
 	VEC(struct delay) delays;
 	VEC(struct sample) samples;
 	VEC(struct call) calls;

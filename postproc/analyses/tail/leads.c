@@ -5,9 +5,10 @@
 
 #define MOST_OF_A_LEVEL 3
 #define DEEPER_CAUSE_SHARE 0.15 /* for a second cause further down, or within a state */
-#define DOMINANT_SHARE 0.75	/* of a state, for one cause to stand for it */
-#define SAME_SHARE 0.8		/* a step with this much of its parent needs no figure of its own */
-#define LEAST_STEP_SHARE 0.1	/* of its parent: less does not explain it */
+#define LEAST_FOLLOWED_SHARE 0.05
+#define DOMINANT_SHARE 0.75  /* of a state, for one cause to stand for it */
+#define SAME_SHARE 0.8	     /* a step with this much of its parent needs no figure of its own */
+#define LEAST_STEP_SHARE 0.1 /* of its parent: less does not explain it */
 
 struct choice {
 	const struct scope *scope;
@@ -58,7 +59,7 @@ static void add_lead(struct choice *choice, const struct cause *cause, unsigned 
 {
 	*vec_add(&choice->leads) =
 		(struct lead){cause, describe_cause(choice->scope, cause), depth, share_of(choice, cause), false};
-	if (follow)
+	if (follow && share_of(choice, cause) >= LEAST_FOLLOWED_SHARE)
 		add_leads_under(choice, cause, depth + 1);
 }
 
@@ -86,9 +87,11 @@ static void add_group(struct choice *choice, const struct group *group, unsigned
 	}
 }
 
-/* A rival was on the CPU by definition, so that says nothing unless samples name the function. */
-static bool says_nothing(const struct cause *cause)
+/* One of a crowd is no cause. A rival was on the CPU by definition, which is news only if samples name the function. */
+static bool says_nothing(const struct choice *choice, const struct cause *cause)
 {
+	if (is_party(cause->deed.kind))
+		return share_of(choice, cause) < LEAST_STEP_SHARE * share_of(choice, cause->parent);
 	return cause->parent->deed.kind == STEP_RIVAL && !cause->stack;
 }
 
@@ -98,7 +101,7 @@ static void add_leads_under(struct choice *choice, const struct cause *parent, u
 	const struct cause *largest = NULL;
 
 	vec_for_each (child, &parent->children) {
-		if (says_nothing(*child))
+		if (says_nothing(choice, *child))
 			continue;
 		groups[(*child)->deed.state].state = (*child)->deed.state;
 		add_to_group(choice, &groups[(*child)->deed.state], *child);
@@ -106,9 +109,11 @@ static void add_leads_under(struct choice *choice, const struct cause *parent, u
 	}
 	sort_items(groups, STATES, sizeof *groups, by_share);
 	for (size_t i = 0; i < STATES && groups[i].top[0]; i++) {
-		double least = i == 0  ? LEAST_STEP_SHARE * share_of(choice, parent)
-			       : depth ? DEEPER_CAUSE_SHARE
-				       : SECOND_CAUSE_SHARE;
+		/* A wait for a CPU only stretches work, and that work is worth naming too. */
+		bool is_first = i == 0 || (i == 1 && groups[0].state == STATE_READY);
+		double least = is_first ? LEAST_STEP_SHARE * share_of(choice, parent)
+			       : depth	? DEEPER_CAUSE_SHARE
+					: SECOND_CAUSE_SHARE;
 
 		if (groups[i].share >= least || (depth == 0 && groups[i].top[0] == largest))
 			add_group(choice, &groups[i], depth);
@@ -158,6 +163,8 @@ static bool continues(const struct lead *lead)
 
 static void write_link(FILE *out, const struct lead *lead)
 {
+	if (2 * lead->share < lead[-1].share)
+		fputs("in part ", out);
 	fputs(lead->words, out);
 	if (fmin(1, lead->share) < SAME_SHARE * fmin(1, lead[-1].share))
 		fprintf(out, " (%.0f%%)", percent_of(lead));

@@ -278,6 +278,7 @@ struct search {
 	struct division *division;
 	enum piece_kind kind;
 	const struct job *waiter;
+	uint64_t tid;
 };
 
 /* A pool's thread that waits for work, or a scheduler's that naps, holds nobody up. */
@@ -304,7 +305,7 @@ static bool holds_up(const struct search *search, const struct fact *fact)
 		return !waiter ||
 		       (fact != &waiter->fact && fact->context->cohort->kind == waiter->fact.context->cohort->kind);
 	case PIECE_WAIT:
-		return !is_idle((const struct wait *)fact);
+		return !is_idle((const struct wait *)fact) && ((const struct wait *)fact)->waker_tid != search->tid;
 	case PIECE_PAUSE:
 		return true;
 	default:
@@ -331,7 +332,8 @@ static void claim_spans(struct search search, enum piece_kind kind, struct spans
 piece_list pieces_of_thread(const struct evidence *evidence, const struct fact *thread, const struct job *waiter)
 {
 	struct division division = begin_division(thread->begin, thread->end);
-	const struct search search = {{thread->begin, thread->end, claim_span}, &division, .waiter = waiter};
+	const struct search search = {
+		{thread->begin, thread->end, claim_span}, &division, .waiter = waiter, .tid = thread->tid};
 	struct thread *records = evidence_thread(evidence, thread->run, thread->tid);
 	struct process *process = evidence_process(evidence, thread->run, thread->context);
 
@@ -343,8 +345,7 @@ piece_list pieces_of_thread(const struct evidence *evidence, const struct fact *
 	}
 	if (process) {
 		claim_spans(search, PIECE_PAUSE, &process->pauses);
-		/* Another thread may have had to hand the request over. */
-		if (waiter)
+		if (waiter && thread->end <= waiter->read)
 			claim_spans(search, PIECE_WAIT, &process->gil_waits);
 	}
 	free(division.claims.items);
