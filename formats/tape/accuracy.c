@@ -9,10 +9,12 @@
 #define BIT(measure) (1U << (measure))
 #define ALL_MEASURES (BIT(MEASURES) - 1)
 #define SUMS_OF_A_SECOND (BIT(MEASURE_MACROS) | BIT(MEASURE_SITES) | BIT(MEASURE_LEDGERS))
-#define SEEN_IN_SHIFTS (BIT(MEASURE_MACROS) | BIT(MEASURE_SITES) | BIT(MEASURE_ENTRIES) | BIT(MEASURE_WAITS))
+#define SEEN_BY_MA (BIT(MEASURE_MACROS) | BIT(MEASURE_SITES))
 
 /* A run that ends in its first rest has only this note to show that the hooks were off. */
 #define SHIFTS_NOTE "To hold --budget, the hooks on macros worked in short shifts"
+/* Version 0.1.0 saw requests through those hooks too, and its note says so. */
+#define SHIFTS_OF_REQUESTS "Counts of macros and requests"
 
 static const struct {
 	const char *name, *analysis;
@@ -59,11 +61,14 @@ void doubts_take(struct doubts *doubts, const struct record *record)
 		doubts->measures[DOUBT_LOST] |= record->loss.count ? measures_lost(&record->loss) : 0;
 		break;
 	case RECORD_NOTE:
-		doubts->measures[DOUBT_RESTED] |= begins_with(record->note.text, SHIFTS_NOTE) ? SEEN_IN_SHIFTS : 0;
+		if (begins_with(record->note.text, SHIFTS_NOTE))
+			doubts->measures[DOUBT_RESTED] |= SEEN_BY_MA;
+		if (strstr(record->note.text, SHIFTS_OF_REQUESTS))
+			doubts->measures[DOUBT_RESTED] |= BIT(MEASURE_ENTRIES) | BIT(MEASURE_WAITS);
 		break;
 	case RECORD_SETTING:
 		if (strcmp(record->setting.name, "shifts.weight") == 0 && record->setting.value != 1)
-			doubts->measures[DOUBT_RESTED] |= SEEN_IN_SHIFTS;
+			doubts->measures[DOUBT_RESTED] |= SEEN_BY_MA;
 		break;
 	case RECORD_TALLY:
 		doubts->measures[DOUBT_RESTED] |= record->tally.estimated ? BIT(MEASURE_MACROS) : 0;

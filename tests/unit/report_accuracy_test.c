@@ -70,11 +70,21 @@ REPORT_TEST(a_run_that_ends_while_its_hooks_rest_has_no_exact_count_of_what_they
 {
 	begin_mixed_run();
 	WRITE(NOTE, note, START + SECOND, "run",
-	      "To hold --budget, the hooks on macros worked in short shifts, and rested between them.", 0);
+	      "To hold --budget, the hooks on macros worked in short shifts, and rested between them. Counts "
+	      "of macros and requests are estimates from the shifts.",
+	      0);
 	end_run();
 	CU_ASSERT(is_called("macros", "estimate") && is_called("entries", "estimate") && is_called("samples", "exact"));
 	CU_ASSERT(is_flagged("ma.summary") && is_flagged("rc.actions"));
 	ASSERT_SAYS(TXREPORT("t.rta", "--table", "ma.summary")->out, "~120 ");
+}
+
+REPORT_TEST(rests_that_miss_only_macros_leave_entries_exact)
+{
+	begin_mixed_run();
+	WRITE(SETTING, setting, START + SECOND, "shifts.weight", 4);
+	end_run();
+	CU_ASSERT(is_flagged("ma.summary") && !is_flagged("rc.actions"));
 }
 
 /* Ticks drift from the whole seconds, and a sweep stamps its tallies a little after the tick that follows them. */
