@@ -7,10 +7,12 @@ shift
 pytest=(/usr/bin/python3 -B -m pytest -p no:cacheprovider -q --tb=short)
 
 # Compiling is slow in a guest, so the tests first run here and leave their workloads where the guests find them.
-TXPROF_TEST_WORKLOADS=$(mktemp -d /tmp/txprof-workloads-XXXXXX) || exit
-export TXPROF_TEST_WORKLOADS
-trap 'rm -rf "$TXPROF_TEST_WORKLOADS"' EXIT
-chmod 755 "$TXPROF_TEST_WORKLOADS"
+if [ -z "${TXPROF_TEST_WORKLOADS-}" ]; then
+	TXPROF_TEST_WORKLOADS=$(mktemp -d /tmp/txprof-workloads-XXXXXX) || exit
+	export TXPROF_TEST_WORKLOADS
+	trap 'rm -rf "$TXPROF_TEST_WORKLOADS"' EXIT
+	chmod 755 "$TXPROF_TEST_WORKLOADS"
+fi
 "${pytest[@]}" --deselect tests/system/guest_only.py "$@" | sed 's/^/host: /'
 status=$?
 # Status 5 says that every test given is for guests only.
