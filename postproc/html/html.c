@@ -17,19 +17,25 @@ static const char page[] =
 
 static const char data_mark[] = "\"the report's data\"";
 
+enum pass {
+	PASS_SUMS,
+	PASS_HEAT_MAPS,
+	PASS_TIMELINES, /* as many as they need */
+};
+
 struct html {
 	const struct document *document;
 	struct page_tables tables;
 	struct map stack_sums;
 	struct latency latency;
 	struct requests requests;
-	bool first_pass;
+	enum pass pass;
 };
 
-/* Not those with a row a record, nor those that the flame graphs stand for. */
+/* Not those with a row a record, nor those that the flame graphs and the waterfalls stand for. */
 static bool is_worth_a_place(const struct table *table)
 {
-	static const char *const drawn[] = {"ei.tree", "ei.stacks", "rc.stacks"};
+	static const char *const drawn[] = {"ei.tree", "ei.stacks", "rc.stacks", "request", "tail.requests"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(drawn); i++)
 		if (strcmp(table->name, drawn[i]) == 0)
@@ -42,7 +48,7 @@ static void open_html(void *state, const struct document *document)
 	struct html *html = state;
 	FILE *out = document->out;
 
-	*html = (struct html){.document = document, .tables = {.out = out}, .first_pass = true};
+	*html = (struct html){.document = document, .tables = {.out = out}};
 	fwrite(page, 1, strstr(page, data_mark) - page, out);
 	fputs("{\"version\":\"" TXPROF_VERSION "\",\"hosts\":", out);
 	page_text(out, document->hosts);
@@ -54,15 +60,22 @@ static void open_html(void *state, const struct document *document)
 static void take_event(void *state, const struct event *event)
 {
 	struct html *html = state;
+	const enum record_type type = event->record->type;
 
-	if (event->run->baseline)
+	if (html->pass == PASS_TIMELINES) {
+		evidence_take(&html->requests.evidence, event);
 		return;
-	if (event->record->type == RECORD_ENTRY) {
+	}
+	if (html->pass == PASS_SUMS)
+		requests_count(&html->requests, event);
+	if (event->run->baseline || !event->selected)
+		return;
+	if (type == RECORD_ENTRY) {
 		const struct heat_cell *cell = latency_take(&html->latency, html->document->scope, event);
 
 		if (cell)
 			requests_take(&html->requests, event, cell);
-	} else if (html->first_pass) {
+	} else if (html->pass == PASS_SUMS && (type == RECORD_SAMPLE || type == RECORD_WAIT)) {
 		stack_sums_take(&html->stack_sums, event);
 	}
 }
@@ -71,10 +84,11 @@ static bool end_pass(void *state)
 {
 	struct html *html = state;
 
-	if (!html->first_pass)
-		requests_choose(&html->requests);
-	html->first_pass = false;
-	return latency_end_pass(&html->latency);
+	if (html->pass == PASS_TIMELINES)
+		return evidence_end_pass(&html->requests.evidence);
+	if (html->pass++ == PASS_SUMS)
+		return latency_end_pass(&html->latency);
+	return requests_choose(&html->requests, html->document->scope);
 }
 
 static void begin_table(void *state, const struct table *table)
@@ -166,7 +180,9 @@ const struct format html_format = {
 	.open = open_html,
 	.listener =
 		{
-			.records = RECORD_BIT(RECORD_SAMPLE) | RECORD_BIT(RECORD_WAIT) | RECORD_BIT(RECORD_ENTRY),
+			.records = EVIDENCE_RECORDS,
+			.unselected = true,
+			.needs_links = true,
 			.event = take_event,
 			.end_pass = end_pass,
 		},

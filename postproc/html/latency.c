@@ -14,7 +14,7 @@
 #define MOST_GROUPS 64
 #define BUCKETS_A_DECADE 8
 
-/* Entries of a kind, and of an action or, if they are processes or threads, a program. Its tally weighs them. */
+/* Entries of a kind, a program and, unless they are processes or threads, an action. Its tally weighs them. */
 struct group {
 	struct tally tally;
 	bool merged; /* it is beyond the limit, so its cells are those of the rest of its kind */
@@ -22,12 +22,13 @@ struct group {
 
 static struct tally_key group_key(const struct cohort *cohort)
 {
-	return KEY(KEY_NUMBER(cohort->kind), is_transaction(cohort->kind) ? cohort->action : cohort->program);
+	return KEY(KEY_NUMBER(cohort->kind), is_transaction(cohort->kind) ? cohort->action : cohort->program,
+		   cohort->program);
 }
 
 static struct tally_key rest_key(const void *kind)
 {
-	return KEY(kind, "(the rest)", KEY_NUMBER(true));
+	return KEY(kind, "(the rest)", NULL, KEY_NUMBER(true));
 }
 
 const struct heat_cell *latency_take(struct latency *latency, const struct scope *scope, const struct event *event)
@@ -99,6 +100,8 @@ static void write_group(const struct latency *latency, const struct group *group
 		is_transaction(kind) ? "true" : "false",
 		group->tally.weight > (double)group->tally.count ? "true" : "false");
 	page_text(out, tally_part(group, 1));
+	fputs(",\"program\":", out);
+	page_text(out, tally_part(group, 2));
 	fputs(",\"cells\":[", out);
 	map_for_each (struct heat_cell, cell, &latency->cells)
 		if (tally_part(cell, 0) == group)

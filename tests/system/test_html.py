@@ -1,5 +1,6 @@
 """The HTML report, used in Chromium as a reader would."""
 
+import functools
 import json
 import re
 from pathlib import Path
@@ -9,8 +10,8 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from browser import chromium, firefox
-from harness import record, report, table, wait_until
-from tapes import ODD_NAME_SHOWN, known_tape, large_tape, sample_tape
+from harness import record, report, run, shared_folder, table, wait_until
+from tapes import ODD_NAME_SHOWN, known_tape, large_tape, sample_tape, tape_writer
 
 ALL_VIEWS = ["Findings", "Flame graph", "Latency", "Requests", "Traces", "Resources", "Code", "Pages", "Tables"]
 
@@ -31,6 +32,14 @@ def browser(running_browser):
 def page_of(tape, *options):
     report("--format", "html", "-o", "report.html", *options, tapes=[tape])
     return Path("report.html")
+
+
+@functools.cache
+def tiers_tape():
+    """See workloads/tiers_tape.c for its figures."""
+    path = shared_folder() / "tiers.rta"
+    run(tape_writer("tiers_tape"), path)
+    return path
 
 
 def data_of(page):
@@ -59,7 +68,7 @@ def choose_action(browser, action):
 def test_it_opens_on_the_findings_with_losses_and_cuts(browser):
     browser.open(page_of(known_tape()))
     assert browser.text("nav [aria-current]") == "Findings"
-    assert re.match(r"POST /book: .* blocked in fdatasync from commit \(shop.c:40\)", browser.text(".sentence"))
+    assert re.search(r"fdatasync.* commit \(shop.c:40\)", browser.find(".finding", "POST /book").text)
     assert "17" in browser.find(".tile.alarming", "Records lost").text
     assert "the ring was full" in browser.text("[data-table='run.losses']")
     assert "5.0% of stacks cut" in browser.text(".tiles")
@@ -177,16 +186,16 @@ def test_code_is_annotated_with_text_only_from_the_source_folder(browser):
 
 def test_tables_sort_by_value_and_are_searched(browser):
     def samples():
-        return [text.lstrip(">=") for text in browser.texts("tbody td:nth-child(3)")]
+        return browser.texts("tbody td:nth-child(3)")
 
     browser.open(page_of(known_tape()), view="tables")
     browser.click(".chips button", "ei.functions")
     browser.click("th button", "SAMPLES")
     browser.press(Keys.ENTER)
     assert browser.text("[aria-sort=ascending]") == "SAMPLES"
-    assert samples() == ["0", "0", "0", "50", "100", "250", "600"]
+    assert samples() == ["0", "0", "0", ">=50", ">=100", ">=250", ">=600"]  # the tape lost samples
     browser.find("input").send_keys("orph")
-    assert samples() == ["50"]
+    assert samples() == [">=50"]
 
 
 def row_count(browser):
@@ -293,10 +302,54 @@ def test_every_tables_figures_are_in_view_at_1280_pixels(browser):
         assert hidden == 0, name
 
 
+def test_a_finding_shows_its_chain_and_its_functions_are_links(browser):
+    browser.open(page_of(tiers_tape()))
+    chain = browser.text(".chain")
+    assert re.search("shop's GET /buy.*database's UPDATE.*lock_row.*CALL restock.*call_supplier", chain)
+    browser.click(".chain a", "call_supplier")
+    assert browser.text("[id^=layer-][aria-pressed=true]") == "Blocked" and browser.texts(".match") == ["call_supplier"]
+    assert Select(browser.find("#action")).first_selected_option.text == "CALL restock"
+
+
+def test_a_finding_a_slowest_row_and_a_cell_each_open_a_waterfall(browser):
+    def steps():
+        return browser.script("return [...document.querySelectorAll('.steps .step')].map(step => [step.textContent,"
+                              " Math.round(parseFloat(step.querySelector('.mark').style.width))])")
+
+    browser.open(page_of(tiers_tape()))
+    browser.click(".next a", "Open the slowest")
+    assert browser.texts("h2")[1] == "GET /buy took 40.3 ms" and "22:13:22.500" in browser.text("main")
+    assert [width for text, width in steps() if "call_supplier" in text] == [99]
+    browser.click(".step a", "open")
+    assert browser.texts("h2")[1] == "GET /buy took 40.2 ms"
+    browser.click("a", "request 511")
+    assert browser.texts("h2")[1] == "GET /buy took 40.3 ms"
+
+    browser.open("report.html", view="latency", action="UPDATE")
+    browser.click("[data-table='tail.slowest'] td a")
+    assert browser.texts("h2")[1] == "UPDATE took 40.1 ms" and any("lock_row" in text for text, _ in steps())
+    browser.back()
+    browser.find(".heat").send_keys(Keys.RIGHT, Keys.UP, Keys.ENTER)
+    browser.wait_for_view()
+    assert browser.texts("h2")[1] == "UPDATE took 40.1 ms"
+    browser.back()
+    browser.click(".heat .mark")
+    assert browser.texts("h2")[1] == "UPDATE took 100 us" and "Only its summary was kept" in browser.text("main")
+
+
+def test_the_map_shows_which_programs_call_which(browser):
+    browser.open(page_of(tiers_tape()))
+    assert browser.texts(".edge title") == ["proxy calls shop: 1,000 calls, 600 us each, 600 ms in all",
+                                            "shop calls database: 1,000 calls, 500 us each, 500 ms in all",
+                                            "shop calls 192.0.2.7:443: 100 calls, 300 us each, 30 ms in all"]
+    lefts = [browser.find(".node", name).rect["x"] for name in ("proxy", "shop", "database")]
+    assert lefts[0] < lefts[1] < lefts[2] and "not profiled" in browser.text(".outside")
+
+
 def test_the_main_path_in_firefox():
     with firefox() as browser:
         browser.open(page_of(known_tape()))
-        assert "fdatasync" in browser.texts(".finding")[0]
+        assert "fdatasync" in browser.texts(".chain")[0]
         browser.click("nav a", "Latency")
         browser.click("[data-table='tail.slowest'] td a")
         assert browser.texts("h2")[1] == "POST /book took 30.1 ms"

@@ -3,7 +3,7 @@
 /* global el, svg, card, note, link, chosenRows, groupBy, sum, largest, markOf, spellNs, spellPlural */
 "use strict";
 
-const mapBox = {width: 170, height: 44, gapX: 130, gapY: 22};
+const mapBox = {width: 170, height: 44, gapX: 170, gapY: 22, bend: 60};
 const mostMapEdges = 40;
 
 /* A callee that was not profiled is known only by its address. */
@@ -57,20 +57,36 @@ function mapNode({name, x, y, outside}, edges) {
 		detail && svg("text.detail", {x: middle, y: y + 35}, detail));
 }
 
-function mapEdge({rows, from, to, start, end, calls, ns}, most) {
-	const forward = end.column > start.column, [y1, y2] = [start, end].map(node => node.y + mapBox.height / 2);
-	const x1 = start.x + mapBox.width, x2 = forward ? end.x : end.x + mapBox.width, head = forward ? -11 : 11;
-	const bend = forward ? x1 + mapBox.gapX / 2 : x1 + 60, lift = start === end ? 12 : 0;
+/*
+ * An arrow bends at one end and runs straight at the other, where its words are: the end that it has to itself. One
+ * that goes back, or to its own box, loops round on the right.
+ */
+function edgeShape({start, end}, edges) {
+	const {width, height, gapX, bend} = mapBox, lift = start === end ? 10 : 0;
+	const x1 = start.x + width, y1 = start.y + height / 2 - lift, y2 = end.y + height / 2 + lift;
+
+	if (end.column <= start.column) {
+		const x2 = end.x + width + 11;
+
+		return {path: `M${x1},${y1} C${x1 + bend},${y1} ${x1 + bend},${y2} ${x2},${y2}`, tip: [x2 - 11, y2, 11],
+			label: [x1 + bend + 30, (y1 + y2) / 2]};
+	}
+
+	const shared = edges.filter(edge => edge.end === end).length > 1, far = end.column > start.column + 1;
+	const x2 = end.x - 11, from = shared || far ? x2 - bend : x1, middle = from + bend / 2;
+	return {path: `M${x1},${y1} H${from} C${middle},${y1} ${middle},${y2} ${from + bend},${y2} H${x2}`,
+		tip: [end.x, y2, -11],
+		label: shared || far ? [from - (gapX - bend) / 2 + 5, y1] : [(from + bend + x2) / 2, y2]};
+}
+
+function mapEdge(edge, edges) {
+	const {rows, from, to, calls, ns} = edge, {path, tip: [x, y, back], label} = edgeShape(edge, edges);
 	const words = [`${markOf(rows, "calls")}${spellPlural(calls, "call")}`, `${spellNs(ns / calls || 0)} each`];
-	const labelX = forward ? x2 - mapBox.gapX / 2 : x1 + 80;
-	const labelY = forward && end.column > start.column + 1 ? y2 : (y1 + y2) / 2;
 
 	return svg("g.edge", {}, svg("title", {}, `${from} calls ${to}: ${words.join(", ")}, ${spellNs(ns)} in all`),
-		svg("path", {d: `M${x1},${y1 - lift} C${bend},${y1 - lift} ${bend},${y2 + lift} ${x2 + head},${y2 + lift}`,
-			"stroke-width": 1 + 4 * (ns / most || 0)}),
-		svg("polygon", {points: [[x2, 0], [x2 + head, -6], [x2 + head, 6]]
-			.map(([x, y]) => [x, y2 + lift + y]).join(" ")}),
-		words.map((text, line) => svg("text", {x: labelX, y: labelY + (line ? 16 : -7)}, text)));
+		svg("path", {d: path, "stroke-width": 1 + 4 * (ns / edges[0].ns || 0)}),
+		svg("polygon", {points: `${x},${y} ${x + back},${y - 6} ${x + back},${y + 6}`}),
+		words.map((text, line) => svg("text", {x: label[0], y: label[1] + (line ? 16 : -7)}, text)));
 }
 
 function callMapCard() {
@@ -82,7 +98,7 @@ function callMapCard() {
 	return edges.length && card("Which programs call which",
 		el("a", {href: link({view: "tables", table: "rc.calls"})}, "By action"),
 		el("div.scroller", {}, svg("svg.call-map", {width, height, viewBox: `-1 -1 ${width} ${height}`},
-			edges.map(edge => mapEdge(edge, edges[0].ns)), nodes.map(node => mapNode(node, edges)))),
+			edges.map(edge => mapEdge(edge, edges)), nodes.map(node => mapNode(node, edges)))),
 		note("A thicker arrow took more time in all. ",
 			all.length > edges.length && `Lighter ones left out: ${all.length - edges.length}.`));
 }

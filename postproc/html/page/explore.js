@@ -63,7 +63,7 @@ class Explorer {
 		chart.onclick = event => {
 			const mark = this.markAt(event.target);
 
-			if (mark) {
+			if (mark && !event.target.closest("a")) {
 				this.moveTo(mark);
 				this.activate(mark);
 			}

@@ -3,6 +3,7 @@
 /* global el, card, note, warning, legend, percent, colour, inBatches, report, setting, link, rowsOf, chosenRows, sum */
 /* global largest, nameOfEntries, allActionsBadge, sourcePlace, functionLink, tableCard, spellCount, spellNs */
 /* global mainCohorts, spellBytes, spellShare, hotFunctions, groupBy, markOf, callMapCard */
+/* global chainSteps, chainLines, linkedWords, withActors, requestLink, programOf */
 "use strict";
 
 const stateLabels = {
@@ -25,7 +26,8 @@ function entriesTile() {
 
 	return kind && tile(`${kind[0].toUpperCase()}${kind.slice(1)} entries`,
 		mark + spellCount(sum(alike, row => row.entries)),
-		`${mark}${rate < 10 ? rate.toFixed(2) : spellCount(rate)} a second`);
+		`${mark}${rate < 10 ? rate.toFixed(2) : spellCount(rate)} a second` +
+			(programOf(rows[0]) && ", in all programs"));
 }
 
 /* MA counts the calls and returns of traced functions among its macros. */
@@ -62,27 +64,53 @@ function stackedBar(parts, label) {
 		el("i", {style: {"--fill": colour(part.state), width: percent(part.weight / whole)}})));
 }
 
-/* A sentence that begins with the action gets that in bold. */
-function sentence(row) {
-	const named = row.action && row.sentence.startsWith(row.action);
+/* The action is in bold, and the functions of `steps` are links. */
+function sentence(text, action, steps = []) {
+	const at = action ? text.indexOf(action) : -1, end = at < 0 ? 0 : at + action.length;
 
-	return el("p.sentence", {}, named && el("strong", {}, row.action),
-		row.sentence.slice(named ? row.action.length : 0));
+	return el("p.sentence", {}, at >= 0 && [text.slice(0, at), el("strong", {}, action)],
+		linkedWords(text.slice(end), steps));
 }
 
-function sentencesCard(title, tools, rows, draw) {
-	const list = el("div.sentences"), more = inBatches(list, rows, 5, draw);
+function sentencesCard(title, tools, rows, draw, firstRows = 5) {
+	const list = el("div.sentences"), more = inBatches(list, rows, firstRows, draw);
 
 	return rows.length && card(title, tools, list, el("div", {hidden: more.hidden}, more));
 }
 
-function tailFinding(row) {
+function excessBar(row) {
 	const causes = rowsOf("tail.causes").filter(cause => ["kind", "program", "action"].every(
 		key => cause[key] === row[key]));
 
-	return el("div.finding", {}, sentence(row), !row.too_few && [
-		stackedBar(causes.map(cause => ({state: cause.state, weight: cause.excess_ns, words: cause.cause})), "Excess"),
-		el("a", {href: link({view: "flame", layer: "slow", action: row.action})}, "Stacks")]);
+	return stackedBar(causes.map(cause => ({state: cause.state, weight: cause.excess_ns, words: cause.cause})),
+		"Excess");
+}
+
+function tailFinding(row) {
+	return el("div.finding", {}, sentence(row.sentence, row.action, chainSteps(row)), !row.too_few && [
+		excessBar(row), el("a", {href: link({view: "flame", layer: "slow", action: row.action})}, "Stacks")]);
+}
+
+/* What the page offers in place of the finding's next command. */
+function nextStep(row) {
+	const table = {median: "tail.chains", cpu: "rc.actions"}[row.topic];
+
+	if (requestLink(row))
+		return el("a", {href: requestLink(row)}, row.topic === "errors" ? "Open a failure" : "Open the slowest");
+	if (row.topic === "cpu" && rowsOf("code.functions").length)
+		return el("a", {href: link({view: "code", action: row.action})}, "Its functions");
+	return table && el("a", {href: link({view: "tables", table, action: row.action})}, "Details");
+}
+
+/* A finding may merge the chains of several actions, so its own action's steps only come first. */
+function finding(row) {
+	const others = [...groupBy(rowsOf("tail.chains"), step => `${step.program} ${step.action}`).values()];
+	const steps = row.detail ? [...chainSteps(row), ...others.flatMap(withActors)] : [], next = nextStep(row);
+
+	return el("div.finding.main", {},
+		el("div", {}, sentence(row.headline, row.action), row.detail && chainLines(row.detail, steps),
+			!next && row.next && chainLines(row.next, [])),
+		el("div.next", {}, row.lost_ns && excessBar(row), next));
 }
 
 /* `draw` gives a row's name, bar and figure. */
@@ -117,13 +145,6 @@ function costCard() {
 		row => [[nameOfEntries(row), aside(programOf(row), row.marks || "× " + row.spell("entries"))],
 			stackedBar(stateParts(row), "Elapsed time"), row.spell("elapsed_ns")],
 		legend(stateLabels));
-}
-
-/* Worth saying only where the report has several. */
-function programOf(row) {
-	const programs = ["rc.actions", "ei.actions"].flatMap(rowsOf).filter(other => other.action !== null);
-
-	return programs.some(other => other.program !== programs[0].program) ? row.spell("program") : "";
 }
 
 /* RC measures it, and without RC the samples estimate it. The bars are shares of all actions' time. */
@@ -186,11 +207,13 @@ function findingsView() {
 		tiles(),
 		tableCard("run.losses"),
 		sentencesCard("What changed since the baseline", null, chosenRows("compare.summary"),
-			row => el("div.finding", {}, sentence(row))),
+			row => el("div.finding", {}, sentence(row.sentence, row.action))),
 		tableCard("compare.actions"),
-		sentencesCard("Why the slowest 1% are slow", legend(stateLabels), chosenRows("tail.summary"), tailFinding),
+		sentencesCard("Findings", legend(stateLabels), chosenRows("findings"), finding, 20),
 		callMapCard(),
 		rankings.some(Boolean) && el("div.columns", {}, rankings),
+		sentencesCard("Why each action's slowest 1% are slow", legend(stateLabels), chosenRows("tail.summary"),
+			tailFinding),
 		sentencesCard("Notes from the collector", null, notes.filter(row => !isFault(row)), row => note(row.sentence)),
 		rowsOf("hosts.summary").length > 1 && tableCard("hosts.summary"),
 		tableCard("run"),

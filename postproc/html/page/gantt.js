@@ -54,8 +54,9 @@ function drawStep({step, ending, name, isCall}) {
 }
 
 /*
- * Bars on one axis of time, each on a line under its label. `spans` have a `start` and a `length`. `draw` gives a
- * span's depth, fill and label, and `describe` its lines of text.
+ * Bars on one axis of time, each on a line under its label. `spans` have a `start` and a `length`. One that is
+ * `spread` took only some of that time, and its `figure` says how much. `draw` gives a span's depth,
+ * fill and label, and `describe` its lines of text.
  */
 class GanttChart {
 	constructor(entry, spans, {draw, describe}) {
@@ -119,11 +120,11 @@ class GanttChart {
 	drawSpan(span) {
 		const {depth, fill: name, label} = this.draw(span);
 
-		span.bar = el("div.mark", {style: {"--fill": colour(name)}});
+		span.bar = el(span.spread ? "div.mark.spread" : "div.mark", {style: {"--fill": colour(name)}});
 		span.element = el("div.step", {},
 			el("span.label", {style: {"padding-left": 12 * Math.min(depth, 20) + "px"}}, label),
 			el("div.lane", {}, span.bar),
-			el("span.number.note", {}, span.length === null ? "–" : spellNs(span.length)));
+			el("span.number.note", {}, span.figure || (span.length === null ? "–" : spellNs(span.length))));
 		this.place(span);
 		return this.explorer.add(span);
 	}

@@ -2,6 +2,7 @@
 /* exported latencyView, xTick */
 /* global el, card, note, percent, colour, inBatches, report, setting, rowsOf, groupBy, sum, largest, tableCard */
 /* global requestLink, chosenRows, spellClock, Explorer, readout, spellNs, spellCount, spellShare, spellPlural */
+/* global programOf, markOf */
 "use strict";
 
 /* The logarithmic axis of elapsed time that holds all the groups, in whole decades. */
@@ -29,7 +30,9 @@ function yTick(place, text) {
 }
 
 function spellEntries(count, groups) {
-	return (groups.some(group => group.estimated) ? "~" : "") + spellPlural(count, "entry", "entries");
+	const short = markOf(rowsOf("rc.actions"), "entries") === ">=" ? ">=" : "";
+
+	return (groups.some(group => group.estimated) ? "~" : short) + spellPlural(count, "entry", "entries");
 }
 
 /* The groups' cells, added up where `keyOf` gives the same key. */
@@ -87,7 +90,7 @@ function heatMap(groups, axis, output) {
 /* The median and the 99th percentile, if one row of the report is about just these entries. */
 function percentileRules(group, axis) {
 	const rows = rowsOf("rc.actions").filter(row => row.kind === group.kind && !row.marks &&
-		(group.transaction ? row.action : row.program) === group.name);
+		row.program === group.program && (!group.transaction || row.action === group.name));
 	const rule = (selector, label, ns) => ns > 0 && el(selector, {style: {left: percent(axis.place(ns))}},
 		el("span", {}, `${label} ${spellNs(ns)}`));
 
@@ -98,6 +101,7 @@ function percentileRules(group, axis) {
 function histogram(group, axis, output) {
 	const bars = mergeCells([group], ([, bucket]) => bucket).sort((a, b) => a.bucket - b.bucket);
 	const most = largest(bars, bar => bar.count), total = sum(bars, bar => bar.count), name = group.name || "unknown";
+	const program = group.transaction && group.program ? programOf(group) : "";
 	const chart = el("div.plot.histogram"), every = Math.ceil(axis.ticks.length / 6);
 	const explorer = new Explorer(chart, `Histogram of ${name}`, output, {describe: ({bucket, count}) => [
 		`${name}: ${spellEntries(count, [group])} (${spellShare(count, total)})`, `took ${axis.spellBucket(bucket)}`]});
@@ -109,8 +113,8 @@ function histogram(group, axis, output) {
 	}
 	chart.append(yTick(0, "0"), yTick(1, spellShare(most, total)), ...percentileRules(group, axis),
 		...axis.ticks.filter((_, place) => place % every === 0).map(ns => xTick(axis.place(ns), spellNs(ns))));
-	return el("figure", {}, el("h3.clip", {title: name}, name, el("span.note", {}, " " + spellEntries(total, [group]))),
-		chart);
+	return el("figure", {}, el("h3.clip", {title: name}, name,
+		el("span.note", {}, ` ${program} ${spellEntries(total, [group])}`)), chart);
 }
 
 function latencyCards(kind, groups) {
@@ -136,7 +140,8 @@ function latencyView() {
 		!groups.length && card("Elapsed time", null, note("This action has no whole entries, or is one of the rare " +
 			"ones that this page draws together. txreport --action draws it alone.")),
 		groups.length && note("Partial, unfinished, lossy and handshake entries are left out of the charts."),
-		tableCard("tail.causes"),
 		tableCard("tail.slowest"),
+		tableCard("tail.chains"),
+		tableCard("tail.causes"),
 	];
 }

@@ -1,6 +1,6 @@
 /* The report's data. */
 /* exported report, tableNamed, rowsOf, chosenRows, groupBy, sum, largest, allActions, nameOfEntries */
-/* exported mainCohorts, allActionsBadge, cutWarning, sourcePlace, spellClock, markOf */
+/* exported mainCohorts, allActionsBadge, cutWarning, sourcePlace, spellClock, markOf, programOf */
 /* global el, warning, setting, spellCell, spellCount, spellMark */
 "use strict";
 
@@ -84,6 +84,13 @@ function markOf(rows, column) {
 	const marks = rows.map(row => spellMark(row.typeOf(column)));
 
 	return marks.includes("~") ? "~" : marks.find(Boolean) || "";
+}
+
+/* A row's program, where the report's actions belong to several; otherwise "". */
+function programOf(row) {
+	report.programs = report.programs || new Set(["rc.actions", "ei.actions", "requests"].flatMap(rowsOf)
+		.filter(other => other.action !== null).map(other => other.program));
+	return report.programs.size > 1 ? row.program || "unknown" : "";
 }
 
 /* What a row with a kind, a program and an action is about. */
