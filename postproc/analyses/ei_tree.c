@@ -1,6 +1,6 @@
 /* EI's stacks: the call tree, its hot paths, folded stacks, and how many stacks were whole. */
 #include "postproc/analyses/call_tree.h"
-#include "postproc/analyses/profile.h"
+#include "postproc/analyses/heavy_paths.h"
 
 #define MOST_PATH_ROWS 16
 #define LEAST_PATH_SAMPLES 5 /* a path with fewer is chance */
@@ -27,10 +27,17 @@ static void sort_children(struct call *parent)
 	free(children.items);
 }
 
-static void tree_build(struct call_tree *tree, const struct profile *profile)
+/* With `least`, nodes that weigh less may lack their callees. */
+static void tree_build(struct call_tree *tree, const struct profile *profile, double least)
 {
-	vec_for_each (share, &profile->shares)
-		tally_merge(&call_tree_climb(tree, &tree->root, share->stack)->self, share->tally);
+	AUTO_FREE const struct stack **shortened = least > 0 ? heavy_paths_shorten(profile, least) : NULL;
+
+	for (size_t i = 0; i < profile->shares.count; i++) {
+		const struct stack_share *share = &profile->shares.items[i];
+
+		tally_merge(&call_tree_climb(tree, &tree->root, shortened ? shortened[i] : share->stack)->self,
+			    share->tally);
+	}
 	call_tree_finish(tree);
 	sort_children(&tree->root);
 	for (size_t i = 0; i < tree->calls.count; i++)
@@ -79,7 +86,7 @@ static void tree_rows(void *state, struct rows *out)
 {
 	AUTO_CALL_TREE tree = {0};
 
-	tree_build(&tree, state);
+	tree_build(&tree, state, 0);
 	for (const struct call *node = tree.root.child; node; node = next_node(node, 0))
 		add_node_row(out, &tree, node, node->depth - 1, call_name(node));
 }
@@ -124,7 +131,7 @@ static void path_rows(void *state, struct rows *out)
 	AUTO_CALL_TREE tree = {0};
 	unsigned percent = 1;
 
-	tree_build(&tree, state);
+	tree_build(&tree, state, ((const struct profile *)state)->total.weight * percent / 100);
 	if (tree.root.total.weight <= 0)
 		return;
 	while ((percent < 10 && tree.root.total.count * percent / 100 < LEAST_PATH_SAMPLES) ||
