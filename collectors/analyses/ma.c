@@ -59,10 +59,15 @@ static void add_site(struct ma *ma, const struct site_event *site, uint32_t cont
 	struct record_site *sum = map_get(&ma->sites, key, sizeof key, sizeof *sum, &added);
 
 	if (added)
-		*sum = (struct record_site){
-			site->event.time, context, tape_string(ma->collection->tape, macro_name(site->macro)),
-			site->cpu,	  stack,   0};
+		*sum = (struct record_site){site->event.time,
+					    context,
+					    tape_string(ma->collection->tape, macro_name(site->macro)),
+					    site->cpu,
+					    stack,
+					    0,
+					    0};
 	sum->weight += site->weight;
+	sum->samples++;
 }
 
 static void take_event(void *state, const struct event *event, const struct origin *origin)

@@ -37,8 +37,8 @@ void call_counts_write(struct call_counts *counts, struct collection *collection
 
 	map_for_each (struct sum, sum, &counts->sums) {
 		const struct sum_key *key = map_key(sum);
-		struct record_site site = {sum->time, key->context, macro_string(tape, key->macro), TAPE_UNKNOWN,
-					   0,	      sum->count};
+		struct record_site site = {sum->time,  key->context, macro_string(tape, key->macro), TAPE_UNKNOWN, 0,
+					   sum->count, sum->count};
 		struct function_place place;
 
 		if (catalog_function(catalog, CALL_FUNCTION(key->macro), &place))

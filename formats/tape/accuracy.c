@@ -74,7 +74,8 @@ void doubts_take(struct doubts *doubts, const struct record *record)
 		doubts->measures[DOUBT_RESTED] |= record->tally.estimated ? BIT(MEASURE_MACROS) : 0;
 		break;
 	case RECORD_SITE:
-		doubts->measures[DOUBT_SAMPLED] |= record->site.weight > 1 ? BIT(MEASURE_SITES) : 0;
+		doubts->measures[DOUBT_SAMPLED] |=
+			record->site.weight > (record->site.samples ?: 1) ? BIT(MEASURE_SITES) : 0;
 		break;
 	case RECORD_ENTRY:
 		doubts->measures[DOUBT_SAMPLED] |= record->entry.weight > 1 ? BIT(MEASURE_ENTRIES) : 0;

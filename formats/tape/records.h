@@ -121,8 +121,9 @@ enum probe_kind {
 #define RECORD_FIELDS_tally(F) F(TIME, time) F(ID, context) F(ID, macro) F(NUMBER, count) F(NUMBER, errors) \
 	F(NUMBER, interrupted) F(OPTIONAL, elapsed_ns) F(NUMBER, estimated)
 
-/* MA, sampled: it stands for `weight` calls. For the macros "enter" and "back" the weight is an exact count. */
-#define RECORD_FIELDS_site(F) F(TIME, time) F(ID, context) F(ID, macro) F(OPTIONAL, cpu) F(ID, stack) F(NUMBER, weight)
+/* MA: `samples` calls that were seen, and stand for `weight`. Version 0.1.0 did not write `samples`. */
+#define RECORD_FIELDS_site(F) F(TIME, time) F(ID, context) F(ID, macro) F(OPTIONAL, cpu) F(ID, stack) \
+	F(NUMBER, weight) F(NUMBER, samples)
 
 /*
  * RC: an entry that began at `time`, standing for `weight` of them.

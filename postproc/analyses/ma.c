@@ -101,7 +101,7 @@ static void take_site(struct macros *macros, const struct event *event, double s
 	const struct record_site *record = &event->record->site;
 	const uint64_t weight = part_of(record->weight, share);
 	/* A weight of enter or back is a count of calls that were all seen. */
-	uint64_t seen = is_enter_or_back(event->macro) ? weight : 1;
+	uint64_t seen = is_enter_or_back(event->macro) ? weight : part_of(record->samples, share) ?: 1;
 
 	if (weight)
 		tally_add(&macros->sites,

@@ -40,7 +40,7 @@ def test_sites_that_take_turns_get_equal_estimates(options):
 def test_every_site_is_taken_with_sample_1():
     record("ma", "--sample", 1, "--", build("macro_mix"), 500)
     site = table("ma.sites").where(macro="dup", function="failing_site")
-    assert site.total("count") == 500
+    assert site.total("count") == site.total("samples") == 500 and not site.where(estimated=True)
     assert site[0]["file"].endswith("macro_mix.c") and site[0]["module"] == "macro_mix"
     assert run("addr2line", "-e", build("macro_mix"), hex(site[0]["displacement"])).stdout.split(":")[1].split()[0] \
         == str(site[0]["line"])
