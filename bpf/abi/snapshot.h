@@ -8,7 +8,7 @@
 #define SNAPSHOT_IP 16
 #define SNAPSHOT_PAGE 4096
 #define SNAPSHOT_MAX_BYTES (256 * 1024)
-#define SNAPSHOT_MAX_WORDS 3968
+#define SNAPSHOT_MAX_WORDS 3840
 
 enum snapshot_flags {
 	SNAPSHOT_USER = 1 << 0, /* the registers are valid; a kernel thread, or one deep in exit, has none */

@@ -42,7 +42,7 @@ static __always_inline __u64 user_word(__u64 address)
 	return word;
 }
 
-#define RUNTIME_SCRATCH_WORDS 96
+#define RUNTIME_SCRATCH_WORDS 232
 
 /* The words that a runtime appends to the snapshot being taken. */
 struct runtime_words {

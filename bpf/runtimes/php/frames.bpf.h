@@ -31,7 +31,7 @@ static __always_inline __u16 php_add_text(struct runtime_words *words, __u64 str
 
 	if (index || !string)
 		return index;
-	__u64 length = user_word(string + PHP_STRING_LENGTH);
+	__u64 length = script_read_string(words, string)[PHP_STRING_LENGTH / sizeof(__u64)];
 	return script_add_text(words, string, length ? string + PHP_STRING_TEXT : 0, length, 0);
 }
 
@@ -59,13 +59,13 @@ static long php_visit_frame(__u32 index, struct script_loop *loop)
 	struct script_walk *walk = script_walk_of(words);
 	struct script_call *call = &walk->call;
 
-	if (!script_may_step(words) || !script_read_object(words, walk->frame, PHP_FRAME_BYTES))
+	if (!script_may_step(words) || !script_read_frame(words, PHP_FRAME_BYTES, false))
 		return 1;
 	walk->own[PHP_FRAME] = walk->frame;
-	walk->frame = script_field(walk, PHP_FRAME_PREVIOUS);
-	walk->own[PHP_OPERATION] = script_field(walk, PHP_FRAME_OPERATION);
-	walk->own[PHP_FLAGS] = script_field(walk, PHP_FRAME_FLAGS);
-	walk->own[PHP_FUNCTION] = script_field(walk, PHP_FRAME_FUNCTION);
+	walk->frame = script_frame_field(walk, PHP_FRAME_PREVIOUS);
+	walk->own[PHP_OPERATION] = script_frame_field(walk, PHP_FRAME_OPERATION);
+	walk->own[PHP_FLAGS] = script_frame_field(walk, PHP_FRAME_FLAGS);
+	walk->own[PHP_FUNCTION] = script_frame_field(walk, PHP_FRAME_FUNCTION);
 	if (!walk->own[PHP_FUNCTION])
 		return 0;
 	/* An internal function's record is the shorter. */

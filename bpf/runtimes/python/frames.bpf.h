@@ -100,13 +100,13 @@ static __always_inline void python_note_activity(struct runtime_words *words, co
 static __always_inline __u16 python_add_text(struct runtime_words *words, const struct python_layout *layout,
 					     __u64 string)
 {
-	__u64 *header = script_walk_of(words)->string, bytes;
+	__u64 bytes;
 	__u16 index = script_known_text(words, string);
 	__u32 offset, width;
 
 	if (index)
 		return index;
-	bpf_probe_read_user(header, PYTHON_STRING_BYTES, (void *)string);
+	const __u64 *header = script_read_string(words, string);
 	bool found = python_text(layout, header[PYTHON_STRING_LENGTH / 8], header[PYTHON_STRING_STATE / 8], &offset,
 				 &bytes, &width);
 	return script_add_text(words, string, found ? string + offset : 0, bytes, width);
@@ -128,18 +128,18 @@ static long python_visit_frame(__u32 index, struct script_loop *loop)
 	struct script_call *call = &walk->call;
 	const __u64 frame = walk->frame;
 
-	if (!script_may_step(words) || !script_read_object(words, frame, (layout->frame_mark | 7) + 1))
+	if (!script_may_step(words) || !script_read_frame(words, (layout->frame_mark | 7) + 1, false))
 		return 1;
-	walk->frame = script_field(walk, layout->frame_previous);
-	call->flags = script_field(walk, layout->frame_mark);
+	walk->frame = script_frame_field(walk, layout->frame_previous);
+	call->flags = script_frame_field(walk, layout->frame_mark);
 	if (layout->minor >= 12 && call->flags >= PYTHON_OWNED_BY_LOOP) {
 		script_add_loop(words, frame);
 		return 0;
 	}
 	const bool begins_loop = call->flags;
 
-	call->code = script_field(walk, layout->frame_code) & ~PYTHON_POINTER_TAGS;
-	call->position = python_position(layout, call->code, script_field(walk, layout->frame_instruction));
+	call->code = script_frame_field(walk, layout->frame_code) & ~PYTHON_POINTER_TAGS;
+	call->position = python_position(layout, call->code, script_frame_field(walk, layout->frame_instruction));
 	if (!script_read_object(words, call->code, PYTHON_CODE_BYTES))
 		return 1;
 	call->line = script_field(walk, layout->code_first_line);

@@ -75,15 +75,15 @@ static __always_inline void ruby_note_activity(struct runtime_words *words, cons
 /* A path is a string, or an array of the path as it was given and the real one. */
 static __always_inline __u16 ruby_add_text(struct runtime_words *words, __u64 object, __u32 is_3_1)
 {
-	__u64 *head = script_walk_of(words)->string, string = object, bytes;
+	__u64 string = object, bytes;
 	__u16 index = script_known_text(words, object);
 
 	if (index)
 		return index;
-	bpf_probe_read_user(head, RUBY_OBJECT_WORDS * sizeof *head, (void *)object);
+	const __u64 *head = script_read_string(words, object);
 	if ((head[0] & RUBY_TYPE_MASK) == RUBY_TYPE_ARRAY) {
 		string = head[0] & RUBY_FLAG_1 ? head[2] : user_word(head[4]);
-		bpf_probe_read_user(head, RUBY_OBJECT_WORDS * sizeof *head, (void *)string);
+		script_read_string(words, string);
 	}
 	const __u64 text = ruby_text(head, string, is_3_1, &bytes);
 	return script_add_text(words, object, text, bytes, 0);
@@ -96,19 +96,19 @@ static long ruby_visit_frame(__u32 index, struct script_loop *loop)
 	struct script_walk *walk = script_walk_of(words);
 	struct script_call *call = &walk->call;
 
-	if (!script_may_step(words) || !script_read_object(words, walk->frame, RUBY_FRAME_ENVIRONMENT + sizeof(__u64)))
+	if (!script_may_step(words) || !script_read_frame(words, RUBY_FRAME_ENVIRONMENT + sizeof(__u64), true))
 		return 1;
 	walk->frame += ruby->frame_bytes;
 	if (walk->frame >= walk->own[RUBY_FRAMES_END])
 		walk->frame = 0;
-	walk->own[RUBY_INSTRUCTION] = script_field(walk, RUBY_FRAME_INSTRUCTION);
-	if (!walk->own[RUBY_INSTRUCTION] || !script_field(walk, RUBY_FRAME_SEQUENCE))
+	walk->own[RUBY_INSTRUCTION] = script_frame_field(walk, RUBY_FRAME_INSTRUCTION);
+	if (!walk->own[RUBY_INSTRUCTION] || !script_frame_field(walk, RUBY_FRAME_SEQUENCE))
 		return 0;
-	walk->own[RUBY_FLAGS] = user_word(script_field(walk, RUBY_FRAME_ENVIRONMENT));
+	walk->own[RUBY_FLAGS] = user_word(script_frame_field(walk, RUBY_FRAME_ENVIRONMENT));
 	if (walk->own[RUBY_FLAGS] & RUBY_C_FRAME || (walk->own[RUBY_FLAGS] & RUBY_KIND_MASK) == RUBY_KIND_DUMMY)
 		return 0;
 
-	*call = (struct script_call){.code = user_word(script_field(walk, RUBY_FRAME_SEQUENCE) + RUBY_SEQUENCE_BODY)};
+	*call = (struct script_call){.code = user_word(script_frame_field(walk, RUBY_FRAME_SEQUENCE) + RUBY_SEQUENCE_BODY)};
 	if (!script_read_object(words, call->code, RUBY_BODY_BYTES))
 		return 1;
 	call->position = (walk->own[RUBY_INSTRUCTION] - script_field(walk, RUBY_BODY_INSTRUCTIONS)) / sizeof(__u64);
