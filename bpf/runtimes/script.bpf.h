@@ -90,7 +90,8 @@ static __always_inline bool script_read_frame(struct runtime_words *words, __u64
 
 		walk->window_bytes = MIN(bytes + beside, sizeof walk->window);
 		walk->window_start = callers_are_above ? frame : frame + bytes - walk->window_bytes;
-		if (bpf_probe_read_user(walk->window, at_most(walk->window_bytes, sizeof walk->window), (void *)walk->window_start)) {
+		if (bpf_probe_read_user(walk->window, at_most(walk->window_bytes, sizeof walk->window),
+					(void *)walk->window_start)) {
 			script_set_state(words, SCRIPT_CUT_BYTES);
 			return false;
 		}
@@ -101,7 +102,8 @@ static __always_inline bool script_read_frame(struct runtime_words *words, __u64
 
 static __always_inline __u64 script_frame_field(const struct script_walk *walk, __u32 offset)
 {
-	return walk->window[(walk->frame_in_window + offset) / sizeof(__u64) % SCRIPT_WINDOW_WORDS] >> offset % sizeof(__u64) * 8;
+	return walk->window[(walk->frame_in_window + offset) / sizeof(__u64) % SCRIPT_WINDOW_WORDS] >>
+	       offset % sizeof(__u64) * 8;
 }
 
 /* Returns a string's first words, which are 0 if it cannot be read. */

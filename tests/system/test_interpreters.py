@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from frames import dumped
+from frames import dumped, named_code
 from harness import (ROOT, WORKLOADS, ask, build, collect, connect, free_port, report, run, scratch_folder,
                      spawn, table, wait_until)
 
@@ -231,6 +231,17 @@ def test_every_instruction_has_the_line_that_python_gives_it(name):
     decoder = build(ROOT / "collectors/runtimes/python/lines.c", "-shared", "-fPIC", output="lines.so")
     right, wrong = map(int, run(BUILDS[name][1], WORKLOADS / "check_lines.py", decoder).stdout.split())
     assert right > 5000 and wrong == 0
+
+
+def test_native_code_that_python_calls_stands_inside_its_caller():
+    script = f"import ctypes\ndef call(): ctypes.CDLL('{named_code('first', '-shared', '-fPIC')}').plugin_entry()\n" \
+             "print(flush=True); input(); call(); print(flush=True); input()"
+    with spawn(DEBIAN["python"], "-c", script) as target:
+        target.stdout.readline()
+        with collect("ma", "--sample", 1, "--pid", target.pid):
+            ask(target)
+    assert {tuple(name for name in functions(stack) if name in ("call", "plugin_entry", "first"))
+            for stack in Profile("python", "test.rta").calls} == {("call", "plugin_entry", "first")}
 
 
 def test_a_process_in_a_container_is_named():

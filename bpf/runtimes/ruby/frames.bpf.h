@@ -108,7 +108,8 @@ static long ruby_visit_frame(__u32 index, struct script_loop *loop)
 	if (walk->own[RUBY_FLAGS] & RUBY_C_FRAME || (walk->own[RUBY_FLAGS] & RUBY_KIND_MASK) == RUBY_KIND_DUMMY)
 		return 0;
 
-	*call = (struct script_call){.code = user_word(script_frame_field(walk, RUBY_FRAME_SEQUENCE) + RUBY_SEQUENCE_BODY)};
+	*call = (struct script_call){
+		.code = user_word(script_frame_field(walk, RUBY_FRAME_SEQUENCE) + RUBY_SEQUENCE_BODY)};
 	if (!script_read_object(words, call->code, RUBY_BODY_BYTES))
 		return 1;
 	call->position = (walk->own[RUBY_INSTRUCTION] - script_field(walk, RUBY_BODY_INSTRUCTIONS)) / sizeof(__u64);
