@@ -92,7 +92,7 @@ REPORT_TEST(the_timeline_widens_its_bins_and_keeps_every_sample)
 
 static void write_site(const char *macro, const char *stack, uint64_t cpu, uint64_t weight)
 {
-	WRITE(SITE, site, START, CONTEXT(.program = "app"), script_text(macro), cpu, script_stack(stack), weight);
+	WRITE(SITE, site, START, CONTEXT(.program = "app"), script_text(macro), cpu, script_stack(stack), weight, 1);
 }
 
 REPORT_TEST(a_call_site_is_the_first_frame_outside_the_runtime)

@@ -31,7 +31,7 @@ static void write_everything(const char *name, uint64_t number)
 		WRITE(SAMPLE, sample, time, context, id, 1, id % 2,
 		      id % 2 ? stack : script_stack("kernel:0xffffffff81000001"), number);
 		WRITE(TALLY, tally, time, context, text, number, number, number, .elapsed_ns = number);
-		WRITE(SITE, site, time, context, text, number, stack, number);
+		WRITE(SITE, site, time, context, text, number, stack, number, number);
 		WRITE(WAIT, wait, time, context, id, 1, text, stack, ns, ns, .weight = 1);
 		WRITE(LEDGER, ledger, time, context, number, 1, 1, .between_cpu_ns = 1);
 		WRITE(STEP, step, time, context, id, 1, number, stack, text, name, 1, INT64_MIN, text, number);
