@@ -54,6 +54,8 @@ static __always_inline struct thread *candidate_thread(struct task_struct *task)
 	/* A timer tick inside a macro leaves this to the next macro, so that the one under way keeps its owner. */
 	if (!is_in_call(thread) && has_moved(thread, task))
 		relocate(thread);
+	if (!thread->announced && is_selected(thread))
+		announce(thread);
 	return thread;
 }
 

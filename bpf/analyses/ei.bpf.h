@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/analyses/current.bpf.h"
-#include "bpf/sources/goroutines.bpf.h"
+#include "bpf/task/goroutines.bpf.h"
 
 struct sampler {
 	__u64 last_time, last_period;
@@ -34,29 +34,36 @@ static __always_inline __u64 sample_weight(struct sampler *sampler, __u64 now)
 	return last && period != last_period ? MIN(now - last, period + last_period) : period;
 }
 
+GLOBAL send_sample(struct thread *thread, struct sampler *sampler, __u64 weight_ns, __u32 kernel_frames)
+{
+	struct sample_event sample = {.weight_ns = weight_ns, .cpu = bpf_get_smp_processor_id()};
+
+	if (thread && sampler)
+		send_with_stack((struct ring_message){&sample.event, sizeof sample, .stack_limit = SNAPSHOT_MAX_BYTES,
+						      .kernel_stack = sampler->kernel_stack,
+						      .kernel_frames = kernel_frames},
+				EVENT_SAMPLE, thread, sampler->last_time);
+	return 0;
+}
+
 SEC("perf_event")
 int on_timer(void *context)
 {
 	__u32 zero = 0;
 	struct sampler *sampler = bpf_map_lookup_elem(&samplers, &zero);
-	__u64 now = bpf_ktime_get_ns();
 
 	if (!sampler)
 		return 0;
-	struct sample_event sample = {.weight_ns = sample_weight(sampler, now), .cpu = bpf_get_smp_processor_id()};
-	struct thread *thread = sample.weight_ns ? selected_thread(bpf_get_current_task_btf()) : NULL;
+	const __u64 weight_ns = sample_weight(sampler, bpf_ktime_get_ns());
+	struct thread *thread = weight_ns ? selected_thread(bpf_get_current_task_btf()) : NULL;
 
 	if (!thread || (!serves(thread) && settings.entries_only))
 		return 0;
+	const long bytes = bpf_get_stack(context, sampler->kernel_stack, sizeof sampler->kernel_stack, 0);
 
-	struct ring_message ring_message = {&sample.event, sizeof sample, .stack_limit = SNAPSHOT_MAX_BYTES,
-					    .kernel_stack = sampler->kernel_stack};
-	long bytes = bpf_get_stack(context, sampler->kernel_stack, sizeof sampler->kernel_stack, 0);
-
-	ring_message.kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
 	/* In the kernel, the tick may have interrupted another hook's work on the thread. */
-	if (!ring_message.kernel_frames)
+	if (bytes <= 0)
 		notice_goroutine(thread, GO_AT_SAMPLE);
-	send_with_stack(ring_message, EVENT_SAMPLE, thread, now);
+	send_sample(thread, sampler, weight_ns, bytes > 0 ? bytes / sizeof(__u64) : 0);
 	return 0;
 }

@@ -74,8 +74,6 @@ GLOBAL send_life(struct thread *thread, struct process *process, struct parting 
 
 	if (!weight && !settings.ea)
 		return 0;
-	if (!thread->announced)
-		announce(thread);
 	struct life_event *entry = bpf_ringbuf_reserve(&ring, sizeof *entry, 0);
 	if (!entry) {
 		count_lost(EVENT_ENTRY);
@@ -133,6 +131,8 @@ GLOBAL thread_leave(struct thread *thread, struct parting *parting)
 		      !(parting->flags & ENTRY_EXECED && process->origin == PROCESS_FORKED);
 	bool wanted = counts && is_selected(thread);
 
+	if (wanted)
+		announce_if_new(thread);
 	tally_flush(thread, thread->used.wall_ns, true);
 	report_progress(thread, thread->used.cpu_ns - thread->cpu_surplus, true);
 	usage_add(&process->used, &thread->at_start, &thread->used);

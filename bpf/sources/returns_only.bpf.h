@@ -24,6 +24,7 @@ int on_return_only(__u64 *arguments)
 		const __u64 began = timing_draw(thread);
 		const __u32 macro = macro_of(task, returning_number(task, regs, result));
 
+		announce_if_new(thread);
 		ma_site(thread, macro);
 		ma_count(thread, macro, outcome_of(meet_macro(macro), result));
 		timing_end(thread, began);

@@ -1,7 +1,7 @@
 /* Sees threads leave and get a CPU, who woke them, and who had the CPU while they waited for it. */
 #pragma once
 
-#include "bpf/sources/goroutines.bpf.h"
+#include "bpf/task/goroutines.bpf.h"
 
 /* A shorter wait for a CPU is in its request's `ready_ns`, and has no event of its own. */
 #define LONG_DELAY_NS 500000

@@ -18,9 +18,11 @@ static __always_inline __u64 next_message(struct thread *thread, __u64 messages,
 }
 
 /* Says where the bytes of the current thread's transfer are, from its system call's registers. */
-GLOBAL locate_bytes_of_call(struct thread *thread, __u32 macro, enum role role)
+GLOBAL locate_bytes_of_call(struct thread *thread)
 {
 	const struct pt_regs *regs = user_registers();
+	const __u32 macro = macro_of(bpf_get_current_task_btf(), regs->orig_ax);
+	const enum role role = settings.roles[at_most(macro, MACRO_OTHER)];
 	__u64 address = macro_argument(regs, macro, 1);
 
 	if (!thread)
@@ -31,30 +33,31 @@ GLOBAL locate_bytes_of_call(struct thread *thread, __u32 macro, enum role role)
 	return 0;
 }
 
-GLOBAL socket_transferred(__u64 sock, int size, int sent)
+/* io_uring also does its work in threads of its own, and whenever a thread is about to return to user mode. */
+GLOBAL is_in_own_call(struct thread *thread, int sent)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = user_registers();
+	const enum role role = settings.roles[at_most(macro_of(task, regs->orig_ax), MACRO_OTHER)];
+
+	return thread && (sent ? role_writes(role) : role_reads(role)) && !(task->flags & PF_IO_WORKER) &&
+	       (settings.socket_source ? regs->ax == -(__u64)ENOSYS : thread->call.active);
+}
+
+static __always_inline void socket_transferred(__u64 sock, int size, bool sent)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = selected_thread(task);
 
-	if (!thread)
-		return 0;
-	if (size <= 0) {
+	if (thread && size <= 0)
 		thread->messages = 0;
-		return 0;
-	}
-	const __u32 macro = macro_of(task, user_registers()->orig_ax);
-	const enum role role = settings.roles[at_most(macro, MACRO_OTHER)];
-	/* io_uring also does its work in threads of its own, and whenever a thread is about to return to user mode. */
-	const bool in_own_call =
-		(sent ? role_writes(role) : role_reads(role)) && !(task->flags & PF_IO_WORKER) &&
-		(settings.socket_source ? user_registers()->ax == -(__u64)ENOSYS : thread->call.active);
-
-	if (in_own_call && !settings.socket_source)
-		return 0;
-	const enum socket_kind kind = reported_kind(thread, sock);
+	if (!thread || size <= 0)
+		return;
+	const bool in_own_call = is_in_own_call(thread, sent);
+	const enum socket_kind kind = in_own_call && !settings.socket_source ? KIND_OTHER : reported_kind(thread, sock);
 
 	if (kind == KIND_OTHER)
-		return 0;
+		return;
 	notice_goroutine(thread, sent ? GO_AT_WRITE : GO_AT_CALL);
 
 	const bool counts_call =
@@ -67,14 +70,13 @@ GLOBAL socket_transferred(__u64 sock, int size, int sent)
 	transfer_begin(thread, sent ? TRANSFER_SENT : TRANSFER_RECEIVED, sock, size);
 	if (counts_call)
 		thread->transfer.slice.used.flags |= READING_COUNTS_CALL;
-	if (in_own_call) {
-		locate_bytes_of_call(thread, macro, role);
+	if (settings.socket_source && in_own_call) {
+		locate_bytes_of_call(thread);
 	} else {
 		controls.needs.uring = true;
 		locate_uring_bytes(thread);
 	}
 	transfer_report(thread, kind, 0);
-	return 0;
 }
 
 /* The arguments of these two are the socket, the result and the flags. */

@@ -126,6 +126,8 @@ int sweep_threads(struct bpf_iter__task *context)
 	if (!task || !thread || thread->left || !thread->program_matches)
 		return 0;
 	if (!controls.closing) {
+		if (is_selected(thread))
+			announce_if_new(thread);
 		tally_flush(thread, thread->sleep.began.time ?: bpf_ktime_get_ns(), false);
 		report_progress(thread, task->se.sum_exec_runtime, false);
 		return 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/sources/arrival.bpf.h"
-#include "bpf/sources/goroutines.bpf.h"
 #include "bpf/sources/payload.bpf.h"
+#include "bpf/task/goroutines.bpf.h"
 
 /* A send that is no larger does not wait for its reader, so it is over by the time that the reader can run. */
 #define SMALL_SEND_BYTES 65536

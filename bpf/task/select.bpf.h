@@ -129,7 +129,8 @@ GLOBAL judge(struct thread *thread)
 
 	__u32 uid = thread->who.uid;
 	__u8 *verdict = settings.by_owner ? bpf_map_lookup_elem(&owners, &uid) : NULL;
-	thread->owner_matches = thread->who.followed || (verdict ? *verdict : !settings.by_owner || settings.unlisted_owners);
+	thread->owner_matches =
+		thread->who.followed || (verdict ? *verdict : !settings.by_owner || settings.unlisted_owners);
 
 	thread->announced = false;
 	if (is_selected(thread))
@@ -167,12 +168,23 @@ static __always_inline void locate(struct thread *thread, struct task_struct *ta
 	judge(thread);
 }
 
-/* Fills the head of an event of `thread`. */
-static __always_inline void event_begin(struct event *event, enum event_type type, struct thread *thread, __u64 time)
+/* Each hook calls this before it sends anything of a thread. Linux 6.1's stack has no room for it further down. */
+static __always_inline void announce_if_new(struct thread *thread)
 {
 	if (!thread->announced)
 		announce(thread);
-	*event = (struct event){type, thread->serves ? EVENT_OF_SERVER : 0, .time = time, .who = thread->who};
+}
+
+/* Fills the head of an event of `thread`. A struct that is assigned whole would be made on the stack. */
+static __always_inline void event_begin(struct event *event, enum event_type type, const struct thread *thread,
+					__u64 time)
+{
+	event->type = type;
+	event->flags = thread->serves ? EVENT_OF_SERVER : 0;
+	event->snapshot_at = 0;
+	event->time = time;
+	event->entry = 0;
+	event->who = thread->who;
 }
 
 /* The thread's next reading shows the loss, so that the collector can mark the entry that it was part of. */

@@ -37,23 +37,21 @@ static __always_inline void fill_reading(struct reading *reading, const struct t
 {
 	const struct usage *used = &thread->used;
 
-	*reading = (struct reading){
-		.cpu_ns = used->cpu_ns,
-		.ready_ns = used->ready_ns,
-		.bytes_read = used->bytes_read,
-		.bytes_written = used->bytes_written,
-		.minor_faults = used->minor_faults,
-		.major_faults = used->major_faults,
-		.macros = used->macros,
-		.finds = used->finds,
-		.files = used->files,
-		.getfcs = used->getfcs,
-		.small_frames = used->small_frames,
-		.huge_frames = used->huge_frames,
-		.lost_events = thread->lost_events,
-		.lost_steps = thread->lost_steps,
-		.flags = settings.light || has_rested_since(thread->reported) ? READING_MISSED_MACROS : 0,
-	};
+	reading->cpu_ns = used->cpu_ns;
+	reading->ready_ns = used->ready_ns;
+	reading->bytes_read = used->bytes_read;
+	reading->bytes_written = used->bytes_written;
+	reading->minor_faults = used->minor_faults;
+	reading->major_faults = used->major_faults;
+	reading->macros = used->macros;
+	reading->finds = used->finds;
+	reading->files = used->files;
+	reading->getfcs = used->getfcs;
+	reading->small_frames = used->small_frames;
+	reading->huge_frames = used->huge_frames;
+	reading->lost_events = thread->lost_events;
+	reading->lost_steps = thread->lost_steps;
+	reading->flags = settings.light || has_rested_since(thread->reported) ? READING_MISSED_MACROS : 0;
 }
 
 /* Fills all but `call` in an event of the current thread, as of its last usage_update. */

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from clients import Redis
-from harness import (PATIENCE, TAPE, TXPROF, TXREPORT, await_idle, collect, paused, record, report, run, spawn, table,
+from harness import PATIENCE, TAPE, TXPROF, TXREPORT, await_idle, collect, paused, record, report, run, spawn, \
+    table
                      wait_until)
 from operating import all_runs, started, sudo_by, worker
 

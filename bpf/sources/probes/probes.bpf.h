@@ -116,6 +116,7 @@ int on_probe(void *context)
 		return 0;
 	if (site->in_go && is_selected(thread))
 		notice_goroutine(thread, GO_AT_CALL);
+	announce_if_new(thread);
 	if (site->marker)
 		on_marker(thread, site->marker);
 	if (!probes_settings.traces && !settings.tls && !follows(ENTRY_FUNCTION))
