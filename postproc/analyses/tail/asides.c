@@ -5,6 +5,7 @@
 #include "postproc/analyses/tail/words.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #define FEW_SLOW_ENTRIES 5
 #define MOST_CALLS_TOLD 2
@@ -69,12 +70,13 @@ static void add_calls(const struct clauses *clauses, const struct chain *chain)
 	}
 }
 
-static void add_statement(const struct clauses *clauses, const struct band bands[BANDS])
+static void add_statement(const struct clauses *clauses, const struct tail_action *action)
 {
+	const struct band *bands = action->bands;
 	uint64_t count;
 	const char *statement = commonest(&bands[BAND_SLOW].statements, &count);
 
-	if (!statement || 4 * count < bands[BAND_SLOW].records)
+	if (!statement || !strcasecmp(statement, action->cohort->action ?: "") || 4 * count < bands[BAND_SLOW].records)
 		return;
 
 	const struct tally *typical = tally_find(&bands[BAND_TYPICAL].statements, KEY(statement));
@@ -127,7 +129,7 @@ void write_asides(FILE *out, const struct tail_action *action, const lead_list *
 	uint64_t slow = action->bands[BAND_SLOW].records;
 
 	add_calls(&clauses, &action->chain);
-	add_statement(&clauses, action->bands);
+	add_statement(&clauses, action);
 	add_failures(&clauses, action->bands);
 	add_missing_symbols(&clauses, leads);
 	if (slow < FEW_SLOW_ENTRIES)

@@ -7,13 +7,14 @@
 
 struct cause_key {
 	const struct cause *parent;
-	uint64_t apart;
+	const void *identity;
 	struct deed deed;
 };
 
-static struct cause *cause_under(struct chain *chain, struct cause *parent, const struct deed *deed, uint64_t apart)
+static struct cause *cause_under(struct chain *chain, struct cause *parent, const struct deed *deed,
+				 const void *identity)
 {
-	struct cause_key key = {parent, apart, *deed};
+	struct cause_key key = {parent, identity, *deed};
 	bool added;
 
 	/* One call can find one entry blocked and the next set aside. */
@@ -79,6 +80,18 @@ static void charge(struct chain *chain, struct cause *cause, const struct step *
 	(step->sampled ? variant->sampled_ns : variant->ns)[band] += ns;
 }
 
+/* What keeps a step apart from those like it, if anything. A call stays whole, though other steps cut it in pieces. */
+static const void *identity_of(const struct chain *chain, const struct step *step)
+{
+	const struct fact *call = step->deed.kind == STEP_CALL ? step->source : NULL;
+
+	if (chain->apart_from_ns <= 0)
+		return NULL;
+	if (call)
+		return (double)(call->end - call->begin) >= chain->apart_from_ns ? call : NULL;
+	return step->ns >= chain->apart_from_ns && !step->spread && step->deed.kind != STEP_CPU ? step : NULL;
+}
+
 void chain_add(struct chain *chain, const struct story *story, enum band_kind band, double weight)
 {
 	AUTO_FREE struct cause **causes = xcalloc(story->steps.count, sizeof *causes);
@@ -86,10 +99,9 @@ void chain_add(struct chain *chain, const struct story *story, enum band_kind ba
 	chain->stories[band]++;
 	for (size_t i = 0; i < story->steps.count; i++) {
 		const struct step *step = &story->steps.items[i];
-		bool apart = chain->apart_from_ns > 0 && step->ns >= chain->apart_from_ns && !step->spread &&
-			     step->deed.kind != STEP_CPU;
 
-		causes[i] = i ? cause_under(chain, causes[step->parent], &step->deed, apart ? i : 0) : &chain->root;
+		causes[i] = i ? cause_under(chain, causes[step->parent], &step->deed, identity_of(chain, step))
+			      : &chain->root;
 		if (step->counted)
 			count_call(causes[i], band, chain->stories[band]);
 		else
@@ -102,7 +114,8 @@ static bool is_remainder(const struct cause *cause, enum entry_state state)
 {
 	if (cause->deed.state != state)
 		return false;
-	return cause->deed.kind == STEP_UNEXPLAINED || (cause->deed.kind == STEP_CPU && !cause->deed.place.function);
+	return cause->deed.kind == STEP_UNEXPLAINED ||
+	       (cause->deed.kind == STEP_CPU && !cause->deed.place.function && !cause->deed.activity);
 }
 
 /* CPU samples only say how the measured time divides, so they are stretched over it. Sampled waits may explain less. */

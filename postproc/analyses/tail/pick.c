@@ -200,16 +200,6 @@ void tail_note_caller(struct tail *tail, const struct event *event)
 		action_of(tail, event->context->cohort)->called += entry_weight(entry);
 }
 
-void tail_want_slowest(struct tail *tail)
-{
-	map_for_each (struct tail_action, action, &tail->actions)
-		for (const struct slow_entry *slow = action->slowest; slow < action->slowest + action->slowest_count;
-		     slow++)
-			if (!(slow->flags & ENTRY_SKEWING))
-				evidence_want(&tail->evidence, slow->run, slow->time,
-					      time_after(slow->time, slow->elapsed_ns));
-}
-
 /* Where markers follow the work that requests hand on, theirs is the finding, so that time does not rank a request. */
 static void rank_actions(struct tail *tail)
 {

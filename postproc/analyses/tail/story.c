@@ -53,7 +53,9 @@ static void describe_sample(struct step *step, const struct sample *sample)
 
 	step->stack = sample->stack;
 	step->deed.activity = sample->stack->activity;
-	step->deed.place = (struct place){function->module->name, function->name, function->object, 0};
+	/* A runtime's own work is one cause, in however many of its functions. */
+	if (!sample->stack->activity || !sample->stack->call_site->runtime)
+		step->deed.place = (struct place){function->module->name, function->name, function->object, 0};
 }
 
 static void add_sample(struct story *story, size_t parent, const struct sample *sample)

@@ -55,7 +55,6 @@ static bool end_pass(void *state)
 		tail->pass = PASS_PICK;
 		return map_count(&tail->actions) > 0;
 	case PASS_PICK:
-		tail_want_slowest(tail);
 		evidence_begin(&tail->evidence);
 		tail->pass = PASS_EVIDENCE;
 		return true;
@@ -350,24 +349,6 @@ static void stack_rows(void *state, struct rows *out)
 			add_stack_rows(action, out);
 }
 
-static void timeline_rows(void *state, struct rows *out)
-{
-	const struct tail *tail = state;
-	AUTO_FREE void **ranked = tally_ranked(&tail->actions);
-
-	for (size_t rank = 0; rank < TAIL_ACTIONS_WITH_TIMELINES && ranked[rank]; rank++) {
-		const struct tail_action *action = ranked[rank];
-
-		for (const struct slow_entry *slow = action->slowest; slow < action->slowest + action->slowest_count;
-		     slow++) {
-			struct job *job = evidence_job(&tail->evidence, slow->run, slow->entry);
-
-			if (job && !(slow->flags & ENTRY_SKEWING))
-				add_timeline_rows(&tail->evidence, job, out);
-		}
-	}
-}
-
 static const struct table tables[] = {
 	{
 		.name = "tail.summary",
@@ -403,10 +384,6 @@ static const struct table tables[] = {
 		.rows = slowest_rows,
 	},
 	{.name = "tail.stacks", .title = "TAIL: STACKS", TABLE_COLUMNS(stack_columns), .rows = stack_rows},
-	{.name = "tail.requests",
-	 .title = "TAIL: THE SLOWEST ENTRIES, STEP BY STEP",
-	 TABLE_COLUMNS(timeline_columns),
-	 .rows = timeline_rows},
 };
 
 const struct analysis tail_report = {

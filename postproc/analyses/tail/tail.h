@@ -9,7 +9,6 @@
 
 #define TAIL_LEAST_ENTRIES 100 /* with fewer, there is no slowest 1% */
 #define TAIL_SLOWEST_LISTED 10
-#define TAIL_ACTIONS_WITH_TIMELINES 20
 
 /* A histogram bucket at one end of a band, of whose entries only `share` belong to it. */
 struct band_edge {
@@ -99,9 +98,6 @@ void tail_note_caller(struct tail *tail, const struct event *event);
 
 /* Sets each action's bands, after the first pass. */
 void tail_plan(struct tail *tail);
-
-/* Asks for the evidence around the slowest entries that are listed, after the second. */
-void tail_want_slowest(struct tail *tail);
 
 /* Makes the chains, after the last. */
 void tail_settle(struct tail *tail);

@@ -1,7 +1,7 @@
 /*
- * waiting_server LISTEN [UPSTREAM]: an HTTP server with a thread for each connection. An address is a path or IPV4:PORT.
- * A request for /nap, /work or /upstream has its fault only if it ends with ?slow. /holder keeps the lock that /locked
- * takes, and prints a line once it has it.
+ * waiting_server LISTEN [UPSTREAM]: an HTTP server with a thread for each connection. An address is a path or
+ * IPV4:PORT. A request for /nap, /work or /upstream has its fault only if it ends with ?slow. /holder keeps the lock
+ * that /locked takes, and prints a line once it has it.
  */
 #include "workload.h"
 
@@ -28,7 +28,8 @@ static int open_socket(const char *text, int (*attach)(int, const struct sockadd
 		remote.sin_port = htons(strtol(colon + 1, NULL, 10));
 		REQUIRE(inet_pton(AF_INET, local.sun_path, &remote.sin_addr) == 1);
 	}
-	REQUIRE(fd >= 0 && attach(fd, colon ? (void *)&remote : (void *)&local, colon ? sizeof remote : sizeof local) == 0);
+	REQUIRE(fd >= 0 &&
+		attach(fd, colon ? (void *)&remote : (void *)&local, colon ? sizeof remote : sizeof local) == 0);
 	return fd;
 }
 
@@ -75,7 +76,8 @@ NAMED static void ask_upstream(int *connection, const char *query)
 
 	if (*connection < 0)
 		*connection = open_socket(upstream, connect_to);
-	REQUIRE(dprintf(*connection, "GET /nap%s HTTP/1.1\r\n\r\n", query) > 0 && read(*connection, reply, sizeof reply) > 0);
+	REQUIRE(dprintf(*connection, "GET /nap%s HTTP/1.1\r\n\r\n", query) > 0 &&
+		read(*connection, reply, sizeof reply) > 0);
 }
 
 static void *serve(void *argument)
