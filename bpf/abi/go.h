@@ -22,13 +22,19 @@ enum go_wait {
 
 #define GO_REASONS 64
 
+/* The ids that a processor has yet to hand out, in order: from `next` up to but not including `end`. */
+struct go_ids {
+	__u64 next, end;
+};
+
 /* Offsets in bytes, unless they say otherwise. */
 struct go_settings {
 	__s64 running; /* of the pointer to the running g, from the thread pointer */
 	__u16 g_id, g_status, g_reason, g_frame, g_switches, g_creator;
 	__u16 g_parent; /* 0 before Go 1.21 */
 	__u16 m_current, m_processor, m_vdso_sp;
-	__u16 p_next_id;
+	__u16 m_old_processor; /* where it is during a system call */
+	__u16 p_ids;
 
 	/* net/http's pool of connections. The ranges are addresses in the process, and empty if it has none. */
 	__u16 connection_closed, channel_receivers, waiter_next;

@@ -23,18 +23,18 @@ struct goroutine_event {
 	__u64 parent; /* the goroutine that started it; 0 if unknown */
 	__u64 caller; /* if it does the I/O of net/http's client: the goroutine that waits for that; else 0 */
 
-	/* Each of Go's processors hands out ids in order, so these show what has been started. Zeros if unknown. */
-	__u64 processor, next_id;
+	__u64 processor;   /* the thread's, or 0 */
+	struct go_ids ids; /* that processor's, which show what has been started */
 
 	__u8 flags;
 	__u8 gone_switches; /* with GOROUTINE_GONE, as `switches` */
+	__u8 last_wait;	    /* else why it last parked, seen or not; GO_WAIT_RUNNABLE if it never has */
 
 	/* Of the old goroutine. */
 	__u8 switches; /* how often it has stopped running; it wraps around */
 	__u8 wait;     /* enum go_wait */
-	__u32 depth;
-	__u32 place; /* a hash of where it waits */
-	__u32 unused;
+	__u8 depth;
+	__u32 place;			/* a hash of where it waits */
 	__u64 frames[GOROUTINE_FRAMES]; /* return addresses, innermost first */
 };
 

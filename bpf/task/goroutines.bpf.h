@@ -61,6 +61,7 @@ GLOBAL report_goroutine(struct thread *thread, const struct go_settings *go, __u
 	event->parent = address && go->g_parent ? user_word(address + go->g_parent) : 0;
 	event->flags = flags | (go_range_holds(&go->collector_start, creator) ? GOROUTINE_COLLECTS : 0);
 	event->caller = event->wait = event->depth = event->place = event->switches = 0;
+	event->last_wait = address && !(flags & GOROUTINE_GONE) ? go_last_wait(go, address) : GO_WAIT_UNSEEN;
 	if (is_of_pool)
 		find_pool_caller(thread, go);
 	if (state->id && state->id != event->id)
@@ -83,7 +84,7 @@ GLOBAL report_goroutine(struct thread *thread, const struct go_settings *go, __u
 	state->address = address;
 	state->id = event->id;
 	state->processor = event->processor;
-	state->next_id = event->next_id;
+	state->next_id = event->ids.next;
 	state->seeks_caller = is_of_pool && !event->caller;
 	state->has_reported = true;
 	return 0;
@@ -94,8 +95,12 @@ static __always_inline void read_processor(struct thread *thread, const struct g
 {
 	struct goroutine_event *event = &thread->goroutine;
 
-	event->processor = user_word(machine + go->m_processor) ?: thread->go.id ? thread->go.processor : 0;
-	event->next_id = event->processor ? user_word(event->processor + go->p_next_id) : 0;
+	event->processor = user_word(machine + go->m_processor) ?: user_word(machine + go->m_old_processor);
+	if (!event->processor && thread->go.id)
+		event->processor = thread->go.processor;
+	if (!event->processor ||
+	    bpf_probe_read_user(&event->ids, sizeof event->ids, (void *)(event->processor + go->p_ids)))
+		event->processor = event->ids.next = 0;
 }
 
 /* In the scheduler: the goroutine that has parked or ended since the thread was last looked at, unseen; or 0. */
@@ -141,7 +146,7 @@ GLOBAL look_at_goroutine(struct thread *thread, enum go_occasion occasion)
 	if (gone)
 		report_goroutine(thread, go, gone, GOROUTINE_GONE);
 	if (current && current == state->address && state->has_reported && !state->seeks_caller &&
-	    thread->goroutine.next_id == state->next_id && (is_same || user_word(current + go->g_id) == state->id))
+	    thread->goroutine.ids.next == state->next_id && (is_same || user_word(current + go->g_id) == state->id))
 		return take_instant(thread, &state->seen), 0;
 	return report_goroutine(thread, go, current, occasion == GO_AT_SAMPLE ? GOROUTINE_SAMPLED : 0);
 }

@@ -2,6 +2,7 @@
 #include "collectors/probes/plan.h"
 
 #include "collectors/probes/exits.h"
+#include "collectors/probes/go_arguments.h"
 #include "collectors/probes/marker_notes.h"
 #include "formats/elf/source.h"
 
@@ -98,34 +99,44 @@ static struct probe_site *own_site(struct planner *planner, uint64_t address, ui
 
 static void add_sites(struct planner *planner, struct function_code *code, uint32_t number, const struct match *match)
 {
-	/* Go's functions still have their arguments when they return, so nothing but that needs a probe. */
-	const bool only_returns = match->tls == TLS_GO_READ || match->tls == TLS_GO_WRITE;
+	/* Go's Read is probed only as it returns. Its Write is as it begins, and where it goes back to begin again. */
+	const bool is_go = match->tls == TLS_GO_READ || match->tls == TLS_GO_WRITE;
+	const enum exit_kind go_exit = match->tls == TLS_GO_READ ? LEAVE_RETURN : LEAVE_AGAIN;
 	const uint8_t others = match->purposes & ~PURPOSE_TLS;
-	const uint8_t enters = only_returns ? others : match->purposes;
-	const uint8_t leaves = only_returns || match->tls == TLS_FREE ? others : match->purposes;
+	const uint8_t enters = match->tls == TLS_GO_READ ? others : match->purposes;
+	const uint8_t leaves = is_go || match->tls == TLS_FREE ? others : match->purposes;
 
 	if (enters)
 		own_site(planner, code->enter, number, match)->enters = enters;
 	if (leaves)
 		add_exits(planner, code, leaves, 0);
 	vec_for_each (found, &code->exits) {
-		const bool shows_text = only_returns && found->exit.kind == LEAVE_RETURN;
+		const bool is_for_tls = is_go && found->exit.kind == go_exit;
 
-		if (!leaves && !shows_text)
+		if (!leaves && !is_for_tls)
 			continue;
 		struct probe_site *site = own_site(planner, found->address, number, match);
 
 		site->exit = found->exit;
-		site->leaves |= shows_text ? PURPOSE_TLS : 0;
+		site->leaves |= is_for_tls ? PURPOSE_TLS : 0;
 	}
+}
+
+/* Why a function is not to be probed, whatever its exits are; or NULL. */
+static const char *doubt_of(const struct planner *planner, uint64_t address, const struct match *match)
+{
+	if (match->indirect)
+		return "it is an IFUNC, which only chooses among the functions that do the work";
+	if (match->tls == TLS_GO_READ && !go_keeps_arguments(&planner->code, address))
+		return "this version of Go does not keep its arguments until it returns";
+	return NULL;
 }
 
 static void add_function(struct planner *planner, uint64_t address, struct match *match)
 {
 	uint32_t number = planner->first_function + (uint32_t)planner->plan.functions.count;
 	struct function_code code;
-	const char *doubt = match->indirect ? "it is an IFUNC, which only chooses among the functions that do the work"
-					    : exits_find(&planner->code, address, &code);
+	const char *doubt = doubt_of(planner, address, match) ?: exits_find(&planner->code, address, &code);
 
 	vec_for_each (probe_spec, &match->probe_specs) {
 		(*probe_spec)->matched++;

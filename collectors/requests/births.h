@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/abi/go.h"
 #include "collectors/requests/work.h"
 #include "formats/base/map.h"
 
@@ -11,14 +12,15 @@
 
 struct birth {
 	uint64_t process, id;
-	uint64_t creator; /* the goroutine whose slice it was, or 0 */
+	uint64_t creator;   /* the goroutine whose slice it was, or 0 */
+	uint64_t last_read; /* the socket that the creator had last received on */
 	struct work_ref work;
 	bool has_ended;
 };
 
 /* Empty when zeroed. */
 struct births {
-	struct map processors; /* the next id of each */
+	struct map processors; /* the struct go_ids of each */
 	struct birth *slots;   /* BIRTH_SLOTS of them, each with the latest id that falls in it */
 };
 
@@ -32,7 +34,7 @@ struct new_ids {
 };
 
 /* The ids that a processor has handed out since it was last heard of, as far as they can be told. */
-struct new_ids births_advance(struct births *births, uint64_t process, uint64_t processor, uint64_t next_id);
+struct new_ids births_advance(struct births *births, uint64_t process, uint64_t processor, struct go_ids ids);
 
 static inline bool new_ids_hold(const struct new_ids *ids, uint64_t id)
 {

@@ -1,6 +1,7 @@
 /* The rules for receives and sends on accepted connections. */
 #include "collectors/requests/exchanges.h"
 
+#include "collectors/requests/goroutine.h"
 #include "collectors/requests/pending.h"
 #include "collectors/requests/waits.h"
 
@@ -136,6 +137,10 @@ static struct owner owner_before_reply(struct assembly *assembly, struct thread 
 	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
 	const struct owner answered = {request, true};
 
+	if (thread->goroutine)
+		goroutine_answers_for_another(assembly, thread, request,
+					      current.work && current.work->unclaimed ? current.work->entry.event.time
+										      : slice->began);
 	if (current.work && current.work->unclaimed && current.work->entry.event.time >= request->entry.event.time) {
 		if (current.work->timer_woke)
 			waits_note_timer(assembly, thread, request, current.work->timer_woke);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#define MOST_GOROUTINES (1 << 18)
+#define MOST_GOROUTINES (1 << 17)
 #define FORGOTTEN_AFTER_NS (2 * NS_PER_SECOND)
 /* As for threads, every wait this long goes on the tape, and a shorter one has a chance in proportion. */
 #define LONG_WAIT_NS NS_PER_MS
@@ -105,11 +105,51 @@ static void end_wait(struct assembly *assembly, struct owner owner, const struct
 			 .blocked_ns = waited_ns,
 			 .weight = weight,
 			 .macro = NO_MACRO},
-		.stack = parked->stack,
 	};
 
+	if (parked->stack)
+		event.stack = *parked->stack;
 	pending_pass(assembly, &event.wait.slice.event, owner,
 		     &(struct circumstances){.claim = {.aside = true, .reason = reason_of(reason)}});
+}
+
+/* The goroutine that the request last had parked, if nothing has been seen of it since. */
+static const struct goroutine *parked_for(struct assembly *assembly, uint64_t process, const struct work *request)
+{
+	const struct goroutine *parked = goroutine_find(assembly, process, request->parked_id);
+
+	return parked && !parked->thread && goroutine_owner(parked).work == request ? parked : NULL;
+}
+
+/* Whether a wait is the end of a chain, and is not for some other goroutine's news. */
+static bool is_root(enum go_wait wait)
+{
+	return wait == GO_WAIT_SLEEP || wait == GO_WAIT_MUTEX || wait == GO_WAIT_SEMAPHORE ||
+	       wait == GO_WAIT_GARBAGE_COLLECTION;
+}
+
+static void end_own_wait(struct assembly *assembly, struct owner owner, const struct goroutine *goroutine,
+			 const struct thread *thread, uint64_t time)
+{
+	const struct goroutine *other =
+		waits_for_goroutine(goroutine->wait) ? parked_for(assembly, goroutine->process, owner.work) : NULL;
+
+	/* A child that wakes, hands its result over and ends makes no system call, and so is not seen again. */
+	if (other && other != goroutine && is_root(other->wait))
+		end_wait(assembly, (struct owner){owner.work, true}, other, other->wait, thread, time);
+	else
+		end_wait(assembly, (struct owner){owner.work, owner.inferred || goroutine->parked_again}, goroutine,
+			 goroutine->wait, thread, time);
+}
+
+void goroutine_answers_for_another(struct assembly *assembly, const struct thread *thread, struct work *request,
+				   uint64_t time)
+{
+	const struct goroutine *parked = parked_for(assembly, thread->who.process, request);
+
+	if (parked)
+		end_wait(assembly, (struct owner){request, true}, parked, parked->wait, thread, time);
+	request->parked_id = 0;
 }
 
 void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, struct thread *thread, uint64_t time,
@@ -120,8 +160,8 @@ void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, st
 	/* A pool's goroutine has only the library's frames, and its caller has the application's. */
 	if (work_is_open(owner.work) && caller && !caller->thread)
 		end_wait(assembly, owner, caller, GO_WAIT_NETWORK, thread, time);
-	else if (work_is_open(owner.work) && !goroutine->borrowed)
-		end_wait(assembly, owner, goroutine, goroutine->wait, thread, time);
+	else if (work_is_open(owner.work) && !(goroutine->borrowed && waits_for_goroutine(goroutine->wait)))
+		end_own_wait(assembly, owner, goroutine, thread, time);
 	goroutine->thread = thread;
 	goroutine->wait = GO_WAIT_UNSEEN;
 	thread->goroutine = goroutine;
@@ -155,6 +195,7 @@ static void forget(struct assembly *assembly, struct goroutine *goroutine)
 	if (goroutine->thread)
 		take_off_thread(goroutine);
 	work_replace(assembly, &goroutine->context.current.work, NULL);
+	free(goroutine->stack);
 	map_remove(&assembly->goroutines, goroutine);
 }
 
@@ -183,6 +224,17 @@ static bool keeps_work(const struct assembly *assembly, const struct goroutine *
 	return !serves_connection(assembly, &goroutine->context);
 }
 
+static void keep_stack(struct goroutine *goroutine, const struct goroutine_event *event, size_t depth)
+{
+	if (!goroutine->stack && !depth)
+		return;
+	struct parked_stack *stack = goroutine->stack = goroutine->stack ?: xcalloc(1, sizeof *stack);
+
+	stack->depth = (uint8_t)depth;
+	stack->is_cut = event->flags & GOROUTINE_STACK_CUT;
+	memcpy(stack->frames, event->frames, depth * sizeof *event->frames);
+}
+
 void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,
 		    uint64_t time)
 {
@@ -202,10 +254,14 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 		owner = (struct owner){0};
 	if (event->place)
 		waits_advise_on_stacks(assembly, event->place, owner.work);
+	if (owner.work && goroutine->wait != GO_WAIT_NETWORK) {
+		const struct goroutine *earlier = parked_for(assembly, goroutine->process, owner.work);
+
+		if (!earlier || !is_root(earlier->wait) || is_root(goroutine->wait))
+			owner.work->parked_id = goroutine->id;
+	}
 	goroutine->borrowed = goroutine->borrowed && owner.work;
-	goroutine->stack.depth = owner.work ? (uint8_t)least_of(event->depth, GOROUTINE_FRAMES) : 0;
-	goroutine->stack.is_cut = event->flags & GOROUTINE_STACK_CUT;
-	memcpy(goroutine->stack.frames, event->frames, goroutine->stack.depth * sizeof *event->frames);
+	keep_stack(goroutine, event, owner.work ? least_of(event->depth, GOROUTINE_FRAMES) : 0);
 	take_off_thread(goroutine);
 	goroutine_turn_to(assembly, goroutine, owner);
 }

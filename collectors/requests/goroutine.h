@@ -18,8 +18,16 @@ struct goroutine {
 	uint64_t left_at;
 	enum go_wait wait;
 	uint8_t switches;
-	struct parked_stack stack;
+	bool parked_again;	    /* it has since run and waited for something else, unseen */
+	struct parked_stack *stack; /* NULL until it has parked with work to go back to */
 };
+
+/* Whether another goroutine of the process is what ends such a wait. */
+static inline bool waits_for_goroutine(enum go_wait wait)
+{
+	return wait == GO_WAIT_CHANNEL || wait == GO_WAIT_SELECT || wait == GO_WAIT_CONDITION ||
+	       wait == GO_WAIT_GROUP || wait == GO_WAIT_SEMAPHORE;
+}
 
 /* NULL if nothing is known of it. */
 struct goroutine *goroutine_find(struct assembly *assembly, uint64_t process, uint64_t id);
@@ -35,6 +43,10 @@ void goroutine_turn_to(struct assembly *assembly, struct goroutine *goroutine, s
 /* Makes it its thread's context. It has been running since `time`, which ends its request's wait, if that had one. */
 void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, struct thread *thread, uint64_t time,
 		      const struct goroutine *caller);
+
+/* A goroutine writes a reply that another made unseen, by work that began at `time`. That ended the request's wait. */
+void goroutine_answers_for_another(struct assembly *assembly, const struct thread *thread, struct work *request,
+				   uint64_t time);
 
 /* Takes it off its thread at `time`, as the event describes. One that has ended may be freed. */
 void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,

@@ -30,6 +30,7 @@ struct context {
 	struct owner current;			/* it holds the work */
 	uint64_t last_read, last_read_at;	/* the socket that it last received on, and when */
 	uint64_t last_written, last_written_at; /* the same for sending */
+	uint64_t parents_read;			/* the socket that its parent had last received on when it began */
 	uint64_t last_plain_at;			/* when a TLS library last handed it plain text */
 };
 

@@ -31,13 +31,6 @@ static bool has_work(const struct side *side)
 	return side->owner.work && !side->owner.work->ended;
 }
 
-/* Whether another goroutine of the process is what ends such a wait. */
-static bool is_for_goroutine(enum go_wait wait)
-{
-	return wait == GO_WAIT_CHANNEL || wait == GO_WAIT_SELECT || wait == GO_WAIT_CONDITION ||
-	       wait == GO_WAIT_GROUP || wait == GO_WAIT_SEMAPHORE;
-}
-
 /* A thread's trace of the last goroutine that it ran stays, while that goes on elsewhere. */
 static bool ran_elsewhere(const struct change *change, const struct goroutine *goroutine)
 {
@@ -63,7 +56,13 @@ static void find_new(struct change *change)
 	change->new.goroutine = goroutine = goroutine ?: goroutine_add(change->assembly, process, id);
 	if (!goroutine)
 		return;
-	change->new.wait = goroutine->wait;
+	const enum go_wait last_wait = change->event->last_wait;
+
+	goroutine->parked_again =
+		goroutine->wait && last_wait && goroutine->wait != GO_WAIT_RUNNABLE && goroutine->wait != last_wait;
+	if (change->is_newborn)
+		goroutine->wait = last_wait;
+	change->new.wait = goroutine->parked_again ? last_wait : goroutine->wait;
 	change->new.owner = goroutine_owner(goroutine);
 	if (!has_work(&change->new))
 		change->new.owner = (struct owner){0};
@@ -83,6 +82,7 @@ static void record_births(struct change *change, const struct side *creator)
 				work && !work->unclaimed ? goroutine_find(assembly, process, id) : NULL;
 
 			birth->creator = creator->goroutine ? creator->goroutine->id : 0;
+			birth->last_read = creator->goroutine ? creator->goroutine->context.last_read : 0;
 			birth->work = work_refer(work);
 			if (!child || !child->orphan)
 				continue;
@@ -114,19 +114,18 @@ static bool inherit(struct change *change)
 		change->new.owner = parents;
 	else if (parents_birth || birth)
 		change->new.owner = (struct owner){work_at((parents_birth ?: birth)->work), true};
-	if (birth)
-		change->new.goroutine->wait = GO_WAIT_RUNNABLE;
+	change->new.goroutine->context.parents_read = parent ? parent->context.last_read : birth ? birth->last_read : 0;
 	return birth || parent || parents_birth;
 }
 
 /* A goroutine that is woken through a channel runs next on its waker's thread, or on one that is woken for it. */
 static struct work *wakers_work(const struct change *change)
 {
-	if (change->new.wait != GO_WAIT_UNSEEN && !is_for_goroutine(change->new.wait))
+	if (change->new.wait != GO_WAIT_UNSEEN && !waits_for_goroutine(change->new.wait))
 		return NULL;
 	if (!change->old.goroutine)
 		return work_at(change->thread->woken_for);
-	return is_for_goroutine(change->old.wait) ? change->old.owner.work : NULL;
+	return waits_for_goroutine(change->old.wait) ? change->old.owner.work : NULL;
 }
 
 static void find_work(struct change *change)
@@ -153,16 +152,18 @@ static void find_work(struct change *change)
 }
 
 /* A goroutine with no request may yet turn out to have worked for one. Returns the work that is held for that. */
-static struct work *begin_unclaimed(struct change *change, uint64_t since)
+static struct work *begin_unclaimed(struct change *change, const struct slice *slice)
 {
 	const struct goroutine *goroutine = change->new.goroutine;
 
 	if (!goroutine || change->new.owner.work || change->event->flags & GOROUTINE_COLLECTS)
 		return NULL;
-	/* A goroutine that waited for the network is about to read, and one that is seen in a call has done little. */
-	if (!goroutine->orphan && !(change->event->flags & (GOROUTINE_SAMPLED | GOROUTINE_GONE)))
+	/* One that is seen in a call, just after the old one, has done too little for that to matter. */
+	if (!goroutine->orphan && !(change->event->flags & (GOROUTINE_SAMPLED | GOROUTINE_GONE)) &&
+	    (slice->used.cpu_ns <= LONGEST_SWITCH_NS || change->new.wait == GO_WAIT_NETWORK || has_work(&change->old)))
 		return NULL;
-	change->new.owner = (struct owner){work_begin_unclaimed(change->assembly, &change->thread->who, since), true};
+	change->new.owner =
+		(struct owner){work_begin_unclaimed(change->assembly, &change->thread->who, slice->began), true};
 	return change->new.owner.work;
 }
 
@@ -172,8 +173,8 @@ static void pass_work_on(struct change *change)
 	struct work *done = change->old.owner.work, *request = change->new.owner.work;
 
 	if (done && done->unclaimed && work_is_open(request) && !change->is_newborn &&
-	    is_for_goroutine(change->new.wait) &&
-	    (change->old.wait == GO_WAIT_ENDED || is_for_goroutine(change->old.wait)) &&
+	    waits_for_goroutine(change->new.wait) &&
+	    (change->old.wait == GO_WAIT_ENDED || waits_for_goroutine(change->old.wait)) &&
 	    done->entry.event.time >= change->new.goroutine->left_at) {
 		thread_claim(change->assembly, change->thread, request, done);
 		change->old.owner.work = request;
@@ -241,7 +242,7 @@ static void take_change(struct change *change, struct slice_parts *parts)
 		record_births(change, &change->old);
 	if (change->new.goroutine)
 		find_work(change);
-	struct work *unclaimed = begin_unclaimed(change, parts->call.began);
+	struct work *unclaimed = begin_unclaimed(change, &parts->call);
 
 	pass_work_on(change);
 	const enum share share = share_of(change, &parts->call, &is_guess);
@@ -290,7 +291,7 @@ void switches_take(struct assembly *assembly, const struct goroutine_event *even
 		.thread = thread,
 		.event = event,
 		.old = {thread->goroutine, {work_resolve(current.work), current.inferred}, event->wait},
-		.born = births_advance(&assembly->births, thread->who.process, event->processor, event->next_id),
+		.born = births_advance(&assembly->births, thread->who.process, event->processor, event->ids),
 	};
 	struct slice_parts parts;
 

@@ -37,7 +37,7 @@ static bool used_socket(const struct assembly *assembly, const struct context *c
 		return context->last_written_at >= transfer->slice.call.time;
 	if (transfer->slice.call.time)
 		return context->last_read_at >= transfer->slice.call.time;
-	/* The start of Go's call is not seen. Its session's memory may have been another's, whose close went unseen. */
+	/* The start of Go's read is not seen. Its session's memory may have been another's, whose close went unseen. */
 	const struct connection *last = connection_at(assembly, context->last_read);
 
 	return context->last_read_at > context->last_plain_at && (!known || (last && last->is_tls));
@@ -56,6 +56,11 @@ struct connection *tls_connection(struct assembly *assembly, const struct thread
 		return known;
 	struct connection *connection = connection_at(assembly, sent ? context->last_written : context->last_read);
 
+	/* A goroutine may be started to read what came with the end of the handshake. */
+	if (!connection && !known) {
+		connection = connection_at(assembly, context->parents_read);
+		connection = connection && connection->is_tls && !connection->plain.seen ? connection : NULL;
+	}
 	if (connection && connection != known && transfer->socket)
 		*(struct session *)map_get(&assembly->sessions, &key, sizeof key, sizeof(struct session), NULL) =
 			(struct session){connection_socket(connection), connection->inode};

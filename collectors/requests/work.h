@@ -49,6 +49,7 @@ struct work {
 	struct thread *reader;	  /* that read it, until its reply begins */
 	uint64_t touched;	  /* the end of its latest slice */
 	uint64_t timer_woke;	  /* unclaimed work that began when a wait's time ran out: that moment; else 0 */
+	uint64_t parked_id;	  /* the goroutine whose wait is likeliest to be what it waits for; or 0 */
 	struct work *claimant;	  /* that took unclaimed work over; also the next spare one */
 	struct connection *calls; /* those that it has a call under way on */
 	struct pending_list pending;

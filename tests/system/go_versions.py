@@ -25,3 +25,11 @@ def build_go(compiler, source, *flags, link=""):
     run(compiler, "build", *flags, f"-ldflags=-s -w {link}", "-o", result, WORKLOADS / source,
         env=os.environ | settings, timeout=600)
     return result
+
+
+def unreadable_copy(program):
+    """A copy in the current folder, as if from a Go that has renamed a field which txprof needs."""
+    copy = Path(f"future-{program.name}").absolute()
+    copy.write_bytes(program.read_bytes().replace(b"\x04goid", b"\x04goId"))
+    copy.chmod(0o755)
+    return copy

@@ -51,6 +51,14 @@ static __always_inline enum go_wait go_wait_of(const struct go_settings *go, __u
 	}
 }
 
+/* The runtime leaves a goroutine's reason as it is when that runs again. */
+static __always_inline enum go_wait go_last_wait(const struct go_settings *go, __u64 address)
+{
+	const __u8 reason = user_byte(address + go->g_reason);
+
+	return reason ? go->waits[reason % GO_REASONS] : GO_WAIT_RUNNABLE;
+}
+
 /*
  * The goroutine that last left a thread which is now in the scheduler, or 0. runtime.mcall pushes its address first of
  * all on the thread's own stack.

@@ -34,6 +34,11 @@ GLOBAL tls_enters(struct thread *thread, enum tls_call call)
 
 	if (call == TLS_FREE)
 		return report_plain_text(thread, TRANSFER_CLOSED, regs->di, 0, 0);
+	/* Go's Write is reported as it begins, when its arguments are in registers. Its sends follow. */
+	if (call == TLS_GO_WRITE) {
+		tls->began = bpf_ktime_get_ns();
+		return regs->cx ? report_plain_text(thread, TRANSFER_SENT, regs->ax, regs->bx, regs->cx) : 0;
+	}
 	/* One of these may be made of another. */
 	if (regs->sp < tls->sp && regs->di == tls->session)
 		return 0;
@@ -55,10 +60,10 @@ GLOBAL tls_enters(struct thread *thread, enum tls_call call)
 }
 
 /*
- * Go's Read and Write return a count. Their session and their buffer are still where a function keeps its arguments,
+ * Go's Read returns a count. Its session and its buffer are still where a function keeps its arguments,
  * above the return address. So a read that was already waiting when the probes came is seen whole.
  */
-static __always_inline int go_tls_returns(struct thread *thread, enum tls_call call)
+static __always_inline int go_read_returns(struct thread *thread)
 {
 	const struct pt_regs *regs = user_registers();
 	struct {
@@ -68,8 +73,7 @@ static __always_inline int go_tls_returns(struct thread *thread, enum tls_call c
 	if (!regs->ax || bpf_probe_read_user(&kept, sizeof kept, (void *)regs->sp) || regs->ax > kept.room)
 		return 0;
 	thread->probes.tls.began = 0;
-	return report_plain_text(thread, call == TLS_GO_READ ? TRANSFER_RECEIVED : TRANSFER_SENT, kept.session,
-				 kept.buffer, regs->ax);
+	return report_plain_text(thread, TRANSFER_RECEIVED, kept.session, kept.buffer, regs->ax);
 }
 
 /*
@@ -80,8 +84,8 @@ GLOBAL tls_leaves(struct thread *thread, int returns, enum tls_call call)
 {
 	if (!settings.tls || !thread)
 		return 0;
-	if (call == TLS_GO_READ || call == TLS_GO_WRITE)
-		return go_tls_returns(thread, call);
+	if (call == TLS_GO_READ)
+		return go_read_returns(thread);
 	const struct pt_regs *regs = user_registers();
 	struct tls_thread *tls = &thread->probes.tls;
 	__u64 size = returns && (int)regs->ax > 0 ? (__u32)regs->ax : 0;

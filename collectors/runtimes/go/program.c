@@ -89,9 +89,11 @@ static bool read_settings(struct reader *reader, struct go_settings *settings)
 		.m_current = offset_of(reader, m, "curg"),
 		.m_processor = offset_of(reader, m, "p"),
 		.m_vdso_sp = offset_of(reader, m, "vdsoSP"),
-		.p_next_id = offset_of(reader, p, "goidcache"),
+		.m_old_processor = offset_of(reader, m, "oldp"),
+		.p_ids = offset_of(reader, p, "goidcache"),
 		.collector_start = range_of(reader, "runtime.gcBgMarkStartWorkers"),
 	};
+	reader->missed |= offset_of(reader, p, "goidcacheend") != settings->p_ids + offsetof(struct go_ids, end);
 	if (reader->missed || offset_of(reader, g, "m") != G_THREAD_AT || offset_of(reader, g, "sched") != G_PARKED_AT)
 		return false;
 	read_pool(*reader, g, settings);

@@ -1,0 +1,142 @@
+// An HTTP server whose endpoints each hand their work on in another way, and use CPU in a function of their own. Its
+// arguments are a port, and the port of another like it. With cert.pem and key.pem in its folder, it serves HTTPS and
+// HTTP/2.
+package main
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+)
+
+const rounds = 1 << 21
+
+var (
+	total int
+	stock sync.Mutex
+	jobs  = make(chan chan bool)
+	store = sql.OpenDB(connector{})
+)
+
+// A system call would show the goroutine to the profiler, so the work is counted out and not timed.
+func burn() {
+	sum := 1
+	for i := 0; i < rounds; i++ {
+		sum = sum*31 + i
+	}
+	total = sum
+}
+
+//go:noinline
+func burnAfterSleep() { burn() }
+
+//go:noinline
+func burnInGrandchild() { burn() }
+
+//go:noinline
+func burnSideBySide() { burn() }
+
+//go:noinline
+func burnInPool() { burn() }
+
+//go:noinline
+func burnDirectly() { burn() }
+
+func awaitDelivery() { time.Sleep(20 * time.Millisecond) }
+
+func takeStock() {
+	stock.Lock()
+	stock.Unlock()
+}
+
+func inChild(work func()) {
+	done := make(chan bool)
+	go func() { work(); done <- true }()
+	<-done
+}
+
+func askSupplier() {
+	if answer, err := http.Get("http://127.0.0.1:" + os.Args[2] + "/nap"); err == nil {
+		io.Copy(io.Discard, answer.Body)
+		answer.Body.Close()
+	}
+}
+
+// A database whose every statement is a request to the other server.
+type connector struct{ driver.Connector }
+type link struct {
+	driver.Conn
+	socket net.Conn
+}
+
+func (connector) Connect(context.Context) (driver.Conn, error) {
+	socket, err := net.Dial("tcp", "127.0.0.1:"+os.Args[2])
+	return link{socket: socket}, err
+}
+
+func (l link) Close() error { return l.socket.Close() }
+
+func (l link) Exec(path string, _ []driver.Value) (driver.Result, error) {
+	fmt.Fprintf(l.socket, "GET %s HTTP/1.1\r\nHost: store\r\n\r\n", path)
+	_, err := l.socket.Read(make([]byte, 4096))
+	return driver.ResultNoRows, err
+}
+
+func serve(reply http.ResponseWriter, request *http.Request) {
+	switch request.URL.Path {
+	case "/direct":
+		burnDirectly()
+	case "/after":
+		time.Sleep(3 * time.Millisecond)
+		burnAfterSleep()
+	case "/deep":
+		inChild(func() { inChild(burnInGrandchild) })
+	case "/both":
+		var group sync.WaitGroup
+		group.Add(2)
+		for i := 0; i < 2; i++ {
+			go func() { burnSideBySide(); group.Done() }()
+		}
+		group.Wait()
+	case "/pool":
+		done := make(chan bool)
+		jobs <- done
+		<-done
+	case "/nap":
+		awaitDelivery()
+	case "/child-nap":
+		inChild(awaitDelivery)
+	case "/locked":
+		stock.Lock()
+		time.AfterFunc(20*time.Millisecond, stock.Unlock)
+		takeStock()
+	case "/http":
+		askSupplier()
+	case "/sql":
+		store.Exec("/nap")
+	}
+	io.WriteString(reply, "ok")
+}
+
+func main() {
+	for i := 0; i < 2; i++ {
+		go func() {
+			for done := range jobs {
+				burnInPool()
+				done <- true
+			}
+		}()
+	}
+	address := "127.0.0.1:" + os.Args[1]
+	if _, err := os.Stat("cert.pem"); err == nil {
+		panic(http.ListenAndServeTLS(address, "cert.pem", "key.pem", http.HandlerFunc(serve)))
+	}
+	panic(http.ListenAndServe(address, http.HandlerFunc(serve)))
+}
