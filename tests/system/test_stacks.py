@@ -117,9 +117,9 @@ def test_node_has_named_generated_frames_between_native_ones():
     record("ei", "--", "/usr/bin/node", "--perf-basic-prof", "--interpreted-frames-native-stack",
            WORKLOADS / "fares.js")
     remove_perf_maps()
-    stacks = [(frames, samples) for frames, samples in folded_stacks() if any("price " in name for name in frames)]
+    stacks = [(frames, samples) for frames, samples in folded_stacks() if "price" in frames]
     assert whole_share(stacks) >= 0.95
-    assert any("uv_run" in frames and any("quote " in name for name in frames) for frames, _ in stacks)
+    assert any("uv_run" in frames and "quote" in frames for frames, _ in stacks)
 
 
 def test_the_jvm_is_named_from_the_map_that_it_writes_at_exit():

@@ -32,7 +32,6 @@ static void learn_symbol(void *context, const char *name, uint64_t address, uint
 static void *recognise(struct runtime_file *file)
 {
 	struct hotspot_tables tables = {0};
-	size_t count;
 
 	file->is_runtime_code |= is_jdk_file(file->name);
 	if (strcmp(file->name, "libjvm.so") != 0 || !hotspot_tables_find(file->image, &tables))
@@ -40,9 +39,7 @@ static void *recognise(struct runtime_file *file)
 
 	struct hotspot_facts *facts = xcalloc(1, sizeof *facts);
 	facts->tables = tables;
-	for (const struct image_segment *segment = image_segments(file->image, &count); count--; segment++)
-		if (segment->type == PT_LOAD && (segment->flags & PF_X))
-			facts->code = (struct extent){segment->address, segment->address + segment->memory_size, 0};
+	facts->code = executable_extent(file->image);
 	symbol_scan(file->image, learn_symbol, facts);
 	extents_sort(&facts->work);
 	extents_sort(&facts->collections);

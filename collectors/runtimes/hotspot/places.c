@@ -7,18 +7,12 @@
 #define MOST_INLINED 64
 #define MOST_STUBS 4096
 #define MOST_EMPTY_POINTS 16
-#define LONGEST_CALL 7
 #define INTERPRETER_FRAME_BYTES 16 /* any size will do, to stop following the interpreter's code at a call */
 
 struct point {
 	int32_t offset;
 	uint32_t scope; /* 0 if it has none */
 };
-
-const struct script_frame *unknown_java_frame(struct hotspot *vm)
-{
-	return script_frame(vm->target->frames, (struct script_name){.library = true});
-}
 
 static struct point read_point(struct hotspot *vm, const struct blob *blob, uint64_t index)
 {
@@ -57,7 +51,7 @@ static void add_method(struct hotspot *vm, struct place *place, uint64_t address
 {
 	struct method *method = method_find(vm, address, true);
 
-	*vec_add(&place->frames) = method ? method_frame(vm, method, bytecode) : unknown_java_frame(vm);
+	*vec_add(&place->frames) = method ? method_frame(vm, method, bytecode) : unknown_frame(vm->target);
 }
 
 /* A scope is three numbers: its caller's scope, its method's index from 1, and its bytecode's offset plus 1. */
@@ -123,23 +117,12 @@ static void name_stub(struct hotspot *vm, struct place *place)
 		script_frame(vm->target->frames, (struct script_name){.function = function, .library = true});
 }
 
-static bool follows_call(struct hotspot *vm, uint64_t address)
-{
-	unsigned char bytes[LONGEST_CALL], *end = bytes + sizeof bytes;
-
-	target_read(vm->target, address - sizeof bytes, bytes, sizeof bytes);
-	for (int length = 2; length <= LONGEST_CALL; length++)
-		if (end[-length] == 0xff && (end[1 - length] >> 3 & 7) == 2)
-			return true;
-	return end[-5] == 0xe8;
-}
-
 static bool study_blob(struct hotspot *vm, struct place *place)
 {
 	struct blob *blob = place->blob;
 	const bool is_method = blob->kind == BLOB_METHOD;
 
-	place->follows_call = place->returned_to && follows_call(vm, place->address);
+	place->follows_call = place->returned_to && target_follows_call(vm->target, place->address);
 	if (!place->returned_to || !is_method)
 		place->way = way_out_find(vm->target, place->address, &blob->code, is_method ? blob->frame_bytes : 0);
 	if (is_method)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/runtimes/hotspot/blobs.h"
-#include "collectors/runtimes/hotspot/way_out.h"
+#include "collectors/runtimes/way_out.h"
 
 struct place {
 	uint64_t address;
@@ -16,8 +16,5 @@ struct place {
 
 /* For the current stack; NULL if no code is known to have been there. Valid until places_clear. */
 const struct place *place_find(struct hotspot *vm, uint64_t address, bool returned_to);
-
-/* For code that was found but could not be named. */
-const struct script_frame *unknown_java_frame(struct hotspot *vm);
 
 void places_clear(struct hotspot *vm);

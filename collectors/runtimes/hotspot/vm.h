@@ -2,9 +2,8 @@
 #pragma once
 
 #include "bpf/abi/hotspot.h"
+#include "collectors/runtimes/generated.h"
 #include "collectors/runtimes/hotspot/layout.h"
-#include "collectors/runtimes/stack.h"
-#include "formats/elf/extents.h"
 
 #include <string.h>
 
@@ -47,11 +46,6 @@ struct hotspot {
 	uint64_t time;
 	bool reached_java;
 };
-
-static inline bool extent_holds(const struct extent *extent, uint64_t address)
-{
-	return address >= extent->start && address < extent->end;
-}
 
 /* A little-endian number of up to 8 bytes; 0 if it cannot be read. */
 static inline uint64_t hotspot_number(struct hotspot *vm, uint64_t address, size_t size)

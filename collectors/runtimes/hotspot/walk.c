@@ -145,7 +145,7 @@ static void put_frames(struct walk *walk, const struct place *place)
 
 static void put_unknown(struct walk *walk)
 {
-	stack_put(walk->stack, walk->position, unknown_java_frame(walk->vm));
+	stack_put(walk->stack, walk->position, unknown_frame(walk->vm->target));
 }
 
 /* A compiled frame that must not be returned to has a handler's address in place of its own, and keeps its own. */

@@ -114,14 +114,6 @@ static int work_of_caller(const struct hotspot *vm, const struct runtime_stack *
 	return vm->moment.pending_monitor ? ACTIVITY_MONITOR : NO_WORK;
 }
 
-/* Inside the Java frames, which are at the same place already. */
-static void put_first(struct runtime_stack *stack, size_t place, const struct script_frame *frame)
-{
-	stack_put(stack, 0, frame);
-	if (stack->placed.items[0].frame == frame)
-		stack->placed.items[0].place = place;
-}
-
 void hotspot_work_put(struct hotspot *vm, struct runtime_stack *stack)
 {
 	/* The native frames that the innermost Java frame called. */
@@ -137,5 +129,5 @@ void hotspot_work_put(struct hotspot *vm, struct runtime_stack *stack)
 	if (work == NO_WORK && stack->placed.count)
 		work = work_of_caller(vm, stack);
 	if (work != NO_WORK)
-		put_first(stack, count, activity_frame(work));
+		stack_put_innermost(stack, count, activity_frame(work));
 }

@@ -1,5 +1,5 @@
 /* Runs the instructions on symbols in place of numbers. It never takes a conditional branch. */
-#include "collectors/runtimes/hotspot/way_out.h"
+#include "collectors/runtimes/way_out.h"
 
 #include <Zydis/Zydis.h>
 
@@ -173,7 +173,9 @@ struct way_out way_out_find(struct target *target, uint64_t address, const struc
 	}
 	if (!frame_bytes)
 		return (struct way_out){WAY_LOST, unknown, unknown, unknown, unknown, unknown};
-	machine.registers[REGISTER_SP] = plus(machine.registers[REGISTER_SP], (int64_t)frame_bytes - 2 * WORD);
+	machine.registers[REGISTER_SP] =
+		frame_bytes == FRAME_ON_POINTER ? machine.registers[REGISTER_FP]
+						: plus(machine.registers[REGISTER_SP], (int64_t)frame_bytes - 2 * WORD);
 	machine.registers[REGISTER_FP] = pop(&machine);
 	return leave(&machine, WAY_CALLS, unknown);
 }

@@ -31,6 +31,9 @@ struct way_out {
 	struct traced jump_target;
 };
 
+/* In place of a frame's size: rbp points at the frame. */
+#define FRAME_ON_POINTER UINT32_MAX
+
 /* Stays within `code`. With `frame_bytes`, it stops at the first call; with 0 it takes calls to return. */
 struct way_out way_out_find(struct target *target, uint64_t address, const struct extent *code, uint32_t frame_bytes);
 
