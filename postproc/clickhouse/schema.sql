@@ -1,4 +1,4 @@
--- ClickHouse tables for txreport's rc.entries and ei.samples, loaded as docs/many-hosts.md shows.
+-- ClickHouse tables for txreport's rc.entries, ei.samples and tail.chains, loaded as docs/many-hosts.md shows.
 -- Columns keep txreport's names, and flags are 0 or 1. `time_ns` is in nanoseconds since 1970, UTC.
 
 CREATE DATABASE IF NOT EXISTS txprof;
@@ -81,3 +81,34 @@ CREATE TABLE IF NOT EXISTS txprof.samples (
     stack String,
     time DateTime MATERIALIZED toDateTime(intDiv(time_ns, 1000000000))
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY (host, time_ns);
+
+-- A chain sums up a whole report, so it has no host, and its time is that of its loading.
+CREATE TABLE IF NOT EXISTS txprof.chains (
+    kind String,
+    program Nullable(String),
+    action Nullable(String),
+    cause String,
+    step UInt32,
+    parent_step Nullable(UInt32),
+    depth UInt8,
+    percent Nullable(Float64),
+    excess_ns Int64,
+    slow_ns Int64,
+    typical_ns Int64,
+    slow_calls Nullable(UInt64),
+    typical_calls Nullable(UInt64),
+    state String,
+    what String,
+    other_program Nullable(String),
+    other_action Nullable(String),
+    other_statement Nullable(String),
+    address Nullable(String),
+    macro Nullable(String),
+    module Nullable(String),
+    function Nullable(String),
+    file Nullable(String),
+    line Nullable(UInt32),
+    inferred UInt8,
+    words String,
+    loaded DateTime MATERIALIZED now()
+) ENGINE = MergeTree ORDER BY (loaded, step);
