@@ -13,9 +13,10 @@ struct collection {
 	struct processes *processes;
 	struct origins *origins; /* these three exist from `attach` on */
 	struct tape_writer *tape;
-	struct stacks *stacks;		  /* NULL unless an analysis needs it */
-	bool needs_stacks;		  /* set by `configure` */
-	bool satisfied;			  /* set by an analysis to end the run */
+	struct stacks *stacks; /* NULL unless an analysis needs it */
+	bool needs_stacks;     /* set by `configure` */
+	bool satisfied;	       /* set by an analysis to end the run */
+	uint64_t settled;      /* when --follow had found the first tiers, if it is best to report from then; else 0 */
 	void (*say)(const char *message); /* tells the operator */
 	struct map remarks;		  /* notes and losses that are not yet on the tape */
 	uint64_t lost;			  /* in all */

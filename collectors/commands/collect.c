@@ -156,7 +156,8 @@ static int print_ending(struct collector *collector, const struct error *failure
 	return status;
 }
 
-int collect(const struct run_options *options, struct targets *targets, const struct background *background)
+int collect(const struct run_options *options, struct targets *targets, const struct background *background,
+	    uint64_t *settled_ns)
 {
 	struct collector collector = {options, background, targets, .signals = catch_signals()};
 	struct error err, later;
@@ -171,6 +172,8 @@ int collect(const struct run_options *options, struct targets *targets, const st
 		int closed = session_close(collector.session, result ? &later : &err);
 		result = result ?: closed;
 		service_update(&collector.service, collector.session);
+		if (settled_ns)
+			*settled_ns = session_status(collector.session).settled_ns;
 	}
 	/* Whoever asked for the stop hears of it only once the probes are gone. */
 	session_free(collector.session);

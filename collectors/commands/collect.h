@@ -11,8 +11,12 @@ struct background {
 	void *context;
 };
 
-/* Collects until something ends the run, and prints how it went. Returns the exit status. */
-int collect(const struct run_options *options, struct targets *targets, const struct background *background);
+/*
+ * Collects until something ends the run, and prints how it went. Returns the exit status.
+ * `settled_ns` may be NULL, and gets the session's.
+ */
+int collect(const struct run_options *options, struct targets *targets, const struct background *background,
+	    uint64_t *settled_ns);
 
 /* Says if COMMAND is still running. Returns the exit status: `failure` if that is not 0, else COMMAND's. */
 int finish_command(struct targets *targets, int failure);

@@ -26,7 +26,7 @@ int command_run(int argc, char **argv)
 	else if (result || servers_select(&options, &err) || targets_open(&options, &targets, &err))
 		status = error_print(&err, PROGRAM);
 	else
-		status = finish_command(targets, collect(&options, targets, NULL));
+		status = finish_command(targets, collect(&options, targets, NULL, NULL));
 	targets_free(targets);
 	run_options_clear(&options);
 	return status;

@@ -51,7 +51,7 @@ static int be_collector(struct run_options *options, int ready)
 	if (servers_select(options, &err) || targets_open(options, &targets, &err))
 		status = error_print(&err, PROGRAM);
 	else
-		status = collect(options, targets, &(struct background){detach, options});
+		status = collect(options, targets, &(struct background){detach, options}, NULL);
 	targets_free(targets);
 	return status;
 }

@@ -6,7 +6,9 @@
 #include "collectors/follow/servers.h"
 #include "formats/base/clock.h"
 #include "formats/tape/volume_names.h"
+#include "formats/text/quantity.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -45,11 +47,11 @@ static int list_servers(void)
 
 	servers_list(&servers);
 	if (servers.count)
-		print_line("%-16s %8s %6s  %s", "PROGRAM", "PID", "PORT", "COMMAND");
+		print_line("%-28s %8s %6s  %s", "PROGRAM", "PID", "PORT", "COMMAND");
 	vec_for_each (server, &servers) {
 		const bool by_port = port_is_enough(&servers, server);
 
-		print_line("%-16s %8u %6u  sudo txprof why %s %u%s", server->name, server->pid, server->port,
+		print_line("%-28s %8u %6u  sudo txprof why %s %u%s", server->name, server->pid, server->port,
 			   by_port ? "--port" : "--pid", by_port ? server->port : server->pid,
 			   server->network ? "  # in another network namespace" : "");
 	}
@@ -98,7 +100,7 @@ static void print_screen(const char *text)
 		puts("There is more: give txreport the tape.");
 }
 
-static int print_findings(const char *tape)
+static int print_findings(const char *tape, uint64_t settled_ns)
 {
 	static const char *const opening[] = {"txreport", "--table", "findings"};
 	VEC(char *) words = {0};
@@ -108,6 +110,11 @@ static int print_findings(const char *tape)
 
 	for (size_t i = 0; i < ARRAY_SIZE(opening); i++)
 		*vec_add(&words) = xstrdup(opening[i]);
+	if (settled_ns) {
+		say("the findings leave out the first %s, while the servers behind were being found",
+		    format_duration(settled_ns).text);
+		*vec_add(&words) = xasprintf("--from=%" PRIu64 "ms", settled_ns / NS_PER_MS + 1);
+	}
 	if (*tape == '-')
 		*vec_add(&words) = xstrdup("--");
 	for (unsigned number = 1; number == 1 || volume_exists(tape, number); number++)
@@ -128,6 +135,7 @@ static int explain(struct run_options options)
 {
 	AUTO_FREE char *name = options.tape ? NULL : free_tape_name();
 	struct targets *targets = NULL;
+	uint64_t settled_ns = 0;
 	struct error err;
 	int status;
 
@@ -137,7 +145,7 @@ static int explain(struct run_options options)
 	if (targets_open(&options, &targets, &err))
 		status = error_print(&err, PROGRAM);
 	else
-		status = collect(&options, targets, NULL) ?: print_findings(options.tape);
+		status = collect(&options, targets, NULL, &settled_ns) ?: print_findings(options.tape, settled_ns);
 	status = finish_command(targets, status);
 	targets_free(targets);
 	return status;

@@ -14,6 +14,10 @@
 /* After the first few surveys, which find the tiers, each is followed by a rest this many times as long. */
 #define REST_FACTOR 50
 #define PROMPT_SURVEYS 16
+/* The servers that are found this soon after the first request are the usual tiers. */
+#define SETTLING_NS NS_PER_SECOND
+/* The requests from before then are worth leaving out only if this many times as many came after. */
+#define SETTLED_FACTOR 4
 #define UNIX_PREFIX "unix:"
 
 /* Its key in the map is the caller's pid, then the address as text. */
@@ -32,6 +36,8 @@ struct follow {
 	pid_list followed;
 	unsigned surveys;
 	uint64_t rest_until;
+	uint64_t first_request, settled; /* times; 0 until then */
+	uint64_t requests, unsettled_requests;
 };
 
 static int configure(struct collection *collection, void **state, struct error *err)
@@ -62,6 +68,9 @@ static void take_event(void *state, const struct event *event, const struct orig
 	bool added;
 
 	(void)origin;
+	if (event->type == EVENT_ENTRY && ((const struct entry_event *)event)->kind == ENTRY_REQUEST &&
+	    !follow->requests++)
+		follow->first_request = monotonic_ns();
 	if (event->type != EVENT_CONNECTION || map_count(&follow->destinations) >= MOST_DESTINATIONS)
 		return;
 
@@ -101,6 +110,12 @@ static void select_server(struct follow *follow, uint32_t pid)
 				       : xasprintf("following calls to %s (pid %u)", facts.name, pid);
 	collection_note(collection, "run", text, 0);
 	collection->say(text);
+
+	const uint64_t now = monotonic_ns();
+	if (!follow->requests || now < follow->first_request + SETTLING_NS) {
+		follow->settled = now;
+		follow->unsettled_requests = follow->requests;
+	}
 }
 
 static void look_up(struct follow *follow, struct survey *survey, const struct destination *destination,
@@ -196,6 +211,16 @@ static void disable(void *state)
 	((struct follow *)state)->rest_until = UINT64_MAX;
 }
 
+static int finish(void *state, struct error *err)
+{
+	struct follow *follow = state;
+
+	(void)err;
+	if (follow->requests > (SETTLED_FACTOR + 1) * (follow->unsettled_requests + 1))
+		follow->collection->settled = follow->settled;
+	return 0;
+}
+
 static void free_follow(void *state)
 {
 	struct follow *follow = state;
@@ -215,5 +240,6 @@ const struct analysis follow_analysis = {
 	.poll = poll_follow,
 	.tick = tick,
 	.disable = disable,
+	.finish = finish,
 	.free = free_follow,
 };

@@ -47,6 +47,35 @@ struct process_facts proc_facts(uint32_t pid)
 	return facts;
 }
 
+static bool is_interpreter(const char *name)
+{
+	static const char *const names[] = {"python", "node", "java", "ruby", "perl", "php"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strncmp(name, names[i], strlen(names[i])) &&
+		    !name[strlen(names[i]) + strspn(name + strlen(names[i]), "0123456789.")])
+			return true;
+	return false;
+}
+
+char *proc_describe(uint32_t pid)
+{
+	const struct process_facts facts = proc_facts(pid);
+	AUTO_FREE char *path = xasprintf("/proc/%u/cmdline", pid);
+	AUTO_FCLOSE FILE *file = is_interpreter(facts.name) ? fopen(path, "re") : NULL;
+	AUTO_FREE char *word = NULL;
+	size_t room = 0;
+
+	/* After -c or -e comes a program's text, which is no name. */
+	for (bool skip = true;
+	     file && getdelim(&word, &room, '\0', file) > 0 && strcmp(word, "-c") != 0 && strcmp(word, "-e") != 0;) {
+		if (!skip && *word && *word != '-')
+			return xasprintf("%s %s", facts.name, basename(word));
+		skip = !strcmp(word, "-cp") || !strcmp(word, "-classpath") || !strcmp(word, "--add-opens");
+	}
+	return xstrdup(facts.name);
+}
+
 uint64_t proc_network_of(uint32_t pid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/ns/net", pid);

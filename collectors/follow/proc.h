@@ -19,6 +19,9 @@ void proc_list_processes(pid_list *out);
 
 struct process_facts proc_facts(uint32_t pid);
 
+/* Its name and, for an interpreter, what it runs, as in "python3 shop.py". The caller frees it. */
+char *proc_describe(uint32_t pid);
+
 /* The inode of its network namespace, or 0. */
 uint64_t proc_network_of(uint32_t pid);
 

@@ -49,11 +49,12 @@ static size_t find_servers(uint32_t port, server_list *out)
 	}
 	survey_find_servers(&survey, &sockets, &holders);
 	vec_for_each (holder, &holders) {
+		AUTO_FREE char *name = proc_describe(holder->pid);
 		struct server *server = vec_add(out);
 
 		*server = *(struct server *)map_find(&places, &holder->inode, sizeof holder->inode);
 		server->pid = holder->pid;
-		snprintf(server->name, sizeof server->name, "%s", proc_facts(holder->pid).name);
+		snprintf(server->name, sizeof server->name, "%s", name);
 	}
 	drop_repeats(out);
 	free(sockets.items);

@@ -6,7 +6,7 @@
 struct server {
 	uint32_t pid, port;
 	uint64_t network; /* its namespace; 0 for txprof's own */
-	char name[32];
+	char name[64];
 };
 
 typedef VEC(struct server) server_list;

@@ -320,6 +320,7 @@ struct session_status session_status(const struct session *session)
 										  : monotonic_ns()) -
 			      session->started,
 		.lost = session->collection.lost,
+		.settled_ns = session->collection.settled ? session->collection.settled - session->started : 0,
 		.processes = processes_seen(session->collection.processes),
 		.collector_cpu_ns = session->cost.ticked.collector_ns ?: session->cost.beginning_ns,
 		.beginning_cpu_ns = session->cost.beginning_ns,

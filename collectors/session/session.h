@@ -40,6 +40,7 @@ int session_close(struct session *session, struct error *err);
 struct session_status {
 	struct tape_writer_status tape;
 	uint64_t elapsed_ns, lost;
+	uint64_t settled_ns;		  /* the collection's `settled`, as a time into the run */
 	uint64_t processes;		  /* that the selection has matched */
 	uint64_t beginning_cpu_ns;	  /* the part of the collector's that went on loading the probes */
 	uint64_t ticked_ns, ticked_bytes; /* the time into the run of the last tick, and the volume's length after it */
