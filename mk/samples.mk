@@ -1,6 +1,6 @@
-# `make samples` builds the reservation server and its load driver; `make demo` profiles them.
+# `make samples` builds the reservation server, its gateway and its load driver; `make demo` profiles them.
 
-SAMPLES := $(BUILD)/samples/reservations $(BUILD)/samples/reservations-driver
+SAMPLES := $(BUILD)/samples/reservations $(BUILD)/samples/reservations-driver $(BUILD)/samples/reservations-gateway
 
 # Light optimisation keeps each function of the examples a row of its own in the reports.
 SAMPLE_FLAGS := -O1 -g -fno-inline -fno-optimize-sibling-calls
@@ -13,6 +13,7 @@ test-system: samples
 
 $(BUILD)/samples/reservations: $(wildcard samples/reservations/*) include/txprof.h
 $(BUILD)/samples/reservations-driver: samples/driver.c
+$(BUILD)/samples/reservations-gateway: samples/gateway.c
 $(SAMPLES): samples/common.h | build-packages-present
 	@mkdir -p $(@D)
 	@echo "CC   $@"

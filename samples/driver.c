@@ -1,7 +1,6 @@
 /* Loads the reservation server with a fixed mix of requests, and prints the latencies that its clients saw. */
 #include "common.h"
 
-#include <arpa/inet.h>
 #include <getopt.h>
 #include <limits.h>
 #include <pthread.h>
@@ -88,12 +87,8 @@ static void await_reply(int server)
 
 static void *run_client(void *unused)
 {
-	struct sockaddr_in address = {
-		.sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-	int server = socket(AF_INET, SOCK_STREAM, 0);
+	int server = connect_to(port);
 
-	if (server < 0 || connect(server, (struct sockaddr *)&address, sizeof address) < 0)
-		err(1, "cannot connect to port %ld", port);
 	for (long request; !stopping && (request = next_request++) < requests;) {
 		const struct kind *kind = kind_of(request);
 		uint64_t start = microseconds_on(CLOCK_MONOTONIC);

@@ -1,7 +1,6 @@
 /* A small airline reservation server to try txprof on. It speaks HTTP on loopback, and prints its port. */
 #include "reservations.h"
 
-#include <arpa/inet.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,22 +26,6 @@ static int choice_option(const char *option, const char *text, const char *const
 		if (!strcmp(text, choices[i]))
 			return i;
 	errx(2, "%s cannot be '%s'; --help lists the choices", option, text);
-}
-
-static int listen_on(long port)
-{
-	struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
-	socklen_t size = sizeof address;
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-
-	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-	    bind(listener, (struct sockaddr *)&address, size) < 0 || listen(listener, SOMAXCONN) < 0 ||
-	    getsockname(listener, (struct sockaddr *)&address, &size) < 0)
-		err(1, "cannot listen on port %ld", port);
-	printf("%u\n", ntohs(address.sin_port));
-	fflush(stdout);
-	return listener;
 }
 
 int main(int argc, char **argv)
