@@ -2,6 +2,7 @@
 #include "postproc/analyses/links.h"
 
 #include "formats/base/clock.h"
+#include "postproc/analyses/tally.h"
 #include "postproc/replay/replay.h"
 
 #include <sys/param.h>
@@ -24,9 +25,15 @@ struct clock {
 	size_t group; /* runs in one group have been set against each other */
 };
 
+struct server {
+	struct tally tally;
+	const char *program;
+};
+
 struct links {
 	VEC(struct link) calls;
 	VEC(struct candidate) candidates;
+	struct map servers;   /* struct server, by the callers' run and the address */
 	struct clock *clocks; /* by run */
 	size_t run_count;
 	bool joining;
@@ -54,6 +61,7 @@ static void close_links(void *state)
 	free(links->calls.items);
 	free(links->candidates.items);
 	free(links->clocks);
+	map_clear(&links->servers);
 }
 
 static uint64_t end_of(const struct link *link)
@@ -241,6 +249,18 @@ static void join_runs(struct links *links, const struct candidate *candidates, s
 	}
 }
 
+static void note_servers(struct links *links)
+{
+	vec_for_each (link, &links->calls) {
+		if (!link->callee.run || !link->address)
+			continue;
+
+		struct server *server = tally_get(&links->servers, KEY(link->run, link->address), sizeof *server);
+		const char *program = link->callee.context->cohort->program;
+		server->program = !server->tally.count++ || server->program == program ? program : NULL;
+	}
+}
+
 static bool end_pass(void *state)
 {
 	struct links *links = state;
@@ -259,6 +279,7 @@ static bool end_pass(void *state)
 	}
 	free(TAKE(links->candidates.items));
 	links->candidates.count = links->candidates.room = 0;
+	note_servers(links);
 	return false;
 }
 
@@ -299,6 +320,13 @@ const struct link *links_parent(const struct links *links, const struct event *e
 					return link;
 	}
 	return NULL;
+}
+
+const char *links_server(const struct links *links, const struct link *link)
+{
+	const struct server *server = tally_find(&links->servers, KEY(link->run, link->address));
+
+	return server ? server->program : NULL;
 }
 
 int64_t links_clock_ahead(const struct links *links, const struct run *run)

@@ -35,6 +35,9 @@ const struct link *links_of_call(const struct links *links, const struct event *
 /* The call that sent an entry's event, or NULL. Its `run` and `entry` are the parent's; an `entry` of 0 is none. */
 const struct link *links_parent(const struct links *links, const struct event *entry);
 
+/* The program that the joined calls to that call's address reached, if they all reached one; else NULL. */
+const char *links_server(const struct links *links, const struct link *link);
+
 /* How far a run's clock is ahead of those of the runs that it was joined to. Subtract it to compare their times. */
 int64_t links_clock_ahead(const struct links *links, const struct run *run);
 

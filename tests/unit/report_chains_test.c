@@ -1,4 +1,5 @@
 /* Chains, on tapes whose root causes are known, with decoys beside them. */
+#include "postproc/analyses/tail/words.h"
 #include "tests/unit/chain_fixture.h"
 
 #define HOLDER ((struct part){"server", "GET /holder", 8})
@@ -34,8 +35,10 @@ static void write_row_lock(bool slow)
 	     .statement = script_text("UPDATE stock SET n = ?"));
 	if (!slow)
 		return;
-	WAIT(UPDATE, 500, 20000, "epoll_wait", "main ProcSleep WaitLatch libc:epoll_wait", .waker = WAKER_TIMER);
-	WAIT(UPDATE, 20000, 40500, "epoll_wait", "main ProcSleep WaitLatch libc:epoll_wait", WOKEN_BY(COMMIT));
+	WAIT(UPDATE, 500, 20000, "epoll_wait", "main LockAcquire ProcSleep WaitLatch libc:epoll_wait",
+	     .waker = WAKER_TIMER);
+	WAIT(UPDATE, 20000, 40500, "epoll_wait", "main LockAcquire ProcSleep WaitLatch libc:epoll_wait",
+	     WOKEN_BY(COMMIT));
 	write_part_call(RESTOCK, 10, 90, 66);
 	PART(UPDATE, 20, 80, .entry = id_of(UPDATE) + 100, .tid = COMMIT.tid, .link = 66);
 	WAIT(RESTOCK, 100, 40300, "clock_nanosleep", "main call_supplier libc:usleep", .waker = WAKER_TIMER);
@@ -49,9 +52,7 @@ REPORT_TEST(a_row_lock_is_followed_through_three_tiers_to_the_request_that_held_
 	script_turns(write_row_lock);
 	SAYS(server_sentence(),
 	     "in server, p99 1.0 ms, median 1.0 ms; 100% of the excess is waiting for app's GET /buy, which was "
-	     "waiting for "
-	     "db's UPDATE stock SET n = ?, which was blocked in epoll_wait from WaitLatch (WaitLatch.c:10), on a lock "
-	     "held "
+	     "waiting for db's UPDATE stock SET n = ?, which was blocked in WaitLatch (WaitLatch.c:10), on a lock held "
 	     "for app's GET /restock, which was asleep in clock_nanosleep from call_supplier (call_supplier.c:10)");
 
 	json_t *rows = TABLE("tail.chains", "--program", "server"), *root = ROW_WITH(rows, "function", "call_supplier");
@@ -120,9 +121,8 @@ static void write_convoy(bool slow)
 REPORT_TEST(a_convoy_longer_than_any_chain_leads_to_its_head)
 {
 	script_turns(write_convoy);
-	SAYS(server_sentence(),
-	     "take_stock (take_stock.c:10), on a lock held for server's GET /holder, which was asleep in "
-	     "clock_nanosleep from rebuild");
+	SAYS(server_sentence(), "take_stock (take_stock.c:10), on a lock held for server's GET /holder, which was "
+				"asleep in clock_nanosleep from rebuild");
 }
 
 static void write_late_waker(bool slow)
@@ -176,6 +176,7 @@ REPORT_TEST(a_chain_stops_at_its_depth_and_says_so)
 {
 	script_turns(write_endless_tiers);
 	SAYS(server_sentence(), "the chain is too long");
+	SAYS(TXREPORT("t.rta", "--table", "findings")->out, "> not followed, as the chain is too long\n");
 }
 
 static void write_disturbed_sleep(bool slow)
@@ -222,6 +223,29 @@ REPORT_TEST(a_callee_is_asked_for_the_excess_and_not_for_its_usual_time)
 	SAYS(text_in(ROW_WITH(TABLE("findings"), "topic", "median"), "detail"), "on CPU in decoy");
 }
 
+static void write_unseen_callee(bool slow)
+{
+	write_part_call(SERVER, 0, slow ? 40000 : 100, at_us(0));
+	PART(SERVER, 0, slow ? 40000 : 100, .blocked_ns = slow ? 40 * MS : 100 * US);
+	if (!slow)
+		PART(APP, 0, 100, .link = at_us(0));
+}
+
+REPORT_TEST(a_call_that_its_server_missed_names_the_server_and_no_more)
+{
+	script_turns(write_unseen_callee);
+	SAYS(server_sentence(), "waiting for app (in a request that is not on the tape)");
+}
+
+TEST(a_long_statement_keeps_its_table_and_condition)
+{
+	AUTO_FREE char *text = describe_statement(
+		"SELECT \"shop_author\".\"id\", \"shop_author\".\"name\", \"shop_author\".\"date_of_birth\", "
+		"\"shop_author\".\"biography\" FROM \"shop_author\" WHERE \"shop_author\".\"id\" = ? LIMIT ?");
+
+	CU_ASSERT_STRING_EQUAL(text, "SELECT ... FROM \"shop_author\" WHERE \"id\" = ? LIMIT ?");
+}
+
 static void write_many_queries(bool slow)
 {
 	uint64_t calls = slow ? 101 : 1;
@@ -237,8 +261,8 @@ static void write_many_queries(bool slow)
 REPORT_TEST(more_calls_are_counted_against_the_medians)
 {
 	script_turns(write_many_queries);
-	SAYS(server_sentence(),
-	     "a slow one makes 101 calls to db's SELECT stars FROM review WHERE product = ?, against a median one's 1");
+	SAYS(server_sentence(), "a slow one makes 101 calls, against a median one's 1, to db's SELECT stars FROM "
+				"review WHERE product = ?");
 	ASSERT_NUMBER(json_array_get(TABLE("tail.causes", "--program", "server"), 0), "excess_ns", 7 * MS);
 	ASSERT_NUMBER(ROW_WITH(parse_rows(TXREPORT("t.rta", "--request", "1007", "--format", "json")), "what", "call"),
 		      "count", 101);
@@ -314,8 +338,8 @@ REPORT_TEST(a_wait_for_a_cpu_names_who_had_it)
 {
 	script_turns(write_rivals);
 	SAYS(server_sentence(),
-	     "waiting for a CPU [50% taken by backup (cgroup /cron); 30% taken by server's GET /holder, which "
-	     "was on CPU in price (price.c:10); 20% throttled by the CPU quota of its cgroup");
+	     "waiting for a CPU [50% taken by another process, backup (cgroup /cron); 30% taken by server's GET "
+	     "/holder, which was on CPU in price (price.c:10); 20% throttled by the CPU quota of its cgroup");
 }
 
 static void write_collection(bool slow)
@@ -449,5 +473,5 @@ REPORT_TEST(findings_fit_on_one_screen_whatever_the_names)
 		lines++;
 	CU_ASSERT(lines <= 36);
 	SAYS(text, "the same cause slows server's GET /1\n");
-	SAYS(text, "more actions have a slow tail");
+	SAYS(text, "These have a slow tail too: server's GET /");
 }

@@ -45,8 +45,9 @@ static uint64_t extra_calls(const struct chain *chain, const struct cause *cause
 }
 
 /* Only calls made for the entry itself count, through any number of tiers: a lock's holder makes calls of its own. */
-static void add_calls(const struct clauses *clauses, const struct chain *chain)
+void write_extra_calls(FILE *out, const struct tail_action *action, const char *before, const char *after)
 {
+	const struct chain *chain = &action->chain;
 	const struct cause *most[MOST_CALLS_TOLD] = {0};
 
 	for (const struct cause *at = cause_next(&chain->root, true); at;
@@ -64,9 +65,12 @@ static void add_calls(const struct clauses *clauses, const struct chain *chain)
 	}
 	for (size_t i = 0; i < MOST_CALLS_TOLD && most[i]; i++) {
 		AUTO_FREE char *party = describe_party(&most[i]->deed);
+		AUTO_FREE char *site = describe_call_site(most[i]);
 
-		add_clause(clauses, "a slow one makes %" PRIu64 " calls to %s, against a median one's %" PRIu64,
-			   cause_calls(chain, most[i], BAND_SLOW), party, cause_calls(chain, most[i], BAND_TYPICAL));
+		add_clause(&(struct clauses){out, before, after},
+			   "a slow one makes %" PRIu64 " calls, against a median one's %" PRIu64 ", to %s%s",
+			   cause_calls(chain, most[i], BAND_SLOW), cause_calls(chain, most[i], BAND_TYPICAL), party,
+			   site);
 	}
 }
 
@@ -128,10 +132,10 @@ void write_asides(FILE *out, const struct tail_action *action, const lead_list *
 	const struct clauses clauses = {out, before, after};
 	uint64_t slow = action->bands[BAND_SLOW].records;
 
-	add_calls(&clauses, &action->chain);
 	add_statement(&clauses, action);
 	add_failures(&clauses, action->bands);
 	add_missing_symbols(&clauses, leads);
 	if (slow < FEW_SLOW_ENTRIES)
-		add_clause(&clauses, "this rests on only %" PRIu64 " slow %s", slow, slow == 1 ? "entry" : "entries");
+		add_clause(&clauses, "this rests on only %" PRIu64 " slow %s%s", slow,
+			   action->cohort->kind == ENTRY_REQUEST ? "request" : "one", slow == 1 ? "" : "s");
 }

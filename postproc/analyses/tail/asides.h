@@ -4,7 +4,10 @@
 #include "postproc/analyses/tail/leads.h"
 #include "postproc/analyses/tail/tail.h"
 
-/* Writes each as a clause, between `before` and `after`: more calls, one statement, failures, missing symbols. */
+/* These write each clause between `before` and `after`. Calls that slow entries make more of come before the causes. */
+void write_extra_calls(FILE *out, const struct tail_action *action, const char *before, const char *after);
+
+/* What comes after them: one statement, failures, missing symbols, and how few entries it all rests on. */
 void write_asides(FILE *out, const struct tail_action *action, const lead_list *leads, const char *before,
 		  const char *after);
 

@@ -2,10 +2,14 @@
 #include "formats/text/quantity.h"
 #include "postproc/analyses/tail/asides.h"
 #include "postproc/analyses/tail/screen.h"
+#include "postproc/analyses/tail/words.h"
 #include "postproc/replay/replay.h"
 
 #include <inttypes.h>
 
+#define MEDIAN_CHAIN_LINES 4
+#define HOTTEST_NAMED 2
+#define LEAST_SAMPLES 20
 #define LEAST_MEDIAN_NS (5 * NS_PER_MS) /* for it to need explaining */
 
 static struct short_text with_commas(uint64_t number)
@@ -21,7 +25,7 @@ static struct short_text with_commas(uint64_t number)
 	return used ? text : digits;
 }
 
-/* Programs are behind when most of their requests came from others on the tape. */
+/* Programs are behind when a tenth of their requests came from others on the tape. */
 static void write_programs(FILE *out, const struct screen *screen)
 {
 	struct program {
@@ -42,7 +46,7 @@ static void write_programs(FILE *out, const struct screen *screen)
 
 	AUTO_FREE void **ranked = tally_ranked(&programs);
 	ranked_for_each (struct program, program, ranked)
-		*vec_add(&names[2 * program->called > program->tally.count]) = tally_part(program, 0);
+		*vec_add(&names[10 * program->called > program->tally.count]) = tally_part(program, 0);
 	write_names(out, names[0].items, names[0].count);
 	if (names[0].count && names[1].count)
 		fprintf(out, ", and behind %s ", names[0].count > 1 ? "them" : "it");
@@ -131,16 +135,16 @@ static void show_usual_time(struct screen *screen)
 	struct finding finding = {
 		.topic = "median",
 		.action = action,
-		.headline = xasprintf("%s takes the most time in all. A median one takes %s, and that is:", name,
+		.headline = xasprintf("%s takes the most time in all. A median one takes %s:", name,
 				      format_duration(histogram_percentile(&action->elapsed, 50)).text),
 		.next = command_for_table(screen, "each step", action, "tail.chains"),
 	};
 	size_t size;
 	FILE *out = xopen_memstream(&finding.detail, &size);
 
-	leads_write_lines(out, &leads, MOST_CHAIN_LINES / 2 + 1);
+	leads_write_lines(out, &leads, MEDIAN_CHAIN_LINES);
 	fclose(out);
-	screen_show(screen, finding, SCREEN_LINES - 3);
+	screen_show(screen, finding, SCREEN_LINES - 4);
 }
 
 static void show_failures(struct screen *screen)
@@ -171,6 +175,30 @@ static void show_failures(struct screen *screen)
 		    SCREEN_LINES);
 }
 
+/* "about 40% in price, and 9% in parse", or NULL with too few samples. */
+static char *describe_hottest(const struct tail_action *action)
+{
+	AUTO_FREE void **ranked = tally_ranked(&action->functions);
+	struct tally all = {0};
+	char *text;
+	size_t size;
+
+	ranked_for_each (struct tally, function, ranked)
+		tally_merge(&all, *function);
+	if (all.count < LEAST_SAMPLES || all.weight <= 0)
+		return NULL;
+
+	FILE *out = xopen_memstream(&text, &size);
+	for (size_t i = 0; i < HOTTEST_NAMED && ranked[i]; i++) {
+		const struct tally *function = ranked[i];
+
+		fprintf(out, "%s%.0f%% in %s", i ? ", and " : "about ", 100 * function->weight / all.weight,
+			(const char *)tally_part(function, 0));
+	}
+	fclose(out);
+	return on_one_line(text);
+}
+
 static void show_cpu(struct screen *screen)
 {
 	const struct tail_action *action = greatest(screen, cpu_of);
@@ -187,6 +215,7 @@ static void show_cpu(struct screen *screen)
 		screen,
 		(struct finding){
 			.topic = "cpu",
+			.detail = describe_hottest(action),
 			.action = action,
 			.headline = xasprintf(
 				"%s uses the most CPU: %s each and %s in all, which is %.0f%% of the %ss' CPU.", name,

@@ -6,6 +6,7 @@
 #define MOST_OF_A_LEVEL 3
 #define DEEPER_CAUSE_SHARE 0.15 /* for a second cause further down, or within a state */
 #define LEAST_FOLLOWED_SHARE 0.05
+#define WHOLE_SHARE 0.95
 #define DOMINANT_SHARE 0.75  /* of a state, for one cause to stand for it */
 #define SAME_SHARE 0.8	     /* a step with this much of its parent needs no figure of its own */
 #define LEAST_STEP_SHARE 0.1 /* of its parent: less does not explain it */
@@ -65,22 +66,24 @@ static void add_lead(struct choice *choice, const struct cause *cause, unsigned 
 
 static char *describe_group(const struct group *group)
 {
-	static const char *const states[STATES] = {"queued", "on CPU", "waiting for a CPU", "blocked", "set aside"};
-
-	return xasprintf("%s, %s %zu %s", states[group->state], group->state == STATE_CPU ? "in" : "for", group->count,
-			 group->state == STATE_CPU ? "functions" : "reasons");
+	if (group->state == STATE_CPU)
+		return xasprintf("on CPU, in %zu functions", group->count);
+	return xasprintf("%s, in several ways", group->state == STATE_QUEUED ? "queued" : "waiting");
 }
 
-static void add_group(struct choice *choice, const struct group *group, unsigned depth)
+/* `whole` says that the group is nearly all of its parent, so that its total is no news. */
+static void add_group(struct choice *choice, const struct group *group, unsigned depth, bool whole)
 {
 	bool split =
 		!is_party(group->top[0]->deed.kind) && share_of(choice, group->top[0]) < DOMINANT_SHARE * group->share;
 
-	if (split)
+	if (split && (!whole || group->state == STATE_CPU))
 		*vec_add(&choice->leads) = (struct lead){NULL, describe_group(group), depth++, group->share, false};
 	for (size_t i = 0; i < MOST_OF_A_LEVEL && group->top[i]; i++) {
 		double share = share_of(choice, group->top[i]);
 
+		if (split && share < NOTABLE_SHARE * 2 && depth > 1)
+			break;
 		if (i == 0 || share >= DEEPER_CAUSE_SHARE ||
 		    (split && i == 1 && share >= LEAST_STEP_SHARE * group->share))
 			add_lead(choice, group->top[i], depth, i == 0 || share >= DEEPER_CAUSE_SHARE);
@@ -116,7 +119,7 @@ static void add_leads_under(struct choice *choice, const struct cause *parent, u
 					: SECOND_CAUSE_SHARE;
 
 		if (groups[i].share >= least || (depth == 0 && groups[i].top[0] == largest))
-			add_group(choice, &groups[i], depth);
+			add_group(choice, &groups[i], depth, groups[i].share >= WHOLE_SHARE * share_of(choice, parent));
 	}
 }
 
@@ -202,39 +205,55 @@ static bool shares_a_line(const struct lead *lead)
 	return continues(lead) && lead->cause && is_party(lead->cause->deed.kind);
 }
 
+/* The first chain leads to the root that matters most. */
+static bool is_in_first_chain(const lead_list *leads, const struct lead *lead)
+{
+	return lead - leads->items == lead->depth;
+}
+
 static unsigned count_lines(const lead_list *leads, double least_share)
 {
 	unsigned lines = 0;
 
 	vec_for_each (lead, leads)
-		lines += lead->share >= least_share && !shares_a_line(lead);
+		lines += (lead->share >= least_share || is_in_first_chain(leads, lead)) && !shares_a_line(lead);
 	return lines;
 }
 
+/* Lesser causes go first, and then the middle of the first chain. */
 void leads_write_lines(FILE *out, const lead_list *leads, unsigned most)
 {
-	unsigned indents[2 * STORY_DEPTH + 8] = {0}, lines = 0, skipping = UINT32_MAX;
-	double least = 0;
+	unsigned indents[2 * STORY_DEPTH + 8] = {0}, lines = 0, hidden_from = UINT32_MAX, percent = 0;
+	bool elided = false;
 
-	while (count_lines(leads, least) > most && least < SECOND_CAUSE_SHARE * 2)
-		least += 0.05;
+	while (count_lines(leads, percent / 100.0) > most && percent < 1000)
+		percent = percent < 100 ? percent + 5 : 1000;
+
+	double least = percent < 1000 ? percent / 100.0 : INFINITY;
+	unsigned surplus = count_lines(leads, least) > most ? count_lines(leads, least) - most : 0;
 	vec_for_each (lead, leads) {
-		bool first_chain = lead - leads->items == lead->depth;
-
-		if (lead->depth > skipping || lead->depth >= ARRAY_SIZE(indents))
+		if (lead->depth > hidden_from || lead->depth >= ARRAY_SIZE(indents))
 			continue;
-		skipping = (lead->share < least && !first_chain) || (lines == most && !shares_a_line(lead))
-				   ? lead->depth
-				   : UINT32_MAX;
-		if (skipping != UINT32_MAX)
+		hidden_from = lead->share < least && !is_in_first_chain(leads, lead) ? lead->depth : UINT32_MAX;
+		if (hidden_from != UINT32_MAX)
 			continue;
-		indents[lead->depth] =
-			!lead->depth ? 0 : indents[lead->depth - 1] + (continues(lead) && continues(lead - 1) ? 0 : 4);
+		indents[lead->depth] = !lead->depth
+					       ? 0
+					       : indents[lead->depth - 1] +
+							 (elided || (continues(lead) && continues(lead - 1)) ? 0 : 4);
+		if (shares_a_line(lead) ? elided : lines && surplus) {
+			surplus -= !shares_a_line(lead);
+			elided = true;
+			continue;
+		}
 		if (shares_a_line(lead))
 			fputs(", ", out);
 		else
 			fprintf(out, "%s%*s%s", lines++ ? "\n" : "", indents[lead->depth], "",
-				continues(lead) ? "> " : "");
+				elided		  ? "> ... > "
+				: continues(lead) ? "> "
+						  : "");
+		elided = false;
 		if (continues(lead))
 			write_link(out, lead);
 		else

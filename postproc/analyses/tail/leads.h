@@ -31,5 +31,5 @@ void leads_clear(lead_list *leads);
 /* "99% of the excess is waiting for ..., which was ...", where `whole` is "the excess". */
 void leads_write_sentence(FILE *out, const lead_list *leads, const char *whole);
 
-/* The same in at most `most` lines, each of which ends with a newline. */
+/* The same in at most `most` lines, which is 2 or more, each of which ends with a newline. */
 void leads_write_lines(FILE *out, const lead_list *leads, unsigned most);

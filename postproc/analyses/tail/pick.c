@@ -192,6 +192,16 @@ void tail_pick(struct tail *tail, const struct event *event)
 			add_to_band(tail, event, action, kind);
 }
 
+void tail_note_sample(struct tail *tail, const struct event *event)
+{
+	struct tail_action *action = *vec_at(&tail->by_cohort, event->context->cohort->index);
+	const char *name = event->stack->activity ?: event->stack->call_site->real.function->name;
+
+	if (action)
+		tally_add(&action->functions, KEY(name), sizeof(struct tally),
+			  (struct tally){.count = 1, .weight = (double)event->record->sample.weight_us});
+}
+
 void tail_note_caller(struct tail *tail, const struct event *event)
 {
 	const struct record_entry *entry = &event->record->entry;

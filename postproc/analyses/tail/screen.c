@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define LINE_BYTES 110 /* text wraps a longer line, though not much sooner */
+#define LINE_BYTES 130	 /* text wraps a longer line */
+#define WRAPPED_BYTES 80 /* and each further line takes at least this much, after its indent */
 #define MOST_NAMES 4
 
 static unsigned lines_in(const char *text)
@@ -19,10 +20,23 @@ static unsigned lines_in(const char *text)
 	while (text && *text) {
 		size_t length = strcspn(text, "\n");
 
-		lines += 1 + length / LINE_BYTES;
+		lines += length <= LINE_BYTES ? 1 : 2 + (length - LINE_BYTES) / WRAPPED_BYTES;
 		text += length + (text[length] != '\0');
 	}
 	return lines;
+}
+
+unsigned finding_lines(const struct finding *finding)
+{
+	return 1 + lines_in(finding->headline) + lines_in(finding->detail) + lines_in(finding->next);
+}
+
+void finding_clear(struct finding *finding)
+{
+	free(finding->headline);
+	free(finding->detail);
+	free(finding->next);
+	free(finding->sentence);
 }
 
 bool screen_show(struct screen *screen, struct finding finding, unsigned most)
@@ -30,7 +44,7 @@ bool screen_show(struct screen *screen, struct finding finding, unsigned most)
 	finding.next = finding.next ? on_one_line(finding.next) : NULL;
 
 	const struct cohort *cohort = finding.action ? finding.action->cohort : &(struct cohort){0};
-	unsigned lines = 1 + lines_in(finding.headline) + lines_in(finding.detail) + lines_in(finding.next);
+	unsigned lines = finding_lines(&finding);
 	bool fits = screen->lines + lines <= most;
 
 	if (fits) {
@@ -43,10 +57,7 @@ bool screen_show(struct screen *screen, struct finding finding, unsigned most)
 		    cell_text(finding.sentence ?: finding.headline), cell_text(finding.headline),
 		    cell_text(finding.detail), cell_text(finding.next));
 	}
-	free(finding.headline);
-	free(finding.detail);
-	free(finding.next);
-	free(finding.sentence);
+	finding_clear(&finding);
 	return fits;
 }
 

@@ -5,7 +5,6 @@
 #include "postproc/analyses/tail/tail.h"
 
 #define SCREEN_LINES 36 /* `txprof why` adds a few of its own */
-#define MOST_CHAIN_LINES 8
 
 /* A tail that is shorter than either is no finding. */
 #define LEAST_EXCESS_NS (1.0 * NS_PER_MS)
@@ -19,7 +18,7 @@ struct screen {
 	size_t count;
 };
 
-/* Its text is freed when it is shown. */
+/* Its text is freed when it is shown or cleared. */
 struct finding {
 	const char *topic;
 	const struct tail_action *action;
@@ -36,6 +35,10 @@ static const struct column finding_columns[] = {
 	{"headline", "", 0},	    {"detail", "", COLUMN_LINES},
 	{"next", "", COLUMN_LINES},
 };
+
+/* With the blank one before it. */
+unsigned finding_lines(const struct finding *finding);
+void finding_clear(struct finding *finding);
 
 /* Adds its row and returns true, if the screen then has no more than `most` lines. */
 bool screen_show(struct screen *screen, struct finding finding, unsigned most);

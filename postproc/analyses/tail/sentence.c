@@ -36,6 +36,7 @@ char *tail_describe_action(const struct tail *tail, const struct tail_action *ac
 	if (tail_excess(action) < 1) {
 		fputs("the slowest take no longer than the rest", out);
 	} else {
+		write_extra_calls(out, action, "", "; ");
 		leads_write_sentence(out, &leads, "the excess");
 		fputs(leads.count ? "" : "the cause is unknown", out);
 		write_asides(out, action, &leads, "; ", "");

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-#define CLOSING_LINES 10 /* kept for the findings that follow */
+#define CLOSING_LINES 7 /* kept for the findings that follow */
+#define MOST_SHOWN 6
 #define SAME_CHAIN_SHARE 0.3
 
 double lost_by(const struct tail_action *action)
@@ -72,30 +73,52 @@ static bool is_same_root(const struct cause *a, const struct cause *b)
 struct sufferer {
 	const struct tail_action *action;
 	const struct cause *root;
-	bool told;
+	const struct sufferer *leader; /* the first with that root, which may be itself */
+	bool is_minor;
 };
 
-static void write_fellows(FILE *out, struct sufferer *first, const struct sufferer *end)
+typedef VEC(struct sufferer) sufferer_list;
+
+static sufferer_list find_sufferers(const struct screen *screen)
+{
+	sufferer_list all = {0};
+
+	for (size_t i = 0; i < screen->count && has_a_tail(screen->actions[i]); i++)
+		if (!is_told_by_a_caller(screen, screen->actions[i]))
+			*vec_add(&all) = (struct sufferer){.action = screen->actions[i],
+							   .root = root_of(screen, screen->actions[i])};
+	vec_for_each (sufferer, &all) {
+		sufferer->leader = all.items;
+		while (sufferer->leader < sufferer && !is_same_root(sufferer->leader->root, sufferer->root))
+			sufferer->leader++;
+		/* Users see its time only within their own requests, where this much is lost among the rest. */
+		sufferer->is_minor = is_behind(sufferer->action) &&
+				     lost_by(sufferer->action) < SAME_CHAIN_SHARE * lost_by(all.items->action);
+	}
+	return all;
+}
+
+/* Names those that `leader` leads; or with NULL, those whose leader is not shown. Writes nothing if there are none. */
+static void write_sufferers(FILE *out, const char *before, const sufferer_list *all, const struct sufferer *leader,
+			    const struct sufferer *first_unshown)
 {
 	VEC(char *) names = {0};
 
-	for (struct sufferer *other = first + 1; other < end; other++) {
-		if (other->told || !is_same_root(first->root, other->root))
-			continue;
-		other->told = true;
-		*vec_add(&names) = name_of_action(other->action);
-	}
+	vec_for_each (other, all)
+		if (leader ? other->leader == leader && other != leader
+			   : other->leader >= first_unshown || other->leader->is_minor)
+			*vec_add(&names) = name_of_action(other->action);
 	if (names.count) {
-		fputs("the same cause slows ", out);
+		fputs(before, out);
 		write_names(out, (const char *const *)names.items, names.count);
-		fputc('\n', out);
 	}
 	vec_for_each (name, &names)
 		free(*name);
 	free(names.items);
 }
 
-static bool show_tail(struct screen *screen, struct sufferer *sufferer, const struct sufferer *end, unsigned most)
+static struct finding draft_tail(const struct screen *screen, const sufferer_list *all, const struct sufferer *sufferer,
+				 unsigned chain_lines)
 {
 	const struct tail_action *action = sufferer->action;
 	AUTO_LEADS leads = leads_choose(screen->tail->scope, &action->chain, MEASURE_EXCESS);
@@ -105,56 +128,79 @@ static bool show_tail(struct screen *screen, struct sufferer *sufferer, const st
 		.action = action,
 		.lost_ns = lost_by(action),
 		.example = slowest_of(action),
-		.headline = xasprintf("%s: p99 %s, median %s. The slowest 1%% take %s longer, and that is:", name,
+		.headline = xasprintf("%s: p99 %s, median %s. The slowest 1%% take %s longer:", name,
 				      format_duration(histogram_percentile(&action->elapsed, 99)).text,
 				      format_duration(histogram_percentile(&action->elapsed, 50)).text,
 				      format_duration((uint64_t)tail_excess(action)).text),
 		.next = command_for_entry(screen, "the slowest", slowest_of(action)),
-		.sentence = tail_describe_action(screen->tail, action),
 	};
 	size_t size;
 	FILE *out = xopen_memstream(&finding.detail, &size);
 
-	leads_write_lines(out, &leads, MOST_CHAIN_LINES);
+	write_extra_calls(out, action, "", "\n");
+	leads_write_lines(out, &leads, chain_lines);
 	write_asides(out, action, &leads, "", "\n");
-	write_fellows(out, sufferer, end);
+	write_sufferers(out, "the same cause slows ", all, sufferer, NULL);
 	fclose(out);
-	if (screen_show(screen, finding, most))
-		return true;
-	for (struct sufferer *other = sufferer + 1; other < end; other++)
-		other->told &= !is_same_root(sufferer->root, other->root);
-	return false;
+	return finding;
 }
 
+static bool leads_a_finding(const struct sufferer *sufferer)
+{
+	return sufferer->leader == sufferer && !sufferer->is_minor;
+}
+
+/* The first sufferer that has no room, if chains get that many lines; the end of the list if all have. */
+static const struct sufferer *first_without_room(const struct screen *screen, const sufferer_list *all,
+						 unsigned chain_lines)
+{
+	unsigned lines = screen->lines, shown = 0;
+
+	vec_for_each (sufferer, all) {
+		if (!leads_a_finding(sufferer))
+			continue;
+
+		struct finding finding = draft_tail(screen, all, sufferer, chain_lines);
+		lines += finding_lines(&finding);
+		finding_clear(&finding);
+		if (shown++ == MOST_SHOWN || (lines > SCREEN_LINES - CLOSING_LINES && shown > 1) ||
+		    lines > SCREEN_LINES)
+			return sufferer;
+	}
+	return all->items + all->count;
+}
+
+static void show_the_rest(struct screen *screen, const sufferer_list *all, const struct sufferer *first_unshown)
+{
+	struct finding finding = {.topic = "advice"};
+	size_t size;
+	FILE *out = xopen_memstream(&finding.headline, &size);
+
+	write_sufferers(out, "These have a slow tail too: ", all, NULL, first_unshown);
+	fclose(out);
+	finding.next = xasprintf("their causes: txreport %s --table tail.summary", screen->tail->scope->tapes);
+	screen_show(screen, finding, size ? SCREEN_LINES : 0);
+}
+
+/* Chains are shortened for as long as that makes room for another action. */
 void show_tails(struct screen *screen)
 {
-	VEC(struct sufferer) sufferers = {0};
-	size_t untold = 0;
-	bool has_room = true;
+	static const unsigned lengths[] = {8, 6, 4, 3, 2};
+	sufferer_list all = find_sufferers(screen);
+	const struct sufferer *end =
+		all.count ? first_without_room(screen, &all, lengths[ARRAY_SIZE(lengths) - 1]) : NULL;
+	size_t choice = 0;
 
-	for (size_t i = 0; i < screen->count && has_a_tail(screen->actions[i]); i++)
-		if (!is_told_by_a_caller(screen, screen->actions[i]))
-			*vec_add(&sufferers) =
-				(struct sufferer){screen->actions[i], root_of(screen, screen->actions[i]), false};
-	vec_for_each (sufferer, &sufferers) {
-		/* Users see its time only within their own requests, where this much is lost among the rest. */
-		bool is_minor = is_behind(sufferer->action) &&
-				lost_by(sufferer->action) < SAME_CHAIN_SHARE * lost_by(sufferers.items->action);
-
-		if (sufferer->told)
+	while (all.count && choice + 1 < ARRAY_SIZE(lengths) && first_without_room(screen, &all, lengths[choice]) < end)
+		choice++;
+	for (const struct sufferer *sufferer = all.items; sufferer != end; sufferer++) {
+		if (!leads_a_finding(sufferer))
 			continue;
-		if (has_room && !is_minor)
-			has_room = show_tail(screen, sufferer, sufferers.items + sufferers.count,
-					     sufferer == sufferers.items ? SCREEN_LINES : SCREEN_LINES - CLOSING_LINES);
-		untold += !has_room || is_minor;
+
+		struct finding finding = draft_tail(screen, &all, sufferer, lengths[choice]);
+		finding.sentence = tail_describe_action(screen->tail, sufferer->action);
+		screen_show(screen, finding, SCREEN_LINES);
 	}
-	if (untold)
-		screen_show(screen,
-			    (struct finding){
-				    .topic = "advice",
-				    .headline = xasprintf("%zu more %s a slow tail: txreport %s --table tail.summary",
-							  untold, untold == 1 ? "action has" : "actions have",
-							  screen->tail->scope->tapes)},
-			    SCREEN_LINES);
-	free(sufferers.items);
+	show_the_rest(screen, &all, end);
+	free(all.items);
 }

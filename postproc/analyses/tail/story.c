@@ -92,7 +92,7 @@ static void describe_wait(struct step *step, const struct wait *wait)
 	step->source = wait;
 }
 
-static void describe_call(struct step *step, const struct call *call)
+static void describe_call(const struct story *story, struct step *step, const struct call *call)
 {
 	const struct callee *callee = &call->link->callee;
 
@@ -104,6 +104,7 @@ static void describe_call(struct step *step, const struct call *call)
 		step->when.entry = callee->entry;
 	} else {
 		step->deed.address = call->link->address;
+		step->deed.program = links_server(story->evidence->scope->links, call->link);
 		step->deed.flags |= DEED_OUTSIDER;
 	}
 	step->stack = call->wait ? call->wait->stack : NULL;
@@ -126,7 +127,7 @@ static struct step *add_piece(struct story *story, size_t parent, const struct p
 	if (piece->kind == PIECE_WAIT)
 		describe_wait(step, piece->source);
 	else if (piece->kind == PIECE_CALL)
-		describe_call(step, piece->source);
+		describe_call(story, step, piece->source);
 	else if (piece->kind == PIECE_TURN)
 		step_set_party(step, piece->source);
 	else if (piece->kind == PIECE_SAMPLE)
@@ -264,7 +265,7 @@ static void tell_samples_and_counts(struct story *story, size_t parent, struct j
 	{
 		struct step *step = add_spread(story, parent, STEP_CALL, state_of_call(job), 0);
 
-		describe_call(step, call);
+		describe_call(story, step, call);
 		step->counted = true;
 	}
 }

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-#define LEAST_LISTED_SHARE 0.001 /* of a slow entry's time, for a step beyond the first to have a row */
+#define LEAST_LISTED_SHARE 0.005 /* of a slow entry's time, for a step beyond the first to have a row */
 
 static void open_tail(void *state, const struct scope *scope)
 {
@@ -42,6 +42,8 @@ static void take_event(void *state, const struct event *event)
 		(tail->pass == PASS_MEASURE ? tail_measure : tail_pick)(tail, event);
 	} else if (tail->pass == PASS_MEASURE) {
 		evidence_count(&tail->evidence, event);
+	} else if (type == RECORD_SAMPLE && event->selected) {
+		tail_note_sample(tail, event);
 	}
 }
 
@@ -74,6 +76,7 @@ static void close_tail(void *state)
 		histogram_clear(&action->elapsed);
 		chain_clear(&action->chain);
 		map_clear(&action->failures);
+		map_clear(&action->functions);
 		for (enum band_kind band = 0; band < BANDS; band++) {
 			map_clear(&action->bands[band].statements);
 			map_clear(&action->bands[band].failures);

@@ -41,7 +41,8 @@ struct tail_action {
 	struct histogram elapsed;
 	uint64_t left_out, called; /* `called` were sent by something on the tapes */
 	double cpu_ns;
-	struct map failures; /* tallies by status */
+	struct map functions; /* tallies of its samples, by the name of their activity or their call site */
+	struct map failures;  /* tallies by status */
 	struct slow_entry slowest_failure;
 	uint64_t failed;
 	struct band bands[BANDS];
@@ -95,6 +96,9 @@ static inline double tail_excess(const struct tail_action *action)
 void tail_measure(struct tail *tail, const struct event *event);
 void tail_pick(struct tail *tail, const struct event *event);
 void tail_note_caller(struct tail *tail, const struct event *event);
+
+/* Takes a selected sample, in the second pass. */
+void tail_note_sample(struct tail *tail, const struct event *event);
 
 /* Sets each action's bands, after the first pass. */
 void tail_plan(struct tail *tail);

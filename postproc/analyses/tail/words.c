@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define STATEMENT_BYTES 100
+#define STATEMENT_BYTES 80
 #define STATEMENT_HEAD_BYTES 24
 
 char *on_one_line(char *text)
@@ -16,27 +16,48 @@ char *on_one_line(char *text)
 	return text;
 }
 
-static size_t character_boundary(const char *text, size_t length)
+/* As much of `text` as fits in `most` bytes, in whole words where it has any. */
+static int fitting_length(const char *text, size_t most)
 {
+	const char *space = strlen(text) > most ? memrchr(text, ' ', most + 1) : NULL;
+	size_t length = space ? (size_t)(space - text) : strnlen(text, most);
+
 	while (length && (text[length] & 0xc0) == 0x80)
 		length--;
-	return length;
+	return (int)length;
+}
+
+/* An ORM writes "table"."column" for every column. */
+static char *without_qualifiers(const char *statement)
+{
+	char *text = xstrdup(statement), *end = text;
+
+	for (const char *at = statement; *at;) {
+		const char *closing = *at == '"' || *at == '`' ? strchr(at + 1, *at) : NULL;
+		size_t length = closing ? (size_t)(closing + 1 - at) : 1;
+
+		if (!closing || closing[1] != '.')
+			end = mempcpy(end, at, length);
+		at += length + (closing && closing[1] == '.');
+	}
+	*end = '\0';
+	return text;
 }
 
 char *describe_statement(const char *statement)
 {
-	const char *from = strcasestr(statement, " FROM ");
-
 	if (strlen(statement) <= STATEMENT_BYTES)
 		return xstrdup(statement);
-	/* A long list of columns says less than the table that follows it. */
-	if (from && from - statement > 2 * STATEMENT_HEAD_BYTES) {
-		size_t rest = character_boundary(from, strnlen(from, STATEMENT_BYTES - STATEMENT_HEAD_BYTES));
 
-		return xasprintf("%.*s ...%.*s%s", (int)strcspn(statement, " "), statement, (int)rest, from,
-				 from[rest] ? " ..." : "");
-	}
-	return xasprintf("%.*s ...", (int)character_boundary(statement, STATEMENT_BYTES), statement);
+	AUTO_FREE char *text = without_qualifiers(statement);
+	const char *from =
+		strlen(text) > STATEMENT_BYTES && !strncasecmp(text, "SELECT ", 7) ? strcasestr(text, " FROM ") : NULL;
+	/* A long list of columns says less than the table and the condition that follow it. */
+	const char *rest = from && from - text > STATEMENT_HEAD_BYTES ? from : text;
+	int length = fitting_length(rest, STATEMENT_BYTES);
+
+	return xasprintf("%.*s%s%.*s%s", rest == text ? 0 : 7, text, rest == text ? "" : "...", length, rest,
+			 rest[length] ? " ..." : "");
 }
 
 char *describe_party(const struct deed *deed)
@@ -48,13 +69,15 @@ char *describe_party(const struct deed *deed)
 	if (deed->flags & DEED_NO_ENTRY)
 		return xasprintf("a thread of %s that served no request", program);
 	if ((deed->flags & DEED_OUTSIDER) && deed->kind == STEP_CALL)
-		return xstrdup(deed->address ?: "an unknown address");
+		return xstrdup(deed->program ?: deed->address ?: "an unknown address");
 	if ((deed->flags & DEED_OUTSIDER) && !strcmp(program, "txprof"))
 		return xstrdup("txprof itself");
 	if ((deed->flags & DEED_OUTSIDER) && deed->cgroup && strcmp(deed->cgroup, "/") != 0)
 		return xasprintf("%s (cgroup %s)", program, deed->cgroup);
 	if (deed->flags & DEED_OUTSIDER)
 		return xstrdup(program);
+	if (statement && deed->action && !strcmp(deed->action, "PREPARE") && strncasecmp(statement, "PREPARE", 7) != 0)
+		return xasprintf("%s's PREPARE of %s%s", program, statement, host);
 	if (what)
 		return xasprintf("%s's %s%s", program, what, host);
 	if (deed->address)
@@ -85,7 +108,11 @@ static char *telling_place_of(const struct cause *cause, const char *preposition
 
 static const char *library_of(const struct cause *cause)
 {
-	return has_own_site(cause) && cause->usual ? site_of(cause->stack).library : NULL;
+	const char *name = has_own_site(cause) && cause->usual ? site_of(cause->stack).library : NULL;
+
+	for (const char *inner; name && (inner = strstr(name, "<locals>."));)
+		name = inner + strlen("<locals>.");
+	return name;
 }
 
 /* What the application called, in its own language: a C program's author knows the system call best. */
@@ -95,6 +122,9 @@ static const char *name_of_wait(const struct cause *cause)
 
 	if (cause->deed.activity)
 		return cause->deed.activity;
+	/* A database can wait for a lock in the call that it waits for its clients in. */
+	if (cause->deed.class == WAIT_LOCK && cause->deed.macro && strstr(cause->deed.macro, "poll"))
+		return NULL;
 	if (library && (cause->deed.reason || cause->stack->call_site->module->kind == MODULE_SCRIPT))
 		return library;
 	return cause->deed.reason ?: cause->deed.macro ?: library;
@@ -161,18 +191,23 @@ static char *describe_cpu(const struct scope *scope, const struct cause *cause)
 	return xasprintf("on CPU in %s%s%s", site, library ? ", calling " : "", library ?: "");
 }
 
+/* An event loop or a proxy waits for every answer in one place. */
+char *describe_call_site(const struct cause *cause)
+{
+	bool telling = has_own_site(cause) && cause->usual && cause->stack->call_site->real.function->named;
+	AUTO_FREE char *site = telling ? site_describe(site_of(cause->stack), true) : NULL;
+
+	return site ? xasprintf(", called from %s", site) : xstrdup("");
+}
+
 static char *describe_call(const struct cause *cause)
 {
 	AUTO_FREE char *party = describe_party(&cause->deed);
-	/* An event loop or a proxy waits for every answer in one place. */
-	AUTO_FREE char *place = has_own_site(cause) && cause->stack->call_site->real.function->named
-					? telling_place_of(cause, "from")
-					: xstrdup("");
+	AUTO_FREE char *site = describe_call_site(cause);
+	const char *unseen = cause->deed.program ? " (in a request that is not on the tape)"
+						 : " (its requests are not on the tape; --follow adds a local server)";
 
-	return xasprintf("waiting for %s%s%s%s", party, *place ? ", called" : "", place,
-			 cause->deed.flags & DEED_OUTSIDER
-				 ? " (its requests are not on the tape; --follow adds a local server)"
-				 : "");
+	return xasprintf("waiting for %s%s%s", party, site, cause->deed.flags & DEED_OUTSIDER ? unseen : "");
 }
 
 static char *describe_neighbour(const struct cause *cause)
@@ -243,7 +278,10 @@ static char *describe_deed(const struct scope *scope, const struct cause *cause)
 	case STEP_HOLDER:
 		return describe_holder(deed);
 	case STEP_RIVAL:
-		return xasprintf("taken by %s", party);
+		return xasprintf(
+			"taken by %s%s",
+			deed->flags & DEED_OUTSIDER && strcmp(party, "txprof itself") != 0 ? "another process, " : "",
+			party);
 	case STEP_THROTTLED:
 		return xasprintf("throttled by the CPU quota of its cgroup%s%s", deed->cgroup ? " " : "",
 				 deed->cgroup ?: "");

@@ -9,6 +9,9 @@ char *describe_cause(const struct scope *scope, const struct cause *cause);
 /* "postgres's UPDATE stock SET n = n + ?" */
 char *describe_party(const struct deed *deed);
 
+/* ", called from load (shop.py:9)", or nothing. */
+char *describe_call_site(const struct cause *cause);
+
 /* Turns newlines into spaces, so that a name cannot add lines to a finding. Returns `text`. */
 char *on_one_line(char *text);
 
