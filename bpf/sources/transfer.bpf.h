@@ -204,7 +204,11 @@ GLOBAL check_socket(__u32 index)
 
 static long visit_check(__u32 index, void *nothing)
 {
-	return check_socket(index) != 0;
+	int done = check_socket(index);
+
+	/* Newer compilers know that it is 0 or 1 and would drop the test, which the verifier needs. */
+	barrier_var(done);
+	return done != 0;
 }
 
 SEC("raw_tp")
