@@ -24,9 +24,9 @@ struct pr_plan {
 	struct pr_span spans[PR_MAX_SPANS];
 };
 
-/* How a macro can take pages away, or their Accessed bits. */
-enum pr_threat {
-	PR_HARMLESS,
+/* The system calls that can take pages away, and their Accessed bits with them. */
+enum pr_unmapping {
+	PR_KEEPS_PAGES,
 	PR_MUNMAP,
 	PR_MADVISE,
 	PR_MMAP,
@@ -83,10 +83,10 @@ struct pr_table {
 	__u64 last;		/* it is part of the last look */
 	struct pr_span leaving; /* what the process is about to unmap or discard, if anything */
 	union pr_bits resident, accessed, dirty;
-	union pr_bits stuck;	/* nothing clears their Accessed bits: the zero page, device memory, hugetlb */
-	union pr_bits hinted;	/* the bit is clear, but the kernel noted an access that may be this process's */
-	union pr_bits cached;	/* the bit is clear, and the page is a file's, so reclaim needs no swap to take it */
-	union pr_bits stubborn; /* MADV_COLD would pass them over; only in a survey */
+	union pr_bits unclearable; /* nothing clears their Accessed bits: the zero page, device memory, hugetlb */
+	union pr_bits hinted;	   /* the bit is clear, but the kernel noted an access that may be this process's */
+	union pr_bits cached;	   /* the bit is clear, and the page is a file's, so reclaim needs no swap to take it */
+	union pr_bits skips_advice;    /* MADV_COLD would skip them; set only at PR_SURVEY */
 	__u64 entries[PR_SLICE_PAGES]; /* room to work in, which the BPF stack lacks */
 };
 
@@ -122,7 +122,10 @@ enum pr_outcome {
 	PR_GONE,
 };
 
-/* Asks the kernel side to find its way around memory, given a word of the caller's that is resident. */
+/*
+ * A resident word of the collector's, with its value. The kernel side finds where physical memory is mapped by trying
+ * each layout until it reads that value through the page tables.
+ */
 struct pr_landmark {
 	__u64 address, value;
 };

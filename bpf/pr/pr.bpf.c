@@ -13,15 +13,15 @@
 #define HOOK_TABLES 10240	    /* in a look that holds the process up: 20 GiB */
 #define SMALL_SPACE_BYTES (1 << 20) /* of page tables */
 
-const volatile __u8 threats[MACROS]; /* enum pr_threat */
-const volatile bool wants_modules;   /* what is watched depends on the libraries loaded */
+const volatile __u8 unmappings[MACROS]; /* enum pr_unmapping */
+const volatile bool wants_modules;	/* what is watched depends on the libraries loaded */
 
 struct pr_plan first_plan; /* for a space that the collector has not yet seen */
 __u64 spaces_lost, hits_lost;
 
 struct space {
 	__u64 serial;
-	__u64 exec_tried; /* when last */
+	__u64 exec_tried; /* when it last called exec */
 	__u64 missed;	  /* a look before an unmapping was lost */
 };
 
@@ -133,7 +133,8 @@ static long walk_planned_span(__u32 index, struct planned_walk *planned)
 
 static struct pr_plan whole_plan = {1, {{0, PR_ADDRESS_END}}};
 
-/* Looks at `within`, or unless it is wanted `whole` at what the space's plan has of it. Returns whether it saw all. */
+/* Looks at the part of `within` that is in the space's plan, or at all of it if `whole`. Returns whether it finished.
+ */
 static __always_inline bool walk_plan(struct planned_walk *planned, bool whole)
 {
 	const struct pr_plan *plan = whole ? &whole_plan : bpf_map_lookup_elem(&pr_plans, &planned->walk.serial);
@@ -159,7 +160,7 @@ static __always_inline bool may_be_module(__u64 address)
 	return starts_file;
 }
 
-GLOBAL look_before_leaving(__u64 start, __u64 size, enum pr_threat threat)
+GLOBAL look_before_leaving(__u64 start, __u64 size, enum pr_unmapping unmapping)
 {
 	__u64 mm = mm_of(bpf_get_current_task_btf());
 	struct space *space = space_at(mm);
@@ -172,7 +173,7 @@ GLOBAL look_before_leaving(__u64 start, __u64 size, enum pr_threat threat)
 		.walk = {.serial = space->serial, .mm = mm, .leaving = span, .depth = PR_DEEP, .budget = HOOK_TABLES},
 		.within = span};
 
-	if (!walk_plan(&planned, wants_modules && threat == PR_MUNMAP && may_be_module(start)))
+	if (!walk_plan(&planned, wants_modules && unmapping == PR_MUNMAP && may_be_module(start)))
 		space->missed = true;
 	return 0;
 }
@@ -188,11 +189,11 @@ int pr_on_macro(__u64 *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 macro = macro_of(task, arguments[1]);
-	enum pr_threat threat = threats[at_most(macro, MACRO_OTHER)];
+	enum pr_unmapping unmapping = unmappings[at_most(macro, MACRO_OTHER)];
 
-	if (threat == PR_HARMLESS)
+	if (unmapping == PR_KEEPS_PAGES)
 		return 0;
-	if (threat == PR_EXEC) {
+	if (unmapping == PR_EXEC) {
 		struct space *space = space_at(mm_of(task));
 
 		if (space)
@@ -203,17 +204,17 @@ int pr_on_macro(__u64 *arguments)
 	const struct pt_regs *regs = (struct pt_regs *)arguments[0];
 	__u64 start = macro_argument(regs, macro, 0), size = macro_argument(regs, macro, 1);
 
-	if (threat == PR_BRK)
+	if (unmapping == PR_BRK)
 		size = start ? excess(BPF_CORE_READ((struct mm_struct___pr *)mm_of(task), brk), start) : 0;
-	else if (threat == PR_SHMDT)
+	else if (unmapping == PR_SHMDT)
 		size = PR_ADDRESS_END;
-	else if ((threat == PR_MMAP && !(macro_argument(regs, macro, 3) & MAP_FIXED)) ||
-		 (threat == PR_MADVISE && !loses_bits(macro_argument(regs, macro, 2))))
+	else if ((unmapping == PR_MMAP && !(macro_argument(regs, macro, 3) & MAP_FIXED)) ||
+		 (unmapping == PR_MADVISE && !loses_bits(macro_argument(regs, macro, 2))))
 		size = 0;
 	if (size)
-		look_before_leaving(start, size, threat);
-	if (threat == PR_MREMAP && macro_argument(regs, macro, 3) & MREMAP_FIXED)
-		look_before_leaving(macro_argument(regs, macro, 4), macro_argument(regs, macro, 2), threat);
+		look_before_leaving(start, size, unmapping);
+	if (unmapping == PR_MREMAP && macro_argument(regs, macro, 3) & MREMAP_FIXED)
+		look_before_leaving(macro_argument(regs, macro, 4), macro_argument(regs, macro, 2), unmapping);
 	return 0;
 }
 

@@ -30,7 +30,7 @@ struct table_reading {
 
 /* What a page's descriptor adds to its entry. */
 struct page_notes {
-	bool accessed, hinted, cached, stubborn, listed;
+	bool accessed, hinted, cached, skips_advice, listed;
 };
 
 static __always_inline __u64 young_flag(void)
@@ -81,7 +81,7 @@ static __always_inline struct page_notes read_notes(__u64 entry, __u32 shift)
 	/* DAMON moves an Accessed bit to PG_young. The kernel marks PG_referenced when it pins a page for I/O. */
 	notes.accessed = flags & young && alone && anonymous;
 	notes.hinted = flags & young || (flags & PAGE_FLAG(PG_referenced) && !notes.cached);
-	notes.stubborn = !alone || !notes.listed;
+	notes.skips_advice = !alone || !notes.listed;
 	return notes;
 }
 
@@ -100,14 +100,14 @@ static long note_page(__u32 index, struct table_reading *reading)
 	table->accessed.slices[slice] |= notes.accessed << index;
 	table->hinted.slices[slice] |= notes.hinted << index;
 	table->cached.slices[slice] |= notes.cached << index;
-	table->stubborn.slices[slice] |= notes.stubborn << index;
+	table->skips_advice.slices[slice] |= notes.skips_advice << index;
 	return 0;
 }
 
 /* Whether any of the slice's `pages` is other than the usual kind: small, anonymous, and with no note of an access. */
 static __always_inline bool has_notes(const struct pr_table *table, __u64 pages)
 {
-	__u64 usual = PAGE_FLAG(PG_swapbacked), telling = usual | young_flag() | PAGE_FLAG(PG_referenced), found = 0;
+	__u64 usual = PAGE_FLAG(PG_swapbacked), examined = usual | young_flag() | PAGE_FLAG(PG_referenced), found = 0;
 
 #pragma unroll
 	for (int page = 0; page < PR_SLICE_PAGES; page++) {
@@ -118,7 +118,7 @@ static __always_inline bool has_notes(const struct pr_table *table, __u64 pages)
 		__u64 entry = (READ_ONCE(table->entries[page]) & wanted) | (~wanted & 1 << PTE_PRESENT);
 		struct page_words words = read_page_words(descriptor_of(entry, PAGE_SHIFT));
 
-		found |= (((words.flags ^ usual) & telling) | (words.head & 1)) & wanted;
+		found |= (((words.flags ^ usual) & examined) | (words.head & 1)) & wanted;
 		barrier_var(found);
 	}
 	return found;
@@ -146,8 +146,8 @@ static long read_slice(__u32 index, struct table_reading *reading)
 	table->resident.slices[slice] = resident;
 	table->accessed.slices[slice] = accessed & resident;
 	table->dirty.slices[slice] = dirty & resident;
-	table->stuck.slices[slice] = special & resident;
-	table->hinted.slices[slice] = table->cached.slices[slice] = table->stubborn.slices[slice] = 0;
+	table->unclearable.slices[slice] = special & resident;
+	table->hinted.slices[slice] = table->cached.slices[slice] = table->skips_advice.slices[slice] = 0;
 
 	__u64 quiet = resident & ~accessed & ~special;
 
@@ -172,10 +172,10 @@ static __noinline void read_huge_page(struct pr_table *table, __u64 entry, __u32
 	fill_bits(&table->resident, true);
 	fill_bits(&table->accessed, PTE_BIT(entry, PTE_ACCESSED) | notes.accessed);
 	fill_bits(&table->dirty, PTE_BIT(entry, PTE_DIRTY));
-	fill_bits(&table->stuck, !notes.listed);
+	fill_bits(&table->unclearable, !notes.listed);
 	fill_bits(&table->hinted, notes.hinted);
 	fill_bits(&table->cached, notes.cached & notes.listed);
-	fill_bits(&table->stubborn, notes.stubborn);
+	fill_bits(&table->skips_advice, notes.skips_advice);
 }
 
 static __always_inline bool any_bit(const union pr_bits *bits)

@@ -1,4 +1,4 @@
-/* Names the errors that system calls return, with those that the kernel means to keep to itself. */
+/* Names the errors that system calls return, including the kernel's internal ones that a tracer can see. */
 #include "collectors/macros/names.h"
 
 #include "formats/base/memory.h"

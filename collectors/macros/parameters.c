@@ -17,7 +17,7 @@ const struct signature *const all_signatures[] = {
 	process_signatures, signal_signatures, wait_signatures,	  NULL,
 };
 
-/* The calls with these names take other arguments in 32-bit mode, which no type in their signature gives away. */
+/* These calls take different arguments in 32-bit mode, and the types in their signatures do not show that. */
 static const char other_in_compat[] = "chown fchown lchown setuid setgid fanotify_mark";
 
 static void set_raw(const struct type **types, unsigned count)
@@ -84,7 +84,7 @@ static struct capture_rule rule_for(const struct type *type, bool with_data)
 {
 	if (!type->private || with_data)
 		return type->capture;
-	/* The lengths of the buffers and the address are no payload. */
+	/* The buffers' lengths and the address are not payload, so they are captured without --data too. */
 	if (type->capture.kind == CAPTURE_VECTOR || type->capture.kind == CAPTURE_MESSAGE)
 		return (struct capture_rule){type->capture.kind, 0};
 	return (struct capture_rule){CAPTURE_NOTHING, 0};

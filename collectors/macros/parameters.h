@@ -19,7 +19,7 @@ struct call {
 	struct pieces before, after;
 };
 
-/* Only `with_data` are payloads, exec arguments and environments captured. */
+/* Payloads, exec's arguments and environments are captured only if `with_data` is set. */
 struct parameters *parameters_new(bool with_data);
 
 struct capture_plan parameters_plan(const struct parameters *parameters, uint32_t macro);

@@ -64,7 +64,7 @@ static void print_clone_arguments(struct line *line, const struct argument *argu
 	line_add(line, "}");
 }
 
-/* A list that was left out reads as one cut to nothing. */
+/* A list that was not captured is printed as [...], like one that was cut before its first item. */
 static void print_string_list(struct line *line, const struct argument *argument)
 {
 	const struct piece *end = argument_piece(argument, PART_VECTOR, NULL);

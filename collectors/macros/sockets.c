@@ -100,7 +100,7 @@ static void print_option(struct line *line, const struct argument *argument)
 		print_int(line, argument);
 }
 
-/* Only a value that is one int of a known level: the others may be keys, as those of TLS and AF_ALG are. */
+/* Prints a value only if it is one int at a known level. Other values may be keys, as those of TLS and AF_ALG are. */
 static void print_option_value(struct line *line, const struct argument *argument)
 {
 	const struct piece *piece = argument_piece(argument, PART_BYTES, NULL);

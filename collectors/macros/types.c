@@ -94,7 +94,7 @@ void print_text(struct line *line, const struct argument *argument)
 		print_pointer(line, argument);
 }
 
-/* A buffer whose bytes were left out reads as text cut to nothing. */
+/* A buffer whose bytes were not captured is printed as ""..., like text that was cut before its first byte. */
 static void print_buffer(struct line *line, const struct argument *argument)
 {
 	if (argument->value && !argument_piece(argument, PART_BYTES, NULL))
@@ -103,7 +103,7 @@ static void print_buffer(struct line *line, const struct argument *argument)
 		print_text(line, argument);
 }
 
-/* The buffers' lengths, the first behind its payload if that was captured: ["GET /"... 512, 64]. */
+/* Prints the buffers' lengths. The first one's payload comes before it, if that was captured: ["GET /"... 512, 64]. */
 void print_vector(struct line *line, const struct argument *argument)
 {
 	const struct piece *vector = argument_piece(argument, PART_VECTOR, NULL);

@@ -31,7 +31,7 @@ struct signature {
 extern const struct signature file_signatures[], io_signatures[], socket_signatures[], memory_signatures[],
 	process_signatures[], signal_signatures[], wait_signatures[];
 
-/* Those lists, and NULL. */
+/* All of the lists above, followed by NULL. */
 extern const struct signature *const all_signatures[];
 
 /* The calls that have no signature, by the number of their arguments, as lists of names with spaces between. */

@@ -170,11 +170,12 @@ static int place_first(struct coverage *coverage, struct probed_file *file, cons
 
 static void remark_on_delay(const struct coverage *coverage, const struct probed_file *file, uint64_t since)
 {
-	remarks_add(coverage->parts.remarks, 1,
-		    "Some processes ran before the probes of %s reached them, so their first calls may be missing.",
-		    file->name);
+	remarks_add(
+		coverage->parts.remarks, 1,
+		"Some processes ran before txprof could probe %s in them, so their first calls of it may be missing.",
+		file->name);
 	remarks_add(coverage->parts.remarks, 1 + (monotonic_ns() - since) / NS_PER_US,
-		    "Microseconds, in all, that processes went without the probes of %s.", file->name);
+		    "Those processes went without the probes of %s for this many microseconds in all.", file->name);
 }
 
 int coverage_cover(struct coverage *coverage, struct probed_file *file, const struct need *need, struct error *err)

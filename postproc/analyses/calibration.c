@@ -20,6 +20,8 @@ void calibration_remark(const struct calibration *calibration, enum probe_kind m
 		rows_remark(out, "The probes added about %.0f ns to each macro, and an entry's times include that.",
 			    calibration_each_ns(calibration, macros));
 	if (calibration->events[PROBE_FUNCTION] > 0)
-		rows_remark(out, "Each enter and each back of a function added at least %.0f ns.",
+		rows_remark(out,
+			    "Probes on functions (--functions, --entry or --tls) added at least %.0f ns to each call "
+			    "and each return.",
 			    calibration_each_ns(calibration, PROBE_FUNCTION));
 }

@@ -33,9 +33,9 @@ static void replay(void *argument, struct record_pr_pages *record)
 	}
 }
 
-static void tell(struct fixture *fixture)
+static void emit_changes(struct fixture *fixture)
 {
-	pr_pages_tell(&fixture->pages, &fixture->regions, false, replay, fixture);
+	pr_pages_emit(&fixture->pages, &fixture->regions, false, replay, fixture);
 }
 
 static void look(struct fixture *fixture, struct pr_table table)
@@ -43,7 +43,7 @@ static void look(struct fixture *fixture, struct pr_table table)
 	table.address = BASE;
 	table.page_size = PR_PAGE;
 	pr_pages_absorb(&fixture->pages, &table, 1);
-	tell(fixture);
+	emit_changes(fixture);
 }
 
 static void begin(struct fixture *fixture, enum pr_backing backing)
@@ -68,7 +68,7 @@ TEST(a_page_that_goes_with_no_warning_is_unsure)
 	CU_ASSERT_EQUAL(fixture.states[0], RESIDENT);
 	CU_ASSERT_EQUAL(fixture.states[1], 0);
 	CU_ASSERT_EQUAL(fixture.states[2], PR_PAGE_UNSURE);
-	CU_ASSERT(fixture.pages.robbed);
+	CU_ASSERT(fixture.pages.vanished);
 	end(&fixture);
 }
 
@@ -79,11 +79,11 @@ TEST(reclaim_makes_unsure_only_the_untouched_pages_of_its_kind)
 	begin(&fixture, PR_ANONYMOUS);
 	look(&fixture, (struct pr_table){.resident = {{7}}, .accessed = {{1}}, .cached = {{2}}});
 	pr_pages_doubt(&fixture.pages, true, false);
-	tell(&fixture);
+	emit_changes(&fixture);
 	CU_ASSERT_EQUAL(fixture.states[1], RESIDENT | PR_PAGE_UNSURE);
 	CU_ASSERT_EQUAL(fixture.states[2], RESIDENT);
 	pr_pages_doubt(&fixture.pages, false, true);
-	tell(&fixture);
+	emit_changes(&fixture);
 	CU_ASSERT_EQUAL(fixture.states[0], RESIDENT | PR_PAGE_ACCESSED);
 	CU_ASSERT_EQUAL(fixture.states[2], RESIDENT | PR_PAGE_UNSURE);
 	CU_ASSERT_EQUAL(fixture.states[3], 0);

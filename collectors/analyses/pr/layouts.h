@@ -10,27 +10,27 @@ struct pr_symbol {
 	uint64_t displacement, size;
 };
 
-/* Its addresses are the file's own. */
+/* Addresses here are those in the ELF file, before it is loaded. */
 struct pr_layout {
 	uint64_t number;
 	char *module;
 	VEC(struct pr_symbol) symbols; /* by displacement */
 	pr_regions regions;
-	bool stripped, noted; /* it has only dynamic symbols, and the report is told so */
-	unsigned told_volume; /* the last that its symbols were written to */
+	bool stripped, noted; /* it has only dynamic symbols; a note in the report says so */
+	unsigned last_volume; /* the last volume that its symbols were written to */
 };
 
 struct pr_layouts {
 	const char *const *globs;
 	size_t glob_count;
-	bool *matched; /* for each glob, whether any symbol has */
+	bool *matched; /* for each glob, whether any symbol has matched it */
 	struct map known;
 };
 
 /* `globs` must outlive it. */
 void pr_layouts_init(struct pr_layouts *layouts, const char *const *globs, size_t glob_count);
 
-/* Reads the symbols of a module of `pid`, unless it has before. */
+/* Reads the symbols of a module of `pid`, unless they have been read before. */
 struct pr_layout *pr_layouts_get(struct pr_layouts *layouts, const struct loaded_module *module, uint32_t pid);
 
 bool pr_module_holds(const struct loaded_module *module, uint64_t address);

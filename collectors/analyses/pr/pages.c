@@ -9,18 +9,18 @@
 
 /* What is known of 64 pages, a bit each. */
 struct group {
-	uint64_t resident, set, hinted, stuck, stubborn, cached; /* as last seen; `set` is the Accessed bit */
-	uint64_t quiet;						 /* resident with the bit clear, when last known */
-	uint64_t stale;						 /* the bit has been set since before the watch */
-	uint64_t touched;					 /* the bit was seen set during the watch */
+	uint64_t resident, set, hinted, unclearable, skips_advice, cached; /* as last seen; `set` is the Accessed bit */
+	uint64_t quiet;	  /* resident with the bit clear, when last known */
+	uint64_t stale;	  /* the bit has been set since before the watch */
+	uint64_t touched; /* the bit was seen set during the watch */
 	uint64_t proven;  /* touched while already mapped, so not merely mapped along with a neighbour */
 	uint64_t written; /* touched and dirty */
 	uint64_t unsure;
-	uint64_t leaving;				    /* looked at just before the process let them go */
-	uint64_t recycled;				    /* touched, and then let go */
-	uint64_t warm;					    /* touched in this interval of --heat */
-	uint64_t told_resident, told_accessed, told_unsure; /* what the tape says */
-	uint64_t untold;				    /* where else it is behind */
+	uint64_t leaving;				       /* looked at just before the process let them go */
+	uint64_t recycled;				       /* touched, and then let go */
+	uint64_t warm;					       /* touched in this interval of --heat */
+	uint64_t taped_resident, taped_accessed, taped_unsure; /* what the tape says */
+	uint64_t needs_writing;				       /* the tape lacks their new heat or page size */
 };
 
 struct history {
@@ -38,13 +38,13 @@ struct chunk {
 	for (uint64_t left_ = (word), bit; left_ && (bit = __builtin_ctzll(left_), true); left_ &= left_ - 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Where a page went with no warning, an access just before is lost with its entry. */
+/* A page that left without a last look took its Accessed bit with it, so it may have been touched unseen. */
 static void set_resident(struct pr_pages *pages, struct group *group, uint64_t resident)
 {
 	uint64_t taken = group->resident & ~resident & ~group->leaving;
 
 	group->unsure |= taken;
-	pages->robbed |= (taken & ~group->cached) != 0;
+	pages->vanished |= (taken & ~group->cached) != 0;
 	group->resident = resident;
 	group->leaving &= resident;
 	group->quiet &= resident;
@@ -58,10 +58,10 @@ static uint64_t absorb_group(struct pr_pages *pages, struct group *group, const 
 	set_resident(pages, group, table->resident.words[word]);
 	group->set = table->accessed.words[word];
 	group->hinted = table->hinted.words[word];
-	group->stuck = table->stuck.words[word];
-	group->stubborn = table->stubborn.words[word];
+	group->unclearable = table->unclearable.words[word];
+	group->skips_advice = table->skips_advice.words[word];
 	group->cached = (group->cached & ~group->set) | table->cached.words[word];
-	group->stale &= pages->uncleared ? UINT64_MAX : group->stuck;
+	group->stale &= pages->uncleared ? UINT64_MAX : group->unclearable;
 
 	uint64_t accessed = group->set & ~group->stale, first = accessed & ~group->touched;
 
@@ -95,14 +95,14 @@ void pr_pages_absorb(struct pr_pages *pages, const struct pr_table *table, uint3
 		}
 		group->leaving |= leaving.words[word] & group->resident;
 		group->recycled |= group->leaving & group->touched;
-		group->untold |= grown ? group->resident : 0;
+		group->needs_writing |= grown ? group->resident : 0;
 	}
 }
 
 void pr_pages_begin_pass(struct pr_pages *pages)
 {
 	pages->pass++;
-	pages->robbed = false;
+	pages->vanished = false;
 }
 
 static bool holds(const pr_spans *spans, uint64_t address)
@@ -131,7 +131,7 @@ static int compare_chunks(const void *a, const void *b)
 bool pr_pages_to_clear(const struct pr_pages *pages, const pr_regions *regions, pr_spans *runs)
 {
 	AUTO_FREE void **chunks = map_sorted(&pages->chunks, compare_chunks);
-	uint64_t stubborn = 0;
+	uint64_t skips_advice = 0;
 
 	for (size_t i = 0; i < map_count(&pages->chunks); i++) {
 		const struct chunk *chunk = chunks[i];
@@ -139,18 +139,18 @@ bool pr_pages_to_clear(const struct pr_pages *pages, const pr_regions *regions, 
 
 		for (size_t word = 0; word < WORDS; word++) {
 			const struct group *group = &chunk->groups[word];
-			uint64_t marked = (group->set | group->hinted) & group->resident & ~group->stuck;
+			uint64_t marked = (group->set | group->hinted) & group->resident & ~group->unclearable;
 
 			/* Advice on a part of a huge page would split it. */
 			if (chunk->page_size == PR_PAGE ||
 			    !memcmp(&masks.watched, &(union pr_bits){0}, sizeof masks.watched))
 				marked &= masks.watched.words[word];
-			stubborn |= marked & group->stubborn;
+			skips_advice |= marked & group->skips_advice;
 			for_each_bit (bit, marked)
 				pr_spans_append(runs, pr_pages_around(chunk->address + (word * 64 + bit) * PR_PAGE, 1));
 		}
 	}
-	return !stubborn;
+	return !skips_advice;
 }
 
 void pr_pages_start(struct pr_pages *pages, bool cleared)
@@ -158,7 +158,7 @@ void pr_pages_start(struct pr_pages *pages, bool cleared)
 	pages->uncleared = !cleared;
 	map_for_each (struct chunk, chunk, &pages->chunks) {
 		for (struct group *group = chunk->groups; group < chunk->groups + WORDS; group++) {
-			group->stale = group->set & (cleared ? group->stuck : UINT64_MAX);
+			group->stale = group->set & (cleared ? group->unclearable : UINT64_MAX);
 			group->unsure = group->stale;
 			group->quiet = group->resident & ~group->stale;
 			group->set = group->stale;
@@ -206,9 +206,9 @@ uint64_t pr_pages_end_interval(struct pr_pages *pages, const pr_regions *regions
 			for_each_bit (bit, warm)
 				chunk->history[word * 64 + bit].heat++;
 			accessed += __builtin_popcountll(warm);
-			group->untold |= warm;
+			group->needs_writing |= warm;
 			group->warm = 0;
-			group->stale |= group->set & group->stuck;
+			group->stale |= group->set & group->unclearable;
 			group->quiet |= warm & group->resident & ~group->stale;
 		}
 	}
@@ -228,81 +228,84 @@ uint64_t pr_pages_resident(const struct pr_pages *pages, const pr_regions *regio
 	return resident;
 }
 
-/* Brings the group's `told` bits up to date, and returns the pages for which the tape needs them. */
+/* Brings the group's `taped_` bits up to date, and returns the pages that must be written to the tape. */
 static uint64_t settle(struct group *group, const struct pr_masks *masks, size_t word, bool everything)
 {
-	/* Reading a file's page maps its neighbours too, with their bits set. A private write copies just one. */
+	/*
+	 * Reading a file's page maps its neighbours too, with their bits set, so such a bit proves nothing. A private
+	 * write copies only the page that was written.
+	 */
 	uint64_t certain = ~masks->file.words[word] | group->proven | (group->written & ~masks->shared.words[word]);
 	uint64_t watched = masks->watched.words[word];
 	uint64_t resident = group->resident & watched;
-	uint64_t accessed = group->told_accessed | (group->touched & certain & watched);
+	uint64_t accessed = group->taped_accessed | (group->touched & certain & watched);
 	uint64_t unsure = (group->unsure | group->touched) & ~accessed & watched;
-	uint64_t changed = (group->untold & watched) | (resident ^ group->told_resident) |
-			   (accessed ^ group->told_accessed) | (unsure ^ group->told_unsure);
+	uint64_t changed = (group->needs_writing & watched) | (resident ^ group->taped_resident) |
+			   (accessed ^ group->taped_accessed) | (unsure ^ group->taped_unsure);
 
-	group->told_resident = resident;
-	group->told_accessed = accessed;
-	group->told_unsure = unsure;
-	group->untold = 0;
+	group->taped_resident = resident;
+	group->taped_accessed = accessed;
+	group->taped_unsure = unsure;
+	group->needs_writing = 0;
 	return changed | (everything ? resident | accessed | unsure : 0);
 }
 
-struct telling {
-	void (*tell)(void *argument, struct record_pr_pages *record);
+struct run_encoder {
+	void (*emit)(void *argument, struct record_pr_pages *record);
 	void *argument;
 	uint64_t runs[RUNS_PER_RECORD][PR_RUN_FIELDS];
 	size_t count;
 	uint64_t end; /* the page after the last run */
 };
 
-static void send_runs(struct telling *telling, const struct chunk *chunk)
+static void send_runs(struct run_encoder *encoder, const struct chunk *chunk)
 {
 	struct record_pr_pages record = {.address = chunk->address,
 					 .page_size = chunk->page_size,
-					 .runs = {&telling->runs[0][0], telling->count * PR_RUN_FIELDS}};
+					 .runs = {&encoder->runs[0][0], encoder->count * PR_RUN_FIELDS}};
 
-	if (telling->count)
-		telling->tell(telling->argument, &record);
-	telling->count = telling->end = 0;
+	if (encoder->count)
+		encoder->emit(encoder->argument, &record);
+	encoder->count = encoder->end = 0;
 }
 
-static void add_page(struct telling *telling, const struct chunk *chunk, uint64_t page)
+static void add_page(struct run_encoder *encoder, const struct chunk *chunk, uint64_t page)
 {
 	const struct group *group = &chunk->groups[page / 64];
 	uint64_t bit = UINT64_C(1) << page % 64;
-	uint64_t state = (group->told_resident & bit ? PR_PAGE_RESIDENT : 0) |
-			 (group->told_accessed & bit ? PR_PAGE_ACCESSED : 0) |
-			 (group->told_unsure & bit ? PR_PAGE_UNSURE : 0);
+	uint64_t state = (group->taped_resident & bit ? PR_PAGE_RESIDENT : 0) |
+			 (group->taped_accessed & bit ? PR_PAGE_ACCESSED : 0) |
+			 (group->taped_unsure & bit ? PR_PAGE_UNSURE : 0);
 	struct history history = state & PR_PAGE_ACCESSED ? chunk->history[page] : (struct history){0};
-	uint64_t *run = telling->runs[telling->count ? telling->count - 1 : 0];
+	uint64_t *run = encoder->runs[encoder->count ? encoder->count - 1 : 0];
 
-	if (!telling->count || page != telling->end || run[PR_RUN_STATE] != state ||
+	if (!encoder->count || page != encoder->end || run[PR_RUN_STATE] != state ||
 	    run[PR_RUN_FIRST_MS] != history.first_ms || run[PR_RUN_HEAT] != history.heat) {
-		if (telling->count == RUNS_PER_RECORD)
-			send_runs(telling, chunk);
-		run = telling->runs[telling->count++];
-		run[PR_RUN_SKIP] = page - telling->end;
+		if (encoder->count == RUNS_PER_RECORD)
+			send_runs(encoder, chunk);
+		run = encoder->runs[encoder->count++];
+		run[PR_RUN_SKIP] = page - encoder->end;
 		run[PR_RUN_PAGES] = 0;
 		run[PR_RUN_STATE] = state;
 		run[PR_RUN_FIRST_MS] = history.first_ms;
 		run[PR_RUN_HEAT] = history.heat;
 	}
 	run[PR_RUN_PAGES]++;
-	telling->end = page + 1;
+	encoder->end = page + 1;
 }
 
-void pr_pages_tell(struct pr_pages *pages, const pr_regions *regions, bool everything,
-		   void (*tell)(void *argument, struct record_pr_pages *record), void *argument)
+void pr_pages_emit(struct pr_pages *pages, const pr_regions *regions, bool everything,
+		   void (*emit)(void *argument, struct record_pr_pages *record), void *argument)
 {
-	struct telling telling = {.tell = tell, .argument = argument};
+	struct run_encoder encoder = {.emit = emit, .argument = argument};
 
 	map_for_each (struct chunk, chunk, &pages->chunks) {
 		struct pr_masks masks = pr_regions_masks(regions, chunk->address);
 
 		for (size_t word = 0; word < WORDS; word++)
 			for_each_bit (bit, settle(&chunk->groups[word], &masks, word, everything))
-				add_page(&telling, chunk, word * 64 + bit);
-		send_runs(&telling, chunk);
+				add_page(&encoder, chunk, word * 64 + bit);
+		send_runs(&encoder, chunk);
 	}
 }
 

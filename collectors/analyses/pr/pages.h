@@ -12,7 +12,7 @@
 struct pr_pages {
 	struct map chunks; /* by the address of their table */
 	uint64_t pass;
-	bool robbed;	/* in this pass, anonymous pages were found gone with no warning */
+	bool vanished;	/* in this pass, anonymous pages were found gone with no warning */
 	bool uncleared; /* the Accessed bits from before the watch could not be cleared */
 };
 
@@ -24,18 +24,19 @@ void pr_pages_begin_pass(struct pr_pages *pages);
 void pr_pages_end_pass(struct pr_pages *pages, const pr_spans *spans);
 
 /*
- * After a survey: the runs of watched pages that need clearing, in order. Returns false if MADV_COLD would pass some of
- * them over.
+ * Call it after a look of depth PR_SURVEY. It lists, in order, the runs of watched pages whose bits need clearing.
+ * Returns false if MADV_COLD would skip some of them.
  */
 bool pr_pages_to_clear(const struct pr_pages *pages, const pr_regions *regions, pr_spans *runs);
 
 /* The watch starts now: forgets every access so far. `cleared` says whether the Accessed bits went too. */
 void pr_pages_start(struct pr_pages *pages, bool cleared);
 
-/* A module was found at `span`, so accesses to what was unmapped from there may not be its own. */
+/* A module was found at `span`. Pages there that were touched and then unmapped may have been another mapping's. */
 void pr_pages_recycle(struct pr_pages *pages, struct pr_span span);
 
-/* Reclaim has scanned pages of these kinds, and it clears the bits that it reads. */
+/* Makes the resident pages of these kinds unsure. Reclaim has scanned such pages, and it clears the bits that it reads.
+ */
 void pr_pages_doubt(struct pr_pages *pages, bool file, bool anonymous);
 
 /* Ends an interval of --heat, after the bits were cleared again, and returns how many watched pages it had accessed. */
@@ -43,8 +44,11 @@ uint64_t pr_pages_end_interval(struct pr_pages *pages, const pr_regions *regions
 
 uint64_t pr_pages_resident(const struct pr_pages *pages, const pr_regions *regions);
 
-/* Calls `tell` with what changed since the last call, or with `everything`. It fills in the time and the space. */
-void pr_pages_tell(struct pr_pages *pages, const pr_regions *regions, bool everything,
-		   void (*tell)(void *argument, struct record_pr_pages *record), void *argument);
+/*
+ * Calls `emit` with records of the pages that changed since the last call, or of all pages if `everything` is set.
+ * `emit` must fill in each record's time and space.
+ */
+void pr_pages_emit(struct pr_pages *pages, const pr_regions *regions, bool everything,
+		   void (*emit)(void *argument, struct record_pr_pages *record), void *argument);
 
 void pr_pages_clear(struct pr_pages *pages);

@@ -9,7 +9,7 @@
 
 enum pr_backing {
 	PR_ANONYMOUS,
-	PR_PRIVATE_FILE, /* and what is not known */
+	PR_PRIVATE_FILE, /* also assumed where the mapping is unknown */
 	PR_SHARED,
 };
 
@@ -17,10 +17,10 @@ struct pr_region {
 	struct pr_span span; /* of whole pages */
 	enum pr_backing backing;
 	char *mapping;
-	bool told; /* it is on the tape */
+	bool on_tape;
 };
 
-/* In order, and apart. */
+/* Sorted by address. No two overlap. */
 typedef VEC(struct pr_region) pr_regions;
 typedef VEC(struct pr_span) pr_spans;
 
@@ -30,7 +30,7 @@ struct pr_span pr_pages_around(uint64_t address, uint64_t size);
 /* Appends a span that starts no earlier than the last one, joining the two if they meet. */
 void pr_spans_append(pr_spans *spans, struct pr_span span);
 
-/* Watches `span`, in place of what the regions said of it before. Returns false if they said the same. */
+/* Watches `span`, and replaces whatever was recorded for it. Returns false if that changed nothing. */
 bool pr_regions_set(pr_regions *regions, struct pr_span span, enum pr_backing backing, const char *mapping);
 
 /* Labels the parts of `ranges` that the text of /proc/PID/maps has a mapping for, and returns whether it has any. */
@@ -49,7 +49,7 @@ void pr_bits_add_span(union pr_bits *bits, uint64_t table_address, struct pr_spa
 /* Replaces `tables` with the whole tables that the regions lie in. */
 void pr_regions_tables(const pr_regions *regions, pr_spans *tables);
 
-/* A plan that covers `tables`, and the narrowest gaps between them if they are too many. */
+/* A plan that covers `tables`. If they are more than a plan holds, the nearest ones are joined. */
 struct pr_plan pr_plan_for(const pr_spans *tables);
 
 void pr_regions_clear(pr_regions *regions);

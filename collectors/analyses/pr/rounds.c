@@ -1,18 +1,18 @@
-/* Starts, looks at and retires the spaces, resting in proportion to the work. */
+/* Starts, looks at and ends the watch over each space. The longer a pass takes, the later the next one comes. */
 #include "collectors/analyses/pr/rounds.h"
 
 #include "formats/base/clock.h"
 
 #include <sys/param.h>
 
-#define QUICK_NS (100 * NS_PER_MS) /* between quick passes, which time first accesses */
-#define TURN_NS (50 * NS_PER_MS)   /* of the watchpoints */
-#define REST_FACTOR 20		   /* each kind of work rests this many times as long as it took */
-#define BEGIN_NS (50 * NS_PER_MS)  /* for the kernel side to begin a new process's space by itself */
-#define PATIENCE_NS NS_PER_SECOND  /* for an event that must be on its way, unless it was lost */
-#define WATCHED_THREADS 128	   /* over all processes, in one turn */
+#define QUICK_NS (100 * NS_PER_MS)     /* between quick passes, which time first accesses */
+#define TURN_NS (50 * NS_PER_MS)       /* of the watchpoints */
+#define REST_FACTOR 20		       /* each kind of work rests this many times as long as it took */
+#define BEGIN_NS (50 * NS_PER_MS)      /* for the kernel side to begin a new process's space by itself */
+#define EVENT_TIMEOUT_NS NS_PER_SECOND /* for an event that must be on its way, unless it was lost */
+#define WATCHED_THREADS 128	       /* over all processes, in one turn */
 
-struct newcomer {
+struct new_process {
 	uint64_t serial, heard;
 	uint32_t pid;
 };
@@ -38,10 +38,10 @@ static void take_hit(struct pr_space *space, const struct pr_hit *hit)
 
 static void forget_newcomer(struct pr_rounds *rounds, uint64_t serial)
 {
-	struct newcomer *newcomer = map_find(&rounds->newcomers, &serial, sizeof serial);
+	struct new_process *new_process = map_find(&rounds->new_processes, &serial, sizeof serial);
 
-	if (newcomer)
-		map_remove(&rounds->newcomers, newcomer);
+	if (new_process)
+		map_remove(&rounds->new_processes, new_process);
 }
 
 void pr_rounds_take_event(void *receiver, const struct pr_event *event)
@@ -67,18 +67,22 @@ void pr_rounds_note_process(struct pr_rounds *rounds, const struct process *proc
 	if (process->ended)
 		forget_newcomer(rounds, serial);
 	else if (process->who.pid && !map_find(&rounds->spaces, &serial, sizeof serial))
-		*(struct newcomer *)map_get(&rounds->newcomers, &serial, sizeof serial, sizeof(struct newcomer), NULL) =
-			(struct newcomer){serial, monotonic_ns(), process->who.pid};
+		*(struct new_process *)map_get(&rounds->new_processes, &serial, sizeof serial,
+					       sizeof(struct new_process), NULL) =
+			(struct new_process){serial, monotonic_ns(), process->who.pid};
 }
 
-/* Follows the processes heard of before `time` that ran before the run, or came to be selected later in life. */
+/*
+ * The kernel side begins a space at a fork or an exec. This begins one for each other process noted before `time`: one
+ * that is older than the run, or that came to be selected later.
+ */
 static void adopt(struct pr_rounds *rounds, uint64_t time)
 {
-	map_for_each (struct newcomer, newcomer, &rounds->newcomers) {
-		if (newcomer->heard > time)
+	map_for_each (struct new_process, new_process, &rounds->new_processes) {
+		if (new_process->heard > time)
 			continue;
-		pr_walker_adopt(rounds->shared.walker, newcomer->pid);
-		map_remove(&rounds->newcomers, newcomer);
+		pr_walker_adopt(rounds->shared.walker, new_process->pid);
+		map_remove(&rounds->new_processes, new_process);
 	}
 }
 
@@ -104,10 +108,10 @@ void pr_rounds_adopt_running(struct pr_rounds *rounds)
 		pr_space_refresh(space, now);
 }
 
-/* Whether the rest of the collector has heard of the process, as it does within a poll unless that was lost. */
+/* Whether the rest of the collector knows the process. It learns of one within a poll, unless the event was lost. */
 static bool is_known(const struct pr_rounds *rounds, const struct pr_space *space, uint64_t now)
 {
-	return rounds->closing || now > space->begin.event.time + PATIENCE_NS ||
+	return rounds->closing || now > space->begin.event.time + EVENT_TIMEOUT_NS ||
 	       processes_find(rounds->shared.collection->processes, space->begin.event.serial);
 }
 
@@ -145,7 +149,7 @@ static void start_spaces(struct pr_rounds *rounds, uint64_t now)
 		write_pass(rounds, "clear", clearing_since);
 }
 
-static void tell(struct pr_space *space, bool ends_interval, bool clears)
+static void write_space(struct pr_space *space, bool ends_interval, bool clears)
 {
 	struct record_pr_interval interval = {.context = context_of(space)};
 
@@ -153,25 +157,25 @@ static void tell(struct pr_space *space, bool ends_interval, bool clears)
 		return;
 	if (ends_interval && pr_space_end_interval(space, clears, &interval))
 		tape_write(space->shared->collection->tape, RECORD_PR_INTERVAL, &interval);
-	pr_space_tell(space, interval.context);
+	pr_space_write(space, interval.context);
 }
 
 static void retire_spaces(struct pr_rounds *rounds, uint64_t now)
 {
 	map_for_each (struct pr_space, space, &rounds->spaces) {
-		if (!space->ended && space->gone_at && now > space->gone_at + PATIENCE_NS)
+		if (!space->ended && space->gone_at && now > space->gone_at + EVENT_TIMEOUT_NS)
 			pr_space_take(space, &(struct pr_end){{.time = space->gone_at, .type = PR_EVENT_END},
 							      .mapped_at = space->looked}
 						      .event);
 		if (!space->ended || !is_known(rounds, space, now))
 			continue;
-		/* One that was running before, and ended before its bits were cleared, was never watched. */
+		/* A process older than the run was never watched if it ended before its bits were cleared. */
 		if (space->started || space->begin.origin != PR_ADOPTED) {
 			catch_up(rounds);
 			pr_space_conclude(space);
 			pr_space_note_gaps(space);
 			pr_space_allow_for_reclaim(space, pr_reclaim_scans());
-			tell(space, rounds->shared.collection->options->heat, false);
+			write_space(space, rounds->shared.collection->options->heat, false);
 		}
 		pr_space_clear(space);
 		map_remove(&rounds->spaces, space);
@@ -233,7 +237,7 @@ void pr_rounds_begin(struct pr_rounds *rounds)
 static void await_endings(struct pr_rounds *rounds)
 {
 	map_for_each (struct pr_space, space, &rounds->spaces)
-		while (space->gone_at && !space->ended && catch_up(rounds) <= space->gone_at + PATIENCE_NS)
+		while (space->gone_at && !space->ended && catch_up(rounds) <= space->gone_at + EVENT_TIMEOUT_NS)
 			usleep(1000);
 }
 
@@ -257,7 +261,7 @@ void pr_rounds_tick(struct pr_rounds *rounds, uint64_t now)
 		if (!space->started)
 			continue;
 		pr_space_allow_for_reclaim(space, rounds->shared.scans);
-		tell(space, looks && collection->options->heat && space->looked > space->interval_since, clears);
+		write_space(space, looks && collection->options->heat && space->looked > space->interval_since, clears);
 	}
 	if (looks)
 		rounds->next_deep = rest_until(now, 0);
@@ -268,5 +272,5 @@ void pr_rounds_clear(struct pr_rounds *rounds)
 	map_for_each (struct pr_space, space, &rounds->spaces)
 		pr_space_clear(space);
 	map_clear(&rounds->spaces);
-	map_clear(&rounds->newcomers);
+	map_clear(&rounds->new_processes);
 }

@@ -6,8 +6,8 @@
 /* Zero it, and fill in `shared`, which stays the caller's to clear. */
 struct pr_rounds {
 	struct pr_shared shared;
-	struct map spaces;    /* by serial */
-	struct map newcomers; /* processes that have no space yet, by serial */
+	struct map spaces;	  /* by serial */
+	struct map new_processes; /* processes that have no space yet, by serial */
 	uint64_t next_quick, next_deep, next_turn;
 	bool closing; /* set by the caller: the next tick is the last */
 };

@@ -133,7 +133,7 @@ bool pr_space_look(struct pr_space *space, enum pr_depth depth)
 	if (space->ending)
 		return false;
 	pr_pages_begin_pass(&space->pages);
-	/* One request is made even for nothing, to learn whether the space is still there. */
+	/* With nothing to watch we still make one request, to learn whether the space is still there. */
 	for (size_t i = 0; i < MAX(space->tables.count, 1); i++) {
 		request.span = space->tables.count ? space->tables.items[i] : (struct pr_span){0, PR_PAGE};
 
@@ -157,7 +157,7 @@ enum clearing {
 	CLEARED_ALL,
 };
 
-/* Follows a survey. Clearing just the pages that need it spares the rest of the process. */
+/* Needs a look of depth PR_SURVEY first. Clearing only the pages that need it spares the rest of the process. */
 static enum clearing clear_bits(struct pr_space *space)
 {
 	uint32_t pid = space->begin.who.pid;
@@ -173,7 +173,10 @@ static enum clearing clear_bits(struct pr_space *space)
 	return gently ? CLEARED_RUNS : result ? NOT_CLEARED : CLEARED_ALL;
 }
 
-/* A run that clears once gives way to other runs afterwards. One with --heat keeps the process to itself. */
+/*
+ * Only the holder of the exclusive lock may clear a process's bits. A run that clears them once then shares the lock.
+ * A run with --heat clears them every second, so it keeps the lock.
+ */
 static void take_lock(struct pr_space *space, bool to_clear)
 {
 	space->lock = pr_target_open_lock(space->begin.who.pid);
@@ -274,7 +277,7 @@ void pr_space_conclude(struct pr_space *space)
 	pr_regions_tables(&space->regions, &space->tables);
 	pr_pages_end_pass(&space->pages, &space->tables);
 	/* The out-of-memory killer takes a victim's pages before it ends, even those that it had just touched. */
-	space->doubts |= space->pages.robbed ? PR_DOUBT_UNMAP : 0;
+	space->doubts |= space->pages.vanished ? PR_DOUBT_UNMAP : 0;
 	space->looked = MAX(space->end.event.time, space->since);
 }
 

@@ -14,7 +14,7 @@ struct pr_shared {
 	struct pr_layouts layouts;
 	pr_spans ranges;
 	bool by_module;	       /* symbols are watched, or the executable's writable segments */
-	struct pr_scans scans; /* a reading from before any space that is still to begin */
+	struct pr_scans scans; /* reclaim's counts, read early enough for new spaces to start from */
 	bool watched_any;
 	bool range_mapped; /* some process has had something in a range */
 };
@@ -22,7 +22,7 @@ struct pr_shared {
 struct pr_placement {
 	struct pr_layout *layout;
 	uint64_t bias;
-	bool told;
+	bool on_tape;
 };
 
 struct pr_space {
@@ -40,18 +40,18 @@ struct pr_space {
 	struct pr_scans scans;
 	VEC(struct pr_placement) placements;
 	pr_regions regions;
-	pr_spans tables; /* that the regions lie in */
+	pr_spans tables; /* the spans of the page tables that hold the regions */
 	struct pr_pages pages;
 	struct pr_watchpoints watchpoints;
-	unsigned told_volume;
+	unsigned last_volume;
 };
 
 void pr_space_init(struct pr_space *space, struct pr_shared *shared, const struct pr_begin *begin);
 
-/* Takes a table or the end from the ring. */
+/* Takes one of the space's events from the ring: PR_EVENT_TABLE or PR_EVENT_END. */
 void pr_space_take(struct pr_space *space, const struct pr_event *event);
 
-/* Finds what there is to watch in the process as it was at `time`, when it was known not to have ended. */
+/* Finds what there is to watch, from the process's mappings at `time`. It must have been alive then. */
 void pr_space_refresh(struct pr_space *space, uint64_t time);
 
 /* Starts the watch, clearing the bits of a process that was running before. Call pr_drain_page_lists first. */
@@ -63,7 +63,10 @@ bool pr_space_look(struct pr_space *space, enum pr_depth depth);
 /* After a deep look: makes unsure the pages that reclaim may have scanned since the last one. */
 void pr_space_allow_for_reclaim(struct pr_space *space, struct pr_scans scans);
 
-/* --heat: ends an interval and, after a survey, `clears` the bits for the next. Returns false if it could not. */
+/*
+ * Ends an interval of --heat. If `clears` is set it also clears the bits for the next one, which needs a look of depth
+ * PR_SURVEY first. Returns false if it could not.
+ */
 bool pr_space_end_interval(struct pr_space *space, bool clears, struct record_pr_interval *interval);
 
 /* --who: gives the watchpoints their next turn. */
@@ -75,7 +78,7 @@ void pr_space_conclude(struct pr_space *space);
 /* When its watch is over: tells the report if it could not watch what was asked for. */
 void pr_space_note_gaps(const struct pr_space *space);
 
-/* Writes what the open volume lacks. */
-void pr_space_tell(struct pr_space *space, uint32_t context);
+/* Writes whatever of the space is not yet on the tape's open volume. */
+void pr_space_write(struct pr_space *space, uint32_t context);
 
 void pr_space_clear(struct pr_space *space);

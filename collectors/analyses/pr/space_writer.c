@@ -12,17 +12,17 @@ static void write_placement(const struct space_writer *space_writer, struct pr_p
 {
 	struct pr_layout *layout = placement->layout;
 
-	if (layout->told_volume != space_writer->volume)
+	if (layout->last_volume != space_writer->volume)
 		vec_for_each (symbol, &layout->symbols)
 			tape_write(space_writer->tape, RECORD_PR_SYMBOL,
 				   &(struct record_pr_symbol){space_writer->time, layout->number, layout->module,
 							      symbol->name, symbol->displacement, symbol->size});
-	if (space_writer->everything || !placement->told)
+	if (space_writer->everything || !placement->on_tape)
 		tape_write(space_writer->tape, RECORD_PR_PLACEMENT,
 			   &(struct record_pr_placement){space_writer->time, space_writer->serial, layout->number,
 							 placement->bias});
-	layout->told_volume = space_writer->volume;
-	placement->told = true;
+	layout->last_volume = space_writer->volume;
+	placement->on_tape = true;
 }
 
 static void write_regions(const struct space_writer *space_writer, const pr_regions *regions)
@@ -30,14 +30,14 @@ static void write_regions(const struct space_writer *space_writer, const pr_regi
 	bool changed = space_writer->everything;
 
 	vec_for_each (region, regions)
-		changed |= !region->told;
+		changed |= !region->on_tape;
 	for (size_t i = 0; changed && i < regions->count; i++) {
 		struct pr_region *region = &regions->items[i];
 
 		tape_write(space_writer->tape, RECORD_PR_REGION,
 			   &(struct record_pr_region){space_writer->time, space_writer->serial, i, region->span.start,
 						      region->span.end - region->span.start, region->mapping});
-		region->told = true;
+		region->on_tape = true;
 	}
 }
 
@@ -56,23 +56,23 @@ static void write_watches(const struct space_writer *space_writer, struct pr_wat
 	vec_for_each (watched, &points->watched) {
 		const struct pr_symbol *symbol = watched->symbol;
 
-		if (space_writer->everything || watched->untold)
+		if (space_writer->everything || watched->needs_writing)
 			tape_write(space_writer->tape, RECORD_PR_WATCH,
 				   &(struct record_pr_watch){space_writer->time, space_writer->serial,
 							     watched->layout->number, symbol->displacement,
 							     symbol->size,
 							     (uint64_t)(watched->byte_ns / (double)symbol->size),
 							     watched->hits, watched->unbroken});
-		watched->untold = false;
+		watched->needs_writing = false;
 	}
 }
 
-void pr_space_tell(struct pr_space *space, uint32_t context)
+void pr_space_write(struct pr_space *space, uint32_t context)
 {
 	struct tape_writer *tape = space->shared->collection->tape;
 	unsigned volume = tape_writer_status(tape).volume;
 	struct space_writer space_writer = {tape, space->looked, space->begin.event.serial, volume,
-					    volume != space->told_volume};
+					    volume != space->last_volume};
 	uint64_t ended_at = space->ended ? space->end.event.time : 0;
 
 	if (!space->regions.count)
@@ -80,7 +80,7 @@ void pr_space_tell(struct pr_space *space, uint32_t context)
 	vec_for_each (placement, &space->placements)
 		write_placement(&space_writer, placement);
 	write_regions(&space_writer, &space->regions);
-	pr_pages_tell(&space->pages, &space->regions, space_writer.everything, write_pages, &space_writer);
+	pr_pages_emit(&space->pages, &space->regions, space_writer.everything, write_pages, &space_writer);
 	write_watches(&space_writer, &space->watchpoints);
 	tape_write(tape, RECORD_PR_SPACE,
 		   &(struct record_pr_space){.time = space_writer.time,
@@ -90,5 +90,5 @@ void pr_space_tell(struct pr_space *space, uint32_t context)
 					     .unobserved_ns = ended_at > space->looked ? ended_at - space->looked : 0,
 					     .doubts = space->doubts,
 					     .ended = space->ended});
-	space->told_volume = volume;
+	space->last_volume = volume;
 }

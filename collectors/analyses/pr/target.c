@@ -1,4 +1,4 @@
-/* Works through /proc and process_madvise. */
+/* Lists a process's threads, and clears its Accessed bits, through /proc and process_madvise. */
 #include "collectors/analyses/pr/target.h"
 
 #include "collectors/stacks/proc.h"
@@ -42,7 +42,7 @@ void pr_drain_page_lists(void)
 {
 	int node = 0;
 
-	/* The kernel drains them before it moves pages, even none. */
+	/* The kernel drains each CPU's batch before it moves pages, even when it is asked to move none. */
 	syscall(SYS_move_pages, 0, 0, NULL, &node, NULL, 0);
 }
 

@@ -24,11 +24,11 @@ struct pr_walker {
 	uint64_t skipped; /* as last reported */
 };
 
-static void list_threats(uint8_t *threats)
+static void list_unmappings(uint8_t *unmappings)
 {
 	static const struct {
 		const char *macro;
-		enum pr_threat threat;
+		enum pr_unmapping unmapping;
 	} list[] = {
 		{"munmap", PR_MUNMAP}, {"madvise", PR_MADVISE}, {"mmap", PR_MMAP},
 		{"mmap2", PR_MMAP},    {"mremap", PR_MREMAP},	{"brk", PR_BRK},
@@ -39,9 +39,9 @@ static void list_threats(uint8_t *threats)
 		int wide = macro_number(list[i].macro, false), narrow = macro_number(list[i].macro, true);
 
 		if (wide >= 0)
-			threats[wide] = list[i].threat;
+			unmappings[wide] = list[i].unmapping;
 		if (narrow >= 0)
-			threats[narrow | MACRO_COMPAT] = list[i].threat;
+			unmappings[narrow | MACRO_COMPAT] = list[i].unmapping;
 	}
 }
 
@@ -102,7 +102,7 @@ int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **o
 	skeleton->rodata->physical_mask = pr_physical_mask();
 	skeleton->rodata->wants_modules = options->wants_modules;
 	skeleton->bss->first_plan = options->first_plan;
-	list_threats(skeleton->rodata->threats);
+	list_unmappings(skeleton->rodata->unmappings);
 	bpf_program__set_autoload(skeleton->progs.pr_on_hit, options->watchpoints);
 	bpf_program__set_autoattach(skeleton->progs.pr_adopt, false);
 

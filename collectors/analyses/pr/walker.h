@@ -22,7 +22,7 @@ int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **o
 /* From here on, each selected process that forks or execs is followed. */
 int pr_walker_attach(struct pr_walker *walker, struct error *err);
 
-/* Follows a selected process that is running already, unless it does or the process has gone. */
+/* Follows a selected process that is running already, unless it is followed already or has gone. */
 void pr_walker_adopt(struct pr_walker *walker, uint32_t pid);
 
 /* Hands over the events that are waiting. */

@@ -22,7 +22,7 @@ static void account(struct pr_watchpoints *points, struct pr_watchpoint *point, 
 	struct pr_watched *watched = &points->watched.items[point->watched];
 
 	watched->byte_ns += (double)(time - point->since) * (double)point->length * point->threads_share;
-	watched->untold = true;
+	watched->needs_writing = true;
 	point->since = time;
 }
 
@@ -47,8 +47,8 @@ void pr_watchpoints_add(struct pr_watchpoints *points, const struct pr_layout *l
 	vec_for_each (symbol, &layout->symbols) {
 		uint64_t address = bias + symbol->displacement;
 
-		*vec_add(&points->watched) =
-			(struct pr_watched){.layout = layout, .symbol = symbol, .address = address, .untold = true};
+		*vec_add(&points->watched) = (struct pr_watched){
+			.layout = layout, .symbol = symbol, .address = address, .needs_writing = true};
 		for (uint64_t done = 0; done < symbol->size && points->pieces <= PR_WATCHPOINTS; points->pieces++)
 			done += pr_watchpoint_length(address + done, symbol->size - done);
 	}
@@ -202,7 +202,7 @@ const struct pr_watched *pr_watchpoints_hit(struct pr_watchpoints *points, uint6
 		if (address - watched->address < watched->symbol->size) {
 			watched->hits++;
 			watched->unbroken = false;
-			watched->untold = true;
+			watched->needs_writing = true;
 			hit = watched;
 		}
 	}

@@ -15,7 +15,7 @@ struct pr_watched {
 	double byte_ns; /* bytes watched, times for how long */
 	uint64_t hits;
 	bool unbroken; /* all of it has been watched, on every thread, from the start, with no hit */
-	bool untold;
+	bool needs_writing;
 };
 
 struct pr_watchpoint {
@@ -31,7 +31,7 @@ struct pr_watchpoint {
 struct pr_watchpoints {
 	uint32_t pid;
 	VEC(struct pr_watched) watched;
-	uint64_t pieces; /* watchpoints that it would take to cover all, or more than there are */
+	uint64_t pieces; /* watchpoints needed to cover every symbol; exact only while they are few enough */
 	size_t next;	 /* the symbol whose turn comes next */
 	uint64_t turns;
 	struct pr_watchpoint points[PR_WATCHPOINTS];
