@@ -111,7 +111,11 @@ struct site *locator_site(struct locator *locator, struct space *space, uint64_t
 		return NULL;
 	struct module *module = modules_for_mapping(&locator->modules, &locator->spaces, space, mapping);
 	module->used_in = locator->modules.stacks;
-	return module_site(module, module->kind == MODULE_JIT ? address : address - mapping->start + mapping->offset,
+	if (module->kind != MODULE_JIT)
+		return module_site(module, address - mapping->start + mapping->offset, returned_to);
+
+	struct jit *jit = name_source_jit(module->names);
+	return module_site(module, jit ? jit_position(jit, address - returned_to, time) + returned_to : address,
 			   returned_to);
 }
 

@@ -264,20 +264,6 @@ static void drop(struct modules *modules, struct module *module)
 	module_free(module);
 }
 
-/* An address that holds new code needs a new frame, and so a new id for its module. */
-static void forget_moved(struct module *module)
-{
-	struct extents moved = name_source_take_moved(module->names);
-
-	if (!moved.count)
-		return;
-	map_for_each (struct site, site, &module->sites)
-		if (extents_find(&moved, site->displacement - site->returned_to))
-			map_remove(&module->sites, site);
-	module->id = 0;
-	free(moved.items);
-}
-
 void modules_sweep(struct modules *modules, uint64_t now)
 {
 	size_t kept = 0, unused = 0;
@@ -294,8 +280,6 @@ void modules_sweep(struct modules *modules, uint64_t now)
 			drop(modules, module);
 			continue;
 		}
-		if (module->kind == MODULE_JIT && module->names)
-			forget_moved(module);
 		modules->all.items[kept++] = module;
 	}
 	modules->all.count = kept;

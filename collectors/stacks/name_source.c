@@ -8,7 +8,6 @@
 #include "formats/tape/records.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 
 struct name_source {
@@ -24,15 +23,13 @@ struct name_source {
 	struct kernel_names *kernel;
 
 	struct jit *jit;
-	pthread_mutex_t lock; /* of `moved` */
-	struct extents moved;
 };
 
 static struct name_source *source_new(enum module_kind kind)
 {
 	struct name_source *source = xcalloc(1, sizeof *source);
 
-	*source = (struct name_source){.kind = kind, .fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+	*source = (struct name_source){.kind = kind, .fd = -1};
 	return source;
 }
 
@@ -75,23 +72,11 @@ static struct namer *open_namer(const struct name_source *source)
 	return file_changed(source->fd, &source->status) ? NULL : TAKE(namer);
 }
 
-static bool find_generated(struct name_source *source, uint64_t address, struct code_name *name)
-{
-	const struct perf_map_entry *entry = perf_map_find(jit_map(source->jit), address);
-
-	if (!entry)
-		return false;
-	name->function = xstrdup(entry->name);
-	name->start = entry->start;
-	name->has_start = true;
-	return true;
-}
-
 bool name_source_find(struct name_source *source, uint64_t displacement, bool returned_to, struct code_name *name)
 {
 	*name = (struct code_name){.displacement = displacement - returned_to};
 	if (source->kind == MODULE_JIT)
-		return find_generated(source, name->displacement, name);
+		return jit_name(source->jit, name->displacement, name);
 
 	if (!source->tried && source->kind == MODULE_KERNEL)
 		source->kernel = kernel_names_open(source->slide);
@@ -107,26 +92,12 @@ bool name_source_find(struct name_source *source, uint64_t displacement, bool re
 
 bool name_source_refresh(struct name_source *source)
 {
-	if (!source->jit || !jit_refresh(source->jit))
-		return false;
-
-	struct extents *moved = &jit_map(source->jit)->moved;
-	pthread_mutex_lock(&source->lock);
-	vec_for_each (extent, moved)
-		*vec_add(&source->moved) = *extent;
-	pthread_mutex_unlock(&source->lock);
-	moved->count = 0;
-	return true;
+	return source->jit && jit_refresh(source->jit);
 }
 
-struct extents name_source_take_moved(struct name_source *source)
+struct jit *name_source_jit(const struct name_source *source)
 {
-	pthread_mutex_lock(&source->lock);
-	struct extents moved = source->moved;
-	source->moved = (struct extents){0};
-	pthread_mutex_unlock(&source->lock);
-	extents_sort(&moved);
-	return moved;
+	return source ? source->jit : NULL;
 }
 
 bool name_source_is_loaded(const struct name_source *source)
@@ -149,7 +120,6 @@ void name_source_free(struct name_source *source)
 	kernel_names_free(source->kernel);
 	jit_free(source->jit);
 	cleanup_close(&source->fd);
-	free(source->moved.items);
 	free(source->path);
 	free(source->root);
 	free(source);

@@ -19,8 +19,8 @@ bool name_source_find(struct name_source *source, uint64_t displacement, bool re
 /* Looks for news of generated code, and says whether there was any. */
 bool name_source_refresh(struct name_source *source);
 
-/* For any thread: the sorted ranges that were named, and have since come to hold other code. The caller frees them. */
-struct extents name_source_take_moved(struct name_source *source);
+/* For any thread: its perf map, or NULL. Takes NULL. */
+struct jit *name_source_jit(const struct name_source *source);
 
 /* Whether it holds a file's tables in memory. */
 bool name_source_is_loaded(const struct name_source *source);

@@ -8,6 +8,7 @@
 #define MAX_LOADED_SOURCES 48
 #define IDLE_SOURCE_NS (60 * NS_PER_SECOND)
 #define REFRESH_NS (100 * NS_PER_MS)
+#define PERF_MAP_REFRESH_NS (5 * NS_PER_MS) /* a line is known to have been written between two refreshes */
 
 /* One with no frame retires its source. */
 struct requests {
@@ -33,7 +34,7 @@ struct naming {
 
 	struct map sources; /* the thread's alone: struct source_state, by source */
 	struct name_answers made;
-	uint64_t round, refreshed_at;
+	uint64_t round, refresh_due;
 };
 
 static void answer(struct naming *naming, struct source_state *state, const struct name_request *request, bool final)
@@ -108,11 +109,15 @@ static void tend_sources(struct naming *naming, bool finishing)
 {
 	uint64_t now = monotonic_ns();
 
-	if (!finishing && now < naming->refreshed_at + REFRESH_NS)
+	if (!finishing && now < naming->refresh_due)
 		return;
-	naming->refreshed_at = now;
+	naming->refresh_due = now + REFRESH_NS;
 	map_for_each (struct source_state, state, &naming->sources) {
+		struct jit *jit = name_source_jit(state->source);
+
 		refresh(naming, state, finishing);
+		if (jit && jit_has_file(jit))
+			naming->refresh_due = now + PERF_MAP_REFRESH_NS;
 		if (now > state->used_at + IDLE_SOURCE_NS)
 			name_source_unload(state->source);
 	}
@@ -124,7 +129,7 @@ static void *run(void *argument)
 
 	pthread_mutex_lock(&naming->lock);
 	while (!naming->stopping) {
-		uint64_t due = monotonic_ns() + REFRESH_NS;
+		uint64_t due = naming->refresh_due;
 		struct timespec deadline = {(time_t)(due / NS_PER_SECOND), (long)(due % NS_PER_SECOND)};
 		if (!naming->handed.count && !naming->finishing)
 			pthread_cond_clockwait(&naming->wake, &naming->lock, CLOCK_MONOTONIC, &deadline);

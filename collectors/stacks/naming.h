@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/stacks/name_source.h"
+#include "formats/base/error.h"
 
 struct name_request {
 	struct name_source *source;

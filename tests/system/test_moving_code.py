@@ -3,13 +3,14 @@
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from frames import EVERY_SITE, callers, callers_after_a_line, callers_of, dumped, named_code
-from harness import (TAPE, TXPROF, ask, build, collect, folded_stacks, paused, record, report, run, spawn, table,
-                     wait_until)
+from harness import (TAPE, TXPROF, ask, await_idle, build, collect, folded_stacks, paused, record, report, run, spawn,
+                     table, wait_until)
 
 LIBRARY = ("-shared", "-fPIC")
 STEPS = ("print", "wait", "work", "print", "wait")
@@ -128,6 +129,24 @@ def test_the_collector_names_code_from_inside_a_pid_namespace(options):
     assert callers() == {"first": 10}
 
 
+def test_three_names_in_turn_at_one_address_each_get_their_own_calls():
+    calls = {"first": 100, "second": 200, "third": 300}
+    with spawn(build("moving_code"), "jit", *calls, "unused", stop=signal.SIGKILL) as target:
+        target.stdout.readline()
+        with collect(*EVERY_SITE, "--pid", target.pid):
+            for count in calls.values():
+                # A call within a tick of a line might be either name's. The long pause outlasts a collector's stall.
+                for pause in (0.03, 0.3):
+                    time.sleep(pause)
+                    target.stdin.write("." * (count // 2))
+                    target.stdin.flush()
+                    await_idle(target.pid)
+                time.sleep(0.03)
+                ask(target)
+        os.remove(f"/tmp/perf-{target.pid}.map")
+    assert callers() == calls
+
+
 def test_generated_code_follows_the_containers_perf_map_as_it_changes():
     def named(name):
         target.stdin.write(".")
@@ -143,5 +162,5 @@ def test_generated_code_follows_the_containers_perf_map_as_it_changes():
             wait_until(lambda: named("old code"), "the first name")
             target.stdin.write("\n")
             wait_until(lambda: named("new code"), "the second name")
-    assert set(callers()) == {"old code", "new code"}
+    assert {name for name in callers() if not name.startswith("[jit]+")} == {"old code", "new code"}
     assert any(row["name"] == "[jit]" and int(row["path"][10:].partition(".")[0]) < 10 for row in dumped("module"))

@@ -122,7 +122,7 @@ def test_node_has_named_generated_frames_between_native_ones():
     assert any("uv_run" in frames and "quote" in frames for frames, _ in stacks)
 
 
-def test_the_jvm_is_named_from_the_map_that_it_writes_at_exit():
+def test_a_jvm_with_frame_pointers_and_a_perf_map_is_named_from_its_own_tables():
     run("/usr/bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", WORKLOADS / "Fares.java")
     record("ei", "--", "/usr/bin/java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
            "-XX:+PreserveFramePointer", "-XX:-Inline", "-cp", ".", "Fares")

@@ -6,16 +6,31 @@
 
 static struct perf_map map;
 
+static void feed_between(const char *text, uint64_t earliest, uint64_t latest)
+{
+	perf_map_feed(&map, text, strlen(text), (struct perf_map_period){earliest, latest});
+}
+
 static void feed(const char *text)
 {
-	perf_map_feed(&map, text, strlen(text));
+	feed_between(text, 0, 0);
+}
+
+static const char *name_of_turn(uint64_t address, uint32_t turn)
+{
+	const struct perf_map_entry *entry = perf_map_find(&map, address, turn);
+
+	return entry ? entry->name : "none";
+}
+
+static const char *name_then(uint64_t address, uint64_t time)
+{
+	return name_of_turn(address, perf_map_turn(&map, address, time));
 }
 
 static const char *name_at(uint64_t address)
 {
-	const struct perf_map_entry *entry = perf_map_find(&map, address);
-
-	return entry ? entry->name : "none";
+	return name_then(address, UINT64_MAX);
 }
 
 TEST(lines_of_node_and_the_jvm_are_read_once_they_are_complete)
@@ -29,16 +44,32 @@ TEST(lines_of_node_and_the_jvm_are_read_once_they_are_complete)
 	perf_map_clear(&map);
 }
 
-TEST(a_later_line_replaces_what_it_overlaps_and_used_code_counts_as_moved)
+TEST(a_later_line_replaces_what_it_overlaps_from_its_own_time_on)
 {
-	feed("1000 20 used\n1020 20 idle\n");
-	CU_ASSERT_STRING_EQUAL(name_at(0x1000), "used");
-	feed("1000 20 used\n");
-	CU_ASSERT_EQUAL(map.moved.count, 0);
-	feed("1010 20 new\n");
+	feed_between("1000 20 first\n1020 20 idle\n", 0, 10);
+	feed_between("1000 20 first\n", 50, 60);
+	feed_between("1010 20 second\n", 100, 110);
+	feed_between("1010 20 third\n", 200, 210);
+	CU_ASSERT_STRING_EQUAL(name_then(0x1010, 55), "first");
+	CU_ASSERT_STRING_EQUAL(name_then(0x1010, 105), "none");
+	CU_ASSERT_STRING_EQUAL(name_then(0x1010, 150), "second");
+	CU_ASSERT_STRING_EQUAL(name_then(0x1010, 210), "third");
+	CU_ASSERT_STRING_EQUAL(name_then(0x1000, 99), "first");
 	CU_ASSERT_STRING_EQUAL(name_at(0x1000), "none");
-	CU_ASSERT_STRING_EQUAL(name_at(0x102f), "new");
-	CU_ASSERT(map.moved.count == 1 && map.moved.items[0].start == 0x1000);
+	perf_map_clear(&map);
+}
+
+TEST(an_address_waits_for_its_first_line_and_never_gets_a_later_one)
+{
+	const uint32_t turn = perf_map_turn(&map, 0x1000, 5);
+
+	feed_between("2000 20 old\n2000 20 new\n1000 20 late\n1000 20 later\n", 10, 20);
+	CU_ASSERT_STRING_EQUAL(name_of_turn(0x1000, turn), "late");
+	for (int i = 0; i < PERF_MAP_REPLACED_KEPT; i++)
+		feed_between("2000 20 old\n2000 20 new\n", 30, 40);
+	CU_ASSERT_STRING_EQUAL(name_of_turn(0x1000, turn), "none");
+	CU_ASSERT_STRING_EQUAL(name_then(0x1000, 5), "none");
+	CU_ASSERT_STRING_EQUAL(name_at(0x1000), "later");
 	perf_map_clear(&map);
 }
 
