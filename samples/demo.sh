@@ -21,7 +21,7 @@ mkfifo "$folder/server-port" "$folder/gateway-port"
 echo "== The reservation server starts behind a gateway, with a lock convoy planted in it"
 chown "$user:$group" "$folder"
 # Its files are in memory, since a slow disk would make a longer tail than the planted one.
-$as_user "$folder/reservations" --folder /dev/shm --plant convoy >"$folder/server-port" &
+$as_user "$folder/reservations" --folder /dev/shm --plant convoy --delay 50 >"$folder/server-port" &
 server=$!
 read -r port <"$folder/server-port"
 $as_user "$folder/reservations-gateway" "$port" >"$folder/gateway-port" &
@@ -43,3 +43,8 @@ collect_onto() {
 
 collect_onto "$1/demo-all.rta" run ei,ea,ma,rc,pr --pid "$server" --entries 3 -t 2s
 collect_onto "$1/demo.rta" why --port "$port" -t 4s
+
+# It would complain if the servers went first.
+kill "$driver"
+wait "$driver"
+driver=''

@@ -16,7 +16,10 @@ def test_the_demo_collects_all_five_analyses_and_finds_the_lock_behind_the_gatew
                   'ip link set lo up && "$@"', "sh", ROOT / "samples/demo.sh", folder, env=sudo_by(user)).stdout
 
     assert (folder / "demo.rta").stat().st_uid == user.pw_uid
-    assert "lock_inventory" in printed[printed.index("== txprof why"):]
+    assert "reservations-gateway, and behind it reservations" in printed
+    # A stall can give other actions a longer tail, which then take the screen.
+    chain = table("tail.chains", tapes=["demo.rta"]).where(program="reservations-gateway", action="POST /book")
+    assert "lock_inventory" in chain.column("function")
     assert {"reservations", "reservations-gateway"} <= set(table("rc.actions", tapes=["demo.rta"]).column("program"))
 
     everything = report(tapes=["demo-all.rta"])
