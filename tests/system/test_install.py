@@ -95,7 +95,7 @@ def test_version_names_the_tape_format(program):
     ("txprof st", "start status stop"),
     ("txprof run ei,r", "ei,rc"),
     ("txprof run ei --vol", "--volume-size"),
-    ("txreport x.rta --table tail.c", "tail.causes"),
+    ("txreport x.rta --table tail.c", "tail.causes tail.chains"),
     ("txreport x.rta --format cs", "csv"),
 ])
 def test_completion_offers_what_the_programs_take(words, offered):
