@@ -29,8 +29,9 @@ enum role {
 	ROLE_SLEEP,
 	ROLE_CLOSE,
 	ROLE_ACCEPT,
-	ROLE_EPOLL, /* any wait whose descriptors are not counted */
-	ROLE_POLL,  /* the second argument counts the descriptors */
+	ROLE_EPOLL,  /* the fourth argument is its timeout in milliseconds */
+	ROLE_SELECT, /* any other wait whose descriptors are not counted */
+	ROLE_POLL,   /* the second argument counts the descriptors */
 	ROLE_URING,
 	/* From here on, the caller's stack is gone by the time the macro returns, if it does. */
 	ROLE_SIGRETURN,
@@ -96,6 +97,7 @@ struct controls {
 	struct {
 		__u8 unix_arrivals, uring, named_sweep;
 	} needs;
+	__u32 connection_halvings;	/* see is_taken_connection */
 	__u32 second;			/* counts ticks */
 	__u32 site_weight;		/* MA takes one call site in this many, at least */
 	__u32 sites_adapt;		/* and fewer of a frequent macro */

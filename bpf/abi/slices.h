@@ -37,6 +37,7 @@ enum transfer_kind {
 	TRANSFER_SENT,
 	TRANSFER_CONNECTING,
 	TRANSFER_CLOSED,
+	TRANSFER_PASSED_OVER, /* the thread has turned to connections that are not reported; see is_taken_connection */
 };
 
 enum transfer_flags {
@@ -76,10 +77,17 @@ struct transfer_event {
 	__u8 tail_length;
 	__u8 kind;
 	__u8 flags;
-	__u8 losses; /* changes when an event of this socket is lost, and of the few that share its counter */
-	__u16 unused;
+	__u8 losses;   /* changes when an event of this socket is lost, and of the few that share its counter */
+	__u8 halvings; /* its connection is one in two to this power that are reported */
+	__u8 unused;
 	__u8 peer[16]; /* IPv4 as IPv4-mapped IPv6 */
 };
+
+/* Those that are taken at one number of halvings are also taken at any lower one. */
+static inline int is_taken_connection(__u32 inode, __u32 halvings)
+{
+	return !((__u64)(inode * 0x9e3779b9U) << halvings >> 32);
+}
 
 /* What a wait can be for, by its system call. */
 enum wait_kind {
@@ -129,7 +137,7 @@ struct wait_event {
 	__u32 weight;		 /* 0 unless it is drawn */
 	__u16 macro;
 	__u8 kind, reason;
-	__u32 unused;
+	__u32 timeout_ms; /* that an event loop gave its wait, if it is known and it gave one; else 0 */
 	char file[FILE_NAME_SIZE];
 	struct outsider outsider; /* the waker, if it is one */
 };

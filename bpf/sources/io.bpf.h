@@ -93,6 +93,7 @@ GLOBAL io_enter(struct thread *thread)
 		return reports_transfers() && thread->serves ? before_use(thread, fd, USE_CLOSE) : 0;
 	case ROLE_ACCEPT:
 	case ROLE_EPOLL:
+	case ROLE_SELECT:
 	case ROLE_POLL:
 	case ROLE_SYNC:
 		if (reports_transfers() && thread->serves)

@@ -142,6 +142,17 @@ GLOBAL transfer_begin(struct thread *thread, enum transfer_kind kind, __u64 sock
 	return 0;
 }
 
+/* The collector need hear only of the first in a row of transfers that are not for it. */
+static __always_inline int pass_over(struct thread *thread)
+{
+	const bool goes_on = thread->passed_over_at == thread->reported_before;
+
+	thread->passed_over_at = thread->reported;
+	thread->transfer.kind = TRANSFER_PASSED_OVER;
+	bytes_in_buffer(thread, 0);
+	return goes_on ? 0 : send_transfer(thread);
+}
+
 /* Adds what the socket shows to that event, and sends it. `later` bytes of the same call followed its own. */
 GLOBAL transfer_report(struct thread *thread, enum socket_kind kind, __u32 later)
 {
@@ -151,6 +162,9 @@ GLOBAL transfer_report(struct thread *thread, enum socket_kind kind, __u32 later
 	const __u64 sock = transfer->socket;
 
 	transfer->inode = inode_of_sock(sock);
+	transfer->halvings = controls.connection_halvings;
+	if (kind == KIND_ACCEPTED && !is_taken_connection(transfer->inode, transfer->halvings))
+		return pass_over(thread);
 	if (kind == KIND_ACCEPTED)
 		transfer->flags |= SOCKET_ACCEPTED;
 	else

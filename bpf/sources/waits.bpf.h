@@ -16,9 +16,16 @@ static __always_inline enum wait_kind wait_kind_of(const struct thread *thread, 
 		return WAIT_BUSY;
 	if (role == ROLE_POLL)
 		return macro_argument(user_registers(), macro, 1) <= SMALL_POLL ? WAIT_SMALL_POLL : WAIT_EVENT_LOOP;
-	return role == ROLE_EPOLL || role == ROLE_URING ? WAIT_EVENT_LOOP
-	       : role == ROLE_ACCEPT			? WAIT_ACCEPT
-							: WAIT_OTHER;
+	return role == ROLE_EPOLL || role == ROLE_SELECT || role == ROLE_URING ? WAIT_EVENT_LOOP
+	       : role == ROLE_ACCEPT					       ? WAIT_ACCEPT
+									       : WAIT_OTHER;
+}
+
+static __always_inline __u32 timeout_of_epoll(__u32 macro)
+{
+	const int timeout_ms = macro_argument(user_registers(), macro, 3);
+
+	return timeout_ms > 0 ? timeout_ms : 0;
 }
 
 /* The details that only the tape needs. */
@@ -94,6 +101,7 @@ GLOBAL report_wait(struct thread *thread, int counted)
 		wait->waker = slept.time ? thread->sleep.waker : (struct waker){0};
 		wait->place = scatter(regs->ip + (regs->sp << 24));
 		wait->macro = macro;
+		wait->timeout_ms = role == ROLE_EPOLL ? timeout_of_epoll(macro) : 0;
 		wait->kind = wait_kind_of(thread, macro, role);
 		if (wait->weight)
 			describe_wait(thread, role);

@@ -61,6 +61,7 @@ static __always_inline void slice_begin(struct slice_event *slice, enum event_ty
 		tally_flush(thread, thread->used.wall_ns, true);
 	event_begin(&slice->event, type, thread, thread->used.wall_ns);
 	fill_reading(&slice->used, thread);
+	thread->reported_before = thread->reported;
 	thread->reported = thread->used.wall_ns;
 }
 

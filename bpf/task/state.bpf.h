@@ -73,19 +73,20 @@ struct thread {
 	__u32 cgroup_checked;		/* a value of controls.second */
 	__u16 lost_events, lost_steps;
 
-	__u64 cpu_offset;	      /* while it runs, its CPU time less the monotonic clock */
-	__u64 cpu_anchored;	      /* when that was last set */
-	__u64 cpu_surplus;	      /* what it has reported beyond the scheduler's figure */
-	__u64 throttled_ns;	      /* time that it was runnable, and its cgroup's quota kept it off the run queue */
-	__u64 reported;		      /* when its last slice ended */
-	struct usage used;	      /* so far; the kernel's figures as of the last usage_update */
-	__u64 ready_since;	      /* when it last became runnable with no CPU; 0 while it has one, or sleeps */
-	__u64 throttling_when_ready;  /* its cgroups' total time in throttling, at that moment */
-	struct instant preempted;     /* in a send; its time is 0 if it last left the CPU in any other way */
-	__u64 messages, next_message; /* the array of sendmmsg or recvmmsg that it is working through */
-	__u64 uring_request;	      /* the last that it submitted */
+	__u64 cpu_offset;   /* while it runs, its CPU time less the monotonic clock */
+	__u64 cpu_anchored; /* when that was last set */
+	__u64 cpu_surplus;  /* what it has reported beyond the scheduler's figure */
+	__u64 throttled_ns; /* time that it was runnable, and its cgroup's quota kept it off the run queue */
+	__u64 reported, reported_before; /* when its last two slices ended */
+	struct usage used;		 /* so far; the kernel's figures as of the last usage_update */
+	__u64 ready_since;		 /* when it last became runnable with no CPU; 0 while it has one, or sleeps */
+	__u64 throttling_when_ready;	 /* its cgroups' total time in throttling, at that moment */
+	struct instant preempted;	 /* in a send; its time is 0 if it last left the CPU in any other way */
+	__u64 messages, next_message;	 /* the array of sendmmsg or recvmmsg that it is working through */
+	__u64 uring_request;		 /* the last that it submitted */
 	struct sleep sleep;
 	__u8 dequeued_for_quota;
+	__u64 passed_over_at; /* the time of its last TRANSFER_PASSED_OVER */
 
 	struct go_thread go;
 	struct tally tally;

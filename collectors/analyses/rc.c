@@ -191,7 +191,7 @@ static void write_ledger(struct rc *rc, const struct ledger_event *ledger, uint3
 {
 	tape_write(rc->collection->tape, RECORD_LEDGER,
 		   &(struct record_ledger){ledger->event.time, context, ledger->kernel_ns, ledger->entries_ns,
-					   ledger->shared_ns, ledger->between_ns, 0});
+					   ledger->shared_ns, ledger->between_ns, ledger->unseen_ns});
 }
 
 /* Ledgers and the waits between entries explain the selected entries, so only their process need be selected. */

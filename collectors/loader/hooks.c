@@ -30,6 +30,7 @@ struct hooks {
 	void *context;
 	uint64_t drain_deadline;
 	unsigned drained;
+	uint64_t drained_bytes;
 };
 
 /* The kernel wants a power of two. */
@@ -127,7 +128,7 @@ static int take_event(void *context, void *data, size_t size)
 {
 	struct hooks *hooks = context;
 
-	(void)size;
+	hooks->drained_bytes += size;
 	hooks->handle(hooks->context, data);
 	return ++hooks->drained % 64 == 0 && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
 }
@@ -271,6 +272,11 @@ void hooks_enable(struct hooks *hooks)
 int hooks_ring_fd(const struct hooks *hooks)
 {
 	return hooks->bell;
+}
+
+uint64_t hooks_drained_bytes(const struct hooks *hooks)
+{
+	return hooks->drained_bytes;
 }
 
 bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context)

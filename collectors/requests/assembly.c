@@ -59,6 +59,18 @@ static void take_close(struct assembly *assembly, struct thread *thread, struct 
 		thread_turn_to(assembly, thread, (struct owner){0});
 }
 
+static void pass_over(struct assembly *assembly, struct thread *thread, const struct transfer_event *transfer)
+{
+	struct slice_parts parts;
+
+	thread_end_slice(thread, &transfer->slice, &parts);
+	thread_charge(assembly, thread, &parts.before, thread->context->current);
+	thread_charge(assembly, thread, &parts.call, (struct owner){0});
+	thread_turn_to(assembly, thread, (struct owner){0});
+	thread->passes_over = true;
+	thread->context->last_read = thread->context->last_written = 0;
+}
+
 static void note_use(struct thread *thread, struct connection *connection, const struct transfer_event *transfer)
 {
 	struct context *context = thread->context;
@@ -77,6 +89,8 @@ static void note_use(struct thread *thread, struct connection *connection, const
 
 static void take_transfer(struct assembly *assembly, const struct transfer_event *transfer)
 {
+	if (transfer->flags & SOCKET_ACCEPTED && transfer->halvings != assembly->halvings)
+		connections_thin(assembly, transfer->halvings);
 	struct thread *thread = thread_of(assembly, &transfer->slice.event.who);
 	const bool is_plain = transfer->flags & TRANSFER_PLAIN_TEXT, received = transfer->kind == TRANSFER_RECEIVED;
 	struct connection *connection = !is_plain  ? connection_at(assembly, transfer->socket)
@@ -85,6 +99,10 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 	const bool is_known = connection && (is_plain || connection->inode == transfer->inode);
 	struct slice_parts parts;
 
+	if (transfer->kind == TRANSFER_PASSED_OVER) {
+		pass_over(assembly, thread, transfer);
+		return;
+	}
 	if (is_known && received && order_stalls(connection, transfer))
 		return;
 	if (is_plain) {

@@ -86,7 +86,7 @@ struct connection_event {
 /* Where a process's CPU time has gone since its last one. */
 struct ledger_event {
 	struct event event;
-	uint64_t kernel_ns, entries_ns, shared_ns, between_ns;
+	uint64_t kernel_ns, entries_ns, shared_ns, between_ns, unseen_ns;
 };
 
 /* A copy that shares nothing with `label`, without its statement. */

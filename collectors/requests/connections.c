@@ -82,6 +82,16 @@ void connection_close(struct connection *connection, uint64_t time)
 	map_remove(&assembly->connections, connection);
 }
 
+void connections_thin(struct assembly *assembly, unsigned halvings)
+{
+	assembly->halvings = halvings;
+	map_for_each (struct connection, connection, &assembly->connections) {
+		connection->passed_over = connection->accepted && !is_taken_connection(connection->inode, halvings);
+		if (connection->passed_over)
+			connection_close(connection, 0);
+	}
+}
+
 static void expire_if_quiet(struct connection *connection, uint64_t now)
 {
 	struct assembly *assembly = connection->assembly;

@@ -35,7 +35,8 @@ struct connection {
 	bool accepted, from_start, client_spoke_last;
 	bool sends_unseen; /* one has been awaited in vain */
 	bool is_tls, gone;
-	bool expired; /* its last request was ended for being quiet */
+	bool passed_over; /* so its open requests are cut short */
+	bool expired;	  /* its last request was ended for being quiet */
 	uint16_t port;
 	uint8_t peer[16];
 	uint64_t touched;
@@ -66,6 +67,9 @@ void connection_advance(struct connection *connection, const struct transfer_eve
 
 /* Ends its requests at `time`, or at their last sign of life if that is 0, and frees it. */
 void connection_close(struct connection *connection, uint64_t time);
+
+/* The kernel side has begun to report one connection in two to that power. Closes those that it no longer does. */
+void connections_thin(struct assembly *assembly, unsigned halvings);
 
 /* Closes the connections whose sockets have gone, and ends the replies that have gone quiet. */
 void connections_sweep(struct assembly *assembly, uint64_t now);

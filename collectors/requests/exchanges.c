@@ -5,11 +5,17 @@
 #include "collectors/requests/pending.h"
 #include "collectors/requests/waits.h"
 
+#include "formats/base/clock.h"
+
 #include <string.h>
 
 #define NOTE_LATE_REPLY                                                                                                \
 	"Some replies whose end no protocol showed went on after a pause of over a second. Those requests end at the " \
 	"pause, and the rest is between requests."
+
+#define LONGEST_USUAL_SEND_NS (50 * NS_PER_US)
+/* An event loop rounds its timeouts to this. */
+#define TIMER_SLACK_NS NS_PER_MS
 
 static struct exchange *on_begin(void *owner)
 {
@@ -20,6 +26,7 @@ static struct exchange *on_begin(void *owner)
 	work->label.port = connection->port;
 	memcpy(work->label.peer, connection->peer, sizeof work->label.peer);
 	work->entry.link = connection->link;
+	work->entry.weight <<= assembly->halvings;
 	connection->open++;
 	connection->latest = work_refer(work);
 	*vec_add(&assembly->touched) = (struct touch){work_hold(work), true};
@@ -46,6 +53,7 @@ static void on_end(void *owner, struct exchange *exchange, enum exchange_ending 
 	/* Where the library's plain text is followed, the turns of its handshake are of no interest. */
 	if (assembly->setup.reads_tls && !connection->plain.seen && exchange->handshake && connection->is_tls)
 		ending = EXCHANGE_WITHDRAWN;
+	exchange->lossy |= connection->passed_over;
 	connection->open--;
 	*vec_add(&assembly->endings) = (struct ending){(struct work *)exchange, ending};
 }
@@ -117,10 +125,10 @@ static void cut_off_send(struct thread *thread, struct slice_parts *parts)
 	const uint64_t cpu_ns = least_of(before->used.cpu_ns, before->used.wall_ns);
 	uint64_t *usual_ns = &thread->usual_send_ns;
 
-	if (thread->sent_last)
-		*usual_ns = !*usual_ns		 ? cpu_ns
-			    : cpu_ns < *usual_ns ? (7 * *usual_ns + cpu_ns) / 8
-						 : *usual_ns + least_of(cpu_ns - *usual_ns, *usual_ns) / 8;
+	/* It falls quickly and rises slowly, since the other work in those slices can only add to them. */
+	if (thread->sent_last && cpu_ns < LONGEST_USUAL_SEND_NS)
+		*usual_ns = !*usual_ns || cpu_ns < *usual_ns ? (*usual_ns + cpu_ns) / 2
+							     : *usual_ns + (cpu_ns - *usual_ns) / 8;
 	const uint64_t send_ns = least_of(cpu_ns, *usual_ns);
 
 	call->began = before->ended -= send_ns;
@@ -135,25 +143,30 @@ static struct owner owner_before_reply(struct assembly *assembly, struct thread 
 				       const struct slice *slice)
 {
 	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
-	const struct owner answered = {request, true};
 
 	if (thread->goroutine)
 		goroutine_answers_for_another(assembly, thread, request,
 					      current.work && current.work->unclaimed ? current.work->entry.event.time
 										      : slice->began);
-	if (current.work && current.work->unclaimed && current.work->entry.event.time >= request->entry.event.time) {
-		if (current.work->timer_woke)
-			waits_note_timer(assembly, thread, request, current.work->timer_woke);
+	const bool has_unclaimed =
+		current.work && current.work->unclaimed && current.work->entry.event.time >= request->entry.event.time;
+	/* Some loops read all that has come, and then answer it all. Others resume what they had set aside. */
+	const bool is_resumed = request->reader != thread || request->round != thread->round;
+	const bool has_own =
+		work_is_open(current.work) && !current.inferred && !(is_resumed && thread_interleaves(thread));
+
+	if (has_own || (!has_unclaimed && slice->began < request->entry.event.time))
+		return current;
+	/* A loop that something else has woken also runs the timers that are due by then. */
+	if (has_unclaimed && current.work->timer_woke)
+		waits_note_timer(assembly, thread, request, current.work->timer_woke);
+	else if (is_resumed && !(has_unclaimed && current.work->calls) && !request->calls &&
+		 thread->timer_due > request->touched && thread->timer_due < slice->ended + TIMER_SLACK_NS)
+		waits_note_timer(assembly, thread, request,
+				 has_unclaimed ? current.work->entry.event.time : slice->began);
+	if (has_unclaimed)
 		thread_claim(assembly, thread, request, current.work);
-	}
-	if (slice->began < request->entry.event.time)
-		return work_resolve(current.work) == request ? answered : current;
-	if (!work_is_open(current.work) || current.inferred)
-		return answered;
-	/* Some loops read all that has come, and then answer it all. In others a request that was set aside is resumed.
-	 */
-	return thread_interleaves(thread) && (request->reader != thread || request->round != thread->round) ? answered
-													    : current;
+	return (struct owner){request, true};
 }
 
 /* Of the requests that a send has bytes for, the one that the thread was working for, or else the first. */

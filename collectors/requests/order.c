@@ -36,7 +36,6 @@ bool order_stalls(struct connection *connection, const struct transfer_event *tr
 	    !awaits_send(connection, transfer))
 		return false;
 	assembly->stalled_socket = connection_socket(connection);
-	assembly->stalled_session = transfer->flags & TRANSFER_PLAIN_TEXT ? transfer->socket : 0;
 	keep(assembly, &transfer->slice.event);
 	return true;
 }
@@ -72,14 +71,22 @@ static void give_up(struct assembly *assembly, event_taker *take)
 	resume(assembly, NULL, take);
 }
 
+/* The thread that read the next request may well have answered that too by now. */
+static bool is_awaited(const struct assembly *assembly, const struct transfer_event *transfer)
+{
+	const struct transfer_event *received = (const struct transfer_event *)assembly->stalled.items[0];
+
+	if (transfer->kind != TRANSFER_SENT || transfer->socket != received->socket)
+		return false;
+	if (transfer->flags & SOCKET_SEQUENCED)
+		return (int32_t)(transfer->sequence - received->next_sent) < 0;
+	return transfer->slice.event.who.tid != received->slice.event.who.tid;
+}
+
 void order_add(struct assembly *assembly, const struct event *event, event_taker *take)
 {
-	const struct transfer_event *transfer =
-		event->type == EVENT_TRANSFER ? (const struct transfer_event *)event : NULL;
-
 	keep(assembly, event);
-	if (transfer && transfer->kind == TRANSFER_SENT &&
-	    transfer->socket == (assembly->stalled_session ?: assembly->stalled_socket))
+	if (event->type == EVENT_TRANSFER && is_awaited(assembly, (const struct transfer_event *)event))
 		resume(assembly, &event->who, take);
 	else if (assembly->stalled.count >= MOST_STALLED ||
 		 event->time > assembly->stalled.items[0]->time + LONGEST_STALL_NS)

@@ -35,3 +35,13 @@ bool places_is_idle(const struct places *places, uint32_t place)
 			return known->idle_ns >= places->idle_ns / IDLE_ONE_IN;
 	return false;
 }
+
+void places_forget(struct places *places, uint32_t place)
+{
+	for (struct place *known = places->known; known < places->known + PLACES; known++) {
+		if (known->place == place) {
+			places->idle_ns = excess_of(places->idle_ns, known->idle_ns);
+			*known = (struct place){0};
+		}
+	}
+}

@@ -11,3 +11,6 @@
 void places_credit(struct places *places, uint32_t place, uint64_t idle_ns);
 
 bool places_is_idle(const struct places *places, uint32_t place);
+
+/* It has shown that the place is not an idle one. */
+void places_forget(struct places *places, uint32_t place);

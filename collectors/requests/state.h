@@ -11,7 +11,7 @@
 
 /* A process's account of its CPU time since its last ledger. */
 struct account {
-	uint64_t entries_ns, shared_ns;
+	uint64_t entries_ns, shared_ns, unseen_ns;
 	int64_t between_ns; /* a request may claim work that an earlier ledger had here */
 	unsigned threads;
 };
@@ -48,6 +48,7 @@ struct thread {
 	struct reading reading;
 	uint64_t first_cpu_ns;	/* of its first reading, until the ledger has had what came before */
 	uint64_t ready_at_idle; /* its run-queue time when it last waited for work */
+	uint64_t timer_due;	/* when the next timer of its event loop was due, as of its last wait with a timeout */
 	uint64_t usual_send_ns; /* what a send costs it, for when the send's start is not seen */
 
 	unsigned unanswered;	 /* requests that it has read, whose replies have not begun */
@@ -55,6 +56,7 @@ struct thread {
 	uint32_t round;		 /* changes when it waits, and when it turns from sending back to reading */
 	uint64_t last_connection;
 	bool sent_last, serves_many_connections, uses_sockets, runs_go, left;
+	bool passes_over; /* its open slice is of connections that are not reported */
 	struct places places;
 
 	/* Whom its latest slices went to, for finding what it was doing when it woke another. */
@@ -87,6 +89,7 @@ struct assembly {
 	struct work *spare_work;
 	uint64_t requests, unclaimed; /* how many have been begun */
 	uint64_t now;		      /* the time of the event being taken */
+	unsigned halvings;	      /* of the connections that are reported, as of the latest transfer */
 	bool closing;
 
 	/* While a conversation takes a transfer. */
@@ -105,7 +108,6 @@ struct assembly {
 	/* Events that wait for a send that happened before them; see order.h. */
 	VEC(struct event *) stalled;
 	uint64_t stalled_socket;
-	uint64_t stalled_session; /* if it is a TLS library's write that is awaited; else 0 */
 	bool reordering;
 };
 

@@ -95,6 +95,12 @@ void thread_end_slice(struct thread *thread, const struct slice_event *event, st
 	};
 	const struct reading old = *from;
 
+	/* What was done for connections that are not reported is nobody's to claim. */
+	if (thread->passes_over) {
+		thread->account->unseen_ns += parts->before.used.cpu_ns;
+		parts->before = (struct slice){cut, .ended = cut};
+		thread->passes_over = false;
+	}
 	thread->time = ended;
 	thread->reading = *to;
 	thread->reading.cpu_ns = old.cpu_ns + cpu_ns;
@@ -233,11 +239,15 @@ static void write_ledger(struct assembly *assembly, const struct thread *thread,
 {
 	struct account *account = thread->account;
 	const struct ledger_event ledger = {
-		{EVENT_LEDGER, .time = time, .who = thread->who},  kernel_ns, account->entries_ns, account->shared_ns,
+		{EVENT_LEDGER, .time = time, .who = thread->who},
+		kernel_ns,
+		account->entries_ns,
+		account->shared_ns,
 		account->between_ns > 0 ? account->between_ns : 0,
+		account->unseen_ns,
 	};
 
-	account->entries_ns = account->shared_ns = 0;
+	account->entries_ns = account->shared_ns = account->unseen_ns = 0;
 	account->between_ns -= (int64_t)ledger.between_ns;
 	assembly->setup.deliver(assembly->setup.context, &ledger.event, &(struct claim){0});
 }

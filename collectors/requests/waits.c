@@ -9,6 +9,8 @@
 /* An event loop's timers are no finer, so a request that was set aside for less did not wait for one. */
 #define SHORTEST_TIMER_NS (500 * NS_PER_US)
 
+#define LONGEST_RETRY_NS (20 * NS_PER_MS)
+
 static bool may_be_idle(const struct wait_event *wait)
 {
 	return wait->kind != WAIT_BUSY && wait->kind != WAIT_SYNC;
@@ -21,10 +23,14 @@ static bool is_idle(struct thread *thread, const struct wait_event *wait, struct
 
 	if (!may_be_idle(wait))
 		return false;
-	if (!open && wait->began)
+	/* A lock may be waited for in short, timed pieces, as Python's interpreter lock is. A pool's queue is not. */
+	if (wait->kind == WAIT_OTHER && wait->waker.kind == WAKER_TIMER && wait->blocked_ns < LONGEST_RETRY_NS)
+		places_forget(&thread->places, wait->place);
+	else if (wait->began && !open && !(owner.work && owner.work->unclaimed))
 		places_credit(&thread->places, wait->place, wait->blocked_ns);
 	if (wait->kind == WAIT_ACCEPT ||
-	    (wait->kind == WAIT_EVENT_LOOP && (thread_interleaves(thread) || !owner.work || owner.work->ended)))
+	    (wait->kind == WAIT_EVENT_LOOP &&
+	     (thread_interleaves(thread) || !owner.work || owner.work->ended || owner.work->unclaimed)))
 		return true;
 	/* A thread that serves one request at a time does not go back to its pool before it has answered. */
 	if (open && !owner.inferred && !thread_interleaves(thread) && wait->kind == WAIT_OTHER)
@@ -114,6 +120,9 @@ static void take_idle_wait(struct assembly *assembly, struct thread *thread, con
 
 	thread_charge(assembly, thread, &parts->before, owner);
 	thread_charge(assembly, thread, &parts->call, (struct owner){0});
+	thread->serves_many_connections |= wait->kind == WAIT_EVENT_LOOP;
+	if (wait->timeout_ms)
+		thread->timer_due = parts->call.began + wait->timeout_ms * NS_PER_MS;
 	thread->ready_at_idle = thread->reading.ready_ns - parts->call.used.ready_ns;
 	if (wait->weight)
 		waits_advise_on_stacks(assembly, wait->place, false);
@@ -184,6 +193,16 @@ static void take_wait_in_go(struct assembly *assembly, struct thread *thread, co
 		thread->woken_for = waker ? thread_owner_at(waker, wait->waker.time).work : (struct work_ref){0};
 }
 
+/* A helper that wakes another thread for its request has been waited for. */
+static void note_waker(struct assembly *assembly, const struct wait_event *wait)
+{
+	const struct thread *waker = waker_of(assembly, wait);
+	struct work *work = waker ? work_at(thread_owner_at(waker, wait->waker.time).work) : NULL;
+
+	if (work)
+		work_depends_on(work, waker->who.tid);
+}
+
 void waits_take(struct assembly *assembly, const struct wait_event *wait)
 {
 	struct thread *thread = thread_of(assembly, &wait->slice.event.who);
@@ -191,6 +210,8 @@ void waits_take(struct assembly *assembly, const struct wait_event *wait)
 
 	thread_end_slice(thread, &wait->slice, &parts);
 	parts.call.asleep = wait->began;
+	thread->sent_last = false;
+	note_waker(assembly, wait);
 	if (thread->named && thread->named->ended) {
 		thread_charge(assembly, thread, &parts.before, thread_owner(thread));
 		parts.before = (struct slice){parts.call.began, .ended = parts.call.began};

@@ -1,5 +1,6 @@
 /* Adds up an entry's slices, and delivers it when it is complete. */
 #include "collectors/requests/calls.h"
+#include "collectors/requests/parallel.h"
 #include "collectors/requests/pending.h"
 #include "collectors/requests/threads.h"
 
@@ -61,15 +62,22 @@ static void note_turn(struct work *work, struct entry_turn turn)
 	turns[work->latest_turn = shortest] = turn;
 }
 
-static void note_active(struct work *work, struct span_of_time span, uint32_t tid)
+static void note_active(struct work *work, struct active_span span)
 {
-	const uint64_t last_tid = work->entry.turns[work->latest_turn].tid;
-
-	if (!work->active.count && last_tid && last_tid != tid)
+	if (!work->active.count && work->last_active.tid && work->last_active.tid != span.tid)
 		*vec_add(&work->active) = work->last_active;
 	if (work->active.count && work->active.count < MOST_ACTIVE_SPANS)
 		*vec_add(&work->active) = span;
 	work->last_active = span;
+}
+
+void work_depends_on(struct work *work, uint32_t tid)
+{
+	uint32_t *known = work->awaited;
+
+	while (known < work->awaited + AWAITED_THREADS - 1 && *known && *known != tid)
+		known++;
+	*known = tid;
 }
 
 static void add_usage(struct usage *sum, const struct usage *more)
@@ -115,6 +123,8 @@ uint64_t work_charge(struct owner owner, const struct slice *slice, uint32_t tid
 		slice = &part;
 	}
 	add_usage(&entry->used, &slice->used);
+	if (!owner.inferred)
+		work_depends_on(work, tid);
 	if (slice->began < entry->done)
 		add_before_reply(entry, slice);
 	entry->inferred_ns += owner.inferred ? slice->used.cpu_ns : 0;
@@ -123,7 +133,7 @@ uint64_t work_charge(struct owner owner, const struct slice *slice, uint32_t tid
 	entry->flags |= slice->lost_events ? ENTRY_LOSSY : 0;
 	if (slice->ended > slice->began) {
 		if (!slice->asleep)
-			note_active(work, (struct span_of_time){slice->began, slice->ended}, tid);
+			note_active(work, (struct active_span){slice->began, slice->ended, slice->used.cpu_ns, tid});
 		note_turn(work, (struct entry_turn){slice->began, slice->ended, tid});
 	}
 	work->touched = slice->ended > work->touched ? slice->ended : work->touched;
@@ -161,6 +171,8 @@ void work_claim(struct assembly *assembly, struct work *request, struct work *un
 			note_turn(request, *turn);
 	vec_for_each (span, &unclaimed->active)
 		*vec_add(&request->active) = *span;
+	for (size_t i = 0; i < AWAITED_THREADS && unclaimed->awaited[i]; i++)
+		work_depends_on(request, unclaimed->awaited[i]);
 	request->touched = unclaimed->touched > request->touched ? unclaimed->touched : request->touched;
 	unclaimed->claimant = work_hold(request);
 	calls_hand_over(unclaimed, request);
@@ -175,32 +187,6 @@ void work_end(struct assembly *assembly, struct work *work, enum exchange_ending
 	calls_finish_all(assembly, work);
 	work->ended = true;
 	work->ending = ending;
-}
-
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct span_of_time *)a)->from, ((const struct span_of_time *)b)->from);
-}
-
-/* Work that ran beside other work of the same entry added to its CPU time, and not to its elapsed time. */
-static void discount_parallel_work(struct work *work)
-{
-	struct entry_event *entry = &work->entry;
-	uint64_t overlap_ns = 0, covered = 0;
-
-	sort_items(work->active.items, work->active.count, sizeof *work->active.items, by_start);
-	vec_for_each (span, &work->active) {
-		const uint64_t to = least_of(span->to, entry->done);
-
-		overlap_ns += excess_of(least_of(to, covered), span->from);
-		covered = to > covered ? to : covered;
-	}
-	/* A branch that waited for a CPU while another ran held nothing up. */
-	const uint64_t ready_ns = least_of(overlap_ns, entry->done_ready_ns);
-
-	entry->done_wall_ns = excess_of(entry->done_wall_ns, overlap_ns);
-	entry->done_ready_ns -= ready_ns;
-	entry->done_cpu_ns = excess_of(entry->done_cpu_ns, overlap_ns - ready_ns);
 }
 
 static unsigned flags_of(const struct work *work)
@@ -219,7 +205,7 @@ static void deliver(struct assembly *assembly, struct work *work)
 	const struct claim claim = {&work->label, work->id, .entry_weight = work->entry.weight};
 
 	if (work->active.count)
-		discount_parallel_work(work);
+		parallel_discount(work);
 	work->entry.flags |= flags_of(work);
 	assembly->setup.deliver(assembly->setup.context, &work->entry.event, &claim);
 }

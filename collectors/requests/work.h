@@ -28,9 +28,13 @@ struct pending_list {
 	struct thread *thread;		 /* whose open slice they are in; NULL in a work's list */
 };
 
-struct span_of_time {
-	uint64_t from, to;
+/* A stretch in which a thread was awake. */
+struct active_span {
+	uint64_t from, to, cpu_ns;
+	uint32_t tid;
 };
+
+#define AWAITED_THREADS 6
 
 /*
  * A request, function or marker; or unclaimed work, whose request is not known, and which a reply may yet
@@ -53,9 +57,10 @@ struct work {
 	struct work *claimant;	  /* that took unclaimed work over; also the next spare one */
 	struct connection *calls; /* those that it has a call under way on */
 	struct pending_list pending;
-	struct span_of_time last_active;
-	VEC(struct span_of_time) active; /* its stretches awake, once a second thread has worked for it */
-	uint8_t *contents;		 /* its first bytes, for --contains */
+	struct active_span last_active;
+	VEC(struct active_span) active;	   /* its stretches awake, once a second thread has worked for it */
+	uint32_t awaited[AWAITED_THREADS]; /* the threads that certainly worked for it, or that woke another for it */
+	uint8_t *contents;		   /* its first bytes, for --contains */
 	size_t contents_length;
 };
 
@@ -124,6 +129,9 @@ static inline bool work_is_open(const struct work *work)
 
 /* Adds a slice of the thread `tid`. Returns how much of its CPU time the work took: help after its end is not taken. */
 uint64_t work_charge(struct owner owner, const struct slice *slice, uint32_t tid);
+
+/* Says that the request waited for what the thread did for it. */
+void work_depends_on(struct work *work, uint32_t tid);
 
 /* Moves the end of its elapsed time to `late_ns` before `time`, with what it has been charged so far. */
 void work_stamp(struct work *work, uint64_t time, uint64_t late_ns);

@@ -33,6 +33,7 @@ void cost_begin(struct cost *cost, struct collection *collection, uint64_t start
 	cost->beginning_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	cost->governed = cost->ticked =
 		(struct spending){.time = started, .attached_ns = hooks_attached_ns(collection->hooks, started)};
+	collection_set(collection, "start.cpu_ns", cost->beginning_ns);
 	/* Loading the probes is paid for once, and no rate makes it cheaper. */
 	cost->governed.collector_ns = cost->beginning_ns;
 	if (!cost->meter && cost->governor.budget > 0) {

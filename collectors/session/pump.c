@@ -109,10 +109,39 @@ static bool drain(struct pump *pump)
 	return true;
 }
 
+/* Follows a pass that `began` then, when all drains had taken `bytes_before`. */
+static void shed_load(struct pump *pump, uint64_t began, uint64_t bytes_before, bool emptied)
+{
+	struct collection *collection = pump->collection;
+	const uint64_t lost = hooks_variables(collection->hooks).lost_events[EVENT_TRANSFER];
+	/* EA fills the ring on purpose, and leaves room for the rest. */
+	const double share = runs(collection->options, ANALYSIS_EA) ? 0
+			     : !emptied				    ? 1
+					: (double)(hooks_drained_bytes(collection->hooks) - bytes_before) /
+						  hooks_settings(collection->hooks)->ring_bytes;
+	const bool changed =
+		hooks_settings(collection->hooks)->kinds & 1U << ENTRY_REQUEST && (pump->matched_work || lost) &&
+		overload_step(&pump->overload,
+			      (struct ring_pass){began, monotonic_ns(), share, lost != pump->lost_transfers});
+
+	pump->lost_transfers = lost;
+	if (!changed)
+		return;
+	hooks_controls(collection->hooks)->connection_halvings = pump->overload.halvings;
+	collection_set(collection, "connections.weight", UINT64_C(1) << pump->overload.halvings);
+	collection_note(
+		collection, "run",
+		"The collector could not keep up, so for a time it followed only some of the connections. Their "
+		"requests stand for the others', and what else the server did then belongs to no request.",
+		0);
+}
+
 bool pump_drain(struct pump *pump, uint64_t spare_until)
 {
 	/* A new program's files must be opened before they can vanish, so news is not kept waiting. */
 	const bool gives_way = pump->routine_events >= LEAST_TO_GIVE_WAY && spare_until > monotonic_ns();
+
+	const uint64_t began = monotonic_ns(), bytes_before = hooks_drained_bytes(pump->collection->hooks);
 
 	pump->routine_events = 0;
 	if (gives_way)
@@ -121,6 +150,7 @@ bool pump_drain(struct pump *pump, uint64_t spare_until)
 
 	if (gives_way)
 		idle_priority_end(pump->idle_priority);
+	shed_load(pump, began, bytes_before, emptied);
 	return emptied;
 }
 

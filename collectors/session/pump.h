@@ -4,6 +4,7 @@
 #include "collectors/requests/assembly.h"
 #include "collectors/session/cost.h"
 #include "collectors/session/idle_priority.h"
+#include "collectors/session/overload.h"
 
 struct member {
 	const struct analysis *analysis;
@@ -16,7 +17,9 @@ struct pump {
 	struct cost *cost;
 	struct idle_priority *idle_priority;
 	struct assembly *assembly;
-	struct map limits_met; /* counts, by the address of a static sentence */
+	struct overload overload;
+	uint64_t lost_transfers; /* as of the last pass */
+	struct map limits_met;	 /* counts, by the address of a static sentence */
 	VEC(struct member) members;
 	struct hook_counts counts; /* as of the last pump_catch_up */
 	uint64_t drained;	   /* every event before this time has been handled */

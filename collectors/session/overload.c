@@ -1,0 +1,36 @@
+/* The policy: halve soon, and double again slowly. */
+#include "collectors/session/overload.h"
+
+#include "formats/base/clock.h"
+
+#define MOST_HALVINGS 10
+/* The kernel side wakes the collector at a quarter. */
+#define CROWDED_SHARE 0.5
+/* One crowded pass is a stall of the collector's, which fewer connections would not have prevented. */
+#define LEAST_CROWDED_PASSES 3
+#define LEAST_CROWDED_NS (100 * NS_PER_MS)
+/* At twice the load, such a pass would still not be crowded. */
+#define CALM_SHARE 0.2
+#define LEAST_CALM_NS (5 * NS_PER_SECOND)
+
+bool overload_step(struct overload *overload, struct ring_pass pass)
+{
+	const bool crowded = pass.lost_transfers || pass.share > CROWDED_SHARE;
+
+	if (!crowded || !overload->crowded_passes)
+		overload->crowded_since = pass.began;
+	overload->crowded_passes = crowded ? overload->crowded_passes + 1 : 0;
+	if (crowded || pass.share > CALM_SHARE)
+		overload->calm_since = pass.ended;
+	if (overload->crowded_passes >= LEAST_CROWDED_PASSES &&
+	    pass.ended - overload->crowded_since >= LEAST_CROWDED_NS && overload->halvings < MOST_HALVINGS) {
+		overload->crowded_passes = 0;
+		overload->halvings++;
+		return true;
+	}
+	if (!overload->halvings || pass.ended - overload->calm_since < LEAST_CALM_NS)
+		return false;
+	overload->calm_since = pass.ended;
+	overload->halvings--;
+	return true;
+}
