@@ -14,7 +14,7 @@ enum go_wait {
 	GO_WAIT_SELECT,
 	GO_WAIT_CONDITION,
 	GO_WAIT_GROUP,
-	GO_WAIT_SEMAPHORE, /* which is also what older versions call a wait for a mutex or a group */
+	GO_WAIT_SEMAPHORE, /* which is also what older versions call a wait for a group */
 	GO_WAIT_MUTEX,
 	GO_WAIT_GARBAGE_COLLECTION,
 	GO_WAIT_ENDED,
@@ -43,5 +43,6 @@ struct go_settings {
 	} dial, read_loop, write_loop;
 
 	struct go_range collector_start; /* the function that starts the garbage collector's goroutines */
+	struct go_range mutex_wait;	 /* before Go 1.20, only this function tells a mutex from other semaphores */
 	__u8 waits[GO_REASONS];		 /* an enum go_wait for each of the runtime's reasons */
 };

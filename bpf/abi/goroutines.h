@@ -11,6 +11,7 @@ enum goroutine_flags {
 	GOROUTINE_GONE = 1 << 1,     /* it has left again already, as the next event tells. It may have run elsewhere */
 	GOROUTINE_COLLECTS = 1 << 2, /* it is one of the garbage collector's */
 	GOROUTINE_STACK_CUT = 1 << 3, /* `frames` stops short */
+	GOROUTINE_OF_POOL = 1 << 4,   /* it does the I/O of a connection of net/http's client */
 };
 
 /*
@@ -21,7 +22,7 @@ struct goroutine_event {
 	struct slice_event slice;
 	__u64 id;     /* 0 while the thread is in Go's scheduler */
 	__u64 parent; /* the goroutine that started it; 0 if unknown */
-	__u64 caller; /* if it does the I/O of net/http's client: the goroutine that waits for that; else 0 */
+	__u64 caller; /* if it is of the pool, the goroutine that waits for its I/O; else 0 */
 
 	__u64 processor;   /* the thread's, or 0 */
 	struct go_ids ids; /* that processor's, which show what has been started */

@@ -24,6 +24,8 @@ GLOBAL describe_old_goroutine(struct thread *thread, const struct go_settings *g
 
 	event->switches = user_byte(address + go->g_switches);
 	event->wait = user_word(address + go->g_id) == thread->go.id ? go_wait_of(go, address) : GO_WAIT_ENDED;
+	if (event->wait == GO_WAIT_SEMAPHORE && go_waits_for_mutex(go, address))
+		event->wait = GO_WAIT_MUTEX;
 	thread->go.gone_id = thread->go.id;
 	thread->go.gone_switches = event->switches;
 	if (!settings.rc || event->wait == GO_WAIT_UNSEEN || event->wait == GO_WAIT_ENDED ||
@@ -62,6 +64,7 @@ GLOBAL report_goroutine(struct thread *thread, const struct go_settings *go, __u
 	event->flags = flags | (go_range_holds(&go->collector_start, creator) ? GOROUTINE_COLLECTS : 0);
 	event->caller = event->wait = event->depth = event->place = event->switches = 0;
 	event->last_wait = address && !(flags & GOROUTINE_GONE) ? go_last_wait(go, address) : GO_WAIT_UNSEEN;
+	event->flags |= go_range_holds(&go->dial, creator) ? GOROUTINE_OF_POOL : 0;
 	if (is_of_pool)
 		find_pool_caller(thread, go);
 	if (state->id && state->id != event->id)

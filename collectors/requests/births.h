@@ -13,6 +13,7 @@
 struct birth {
 	uint64_t process, id;
 	uint64_t creator;   /* the goroutine whose slice it was, or 0 */
+	uint64_t time;	    /* the end of that slice */
 	uint64_t last_read; /* the socket that the creator had last received on */
 	struct work_ref work;
 	bool has_ended;

@@ -107,6 +107,8 @@ static void take_received(struct thread *thread, struct connection *connection, 
 				    transfer->head_length, transfer->size);
 		touch->work->round = thread->round;
 	}
+	if (thread->goroutine)
+		goroutine_has_read(assembly, thread->goroutine);
 	if (first && unread && !unread->claimant)
 		thread_claim(assembly, thread, first, unread);
 	thread_charge(assembly, thread, &parts->before, thread->context->current);

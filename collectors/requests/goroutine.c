@@ -58,6 +58,22 @@ void goroutine_turn_to(struct assembly *assembly, struct goroutine *goroutine, s
 	work_replace(assembly, &goroutine->context.current.work, holds ? owner.work : NULL);
 }
 
+void goroutine_has_read(const struct assembly *assembly, struct goroutine *goroutine)
+{
+	goroutine->idle_wait = GO_WAIT_UNSEEN;
+	goroutine->streams.count = goroutine->streams_started = 0;
+	vec_for_each (touch, &assembly->touched)
+		if (touch->begun && assembly->touched.count > 1)
+			*vec_add(&goroutine->streams) = work_refer(touch->work);
+}
+
+struct work *goroutine_next_stream(struct goroutine *goroutine)
+{
+	return goroutine->streams_started < goroutine->streams.count
+		       ? work_at(goroutine->streams.items[goroutine->streams_started++])
+		       : NULL;
+}
+
 static const char *reason_of(enum go_wait wait)
 {
 	static const char *const reasons[] = {
@@ -124,15 +140,22 @@ static const struct goroutine *parked_for(struct assembly *assembly, uint64_t pr
 /* Whether a wait is the end of a chain, and is not for some other goroutine's news. */
 static bool is_root(enum go_wait wait)
 {
-	return wait == GO_WAIT_SLEEP || wait == GO_WAIT_MUTEX || wait == GO_WAIT_SEMAPHORE ||
-	       wait == GO_WAIT_GARBAGE_COLLECTION;
+	return wait == GO_WAIT_SLEEP || wait == GO_WAIT_MUTEX || wait == GO_WAIT_GARBAGE_COLLECTION;
+}
+
+bool goroutines_hold_up(struct assembly *assembly, uint64_t process, const struct work *request)
+{
+	const struct goroutine *parked = parked_for(assembly, process, request);
+
+	return parked && is_root(parked->wait);
 }
 
 static void end_own_wait(struct assembly *assembly, struct owner owner, const struct goroutine *goroutine,
 			 const struct thread *thread, uint64_t time)
 {
-	const struct goroutine *other =
-		waits_for_goroutine(goroutine->wait) ? parked_for(assembly, goroutine->process, owner.work) : NULL;
+	const bool may_yield =
+		waits_for_goroutine(goroutine->wait) || goroutine->wait == GO_WAIT_RUNNABLE || owner.inferred;
+	const struct goroutine *other = may_yield ? parked_for(assembly, goroutine->process, owner.work) : NULL;
 
 	/* A child that wakes, hands its result over and ends makes no system call, and so is not seen again. */
 	if (other && other != goroutine && is_root(other->wait))
@@ -160,7 +183,7 @@ void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, st
 	/* A pool's goroutine has only the library's frames, and its caller has the application's. */
 	if (work_is_open(owner.work) && caller && !caller->thread)
 		end_wait(assembly, owner, caller, GO_WAIT_NETWORK, thread, time);
-	else if (work_is_open(owner.work) && !(goroutine->borrowed && waits_for_goroutine(goroutine->wait)))
+	else if (work_is_open(owner.work))
 		end_own_wait(assembly, owner, goroutine, thread, time);
 	goroutine->thread = thread;
 	goroutine->wait = GO_WAIT_UNSEEN;
@@ -195,6 +218,7 @@ static void forget(struct assembly *assembly, struct goroutine *goroutine)
 	if (goroutine->thread)
 		take_off_thread(goroutine);
 	work_replace(assembly, &goroutine->context.current.work, NULL);
+	free(goroutine->streams.items);
 	free(goroutine->stack);
 	map_remove(&assembly->goroutines, goroutine);
 }
@@ -212,14 +236,14 @@ static bool serves_connection(const struct assembly *assembly, const struct cont
 /* Whether it will still be working for the same when it runs again. */
 static bool keeps_work(const struct assembly *assembly, const struct goroutine *goroutine, const struct work *work)
 {
-	const bool waits_for_more = goroutine->wait == GO_WAIT_CHANNEL || goroutine->wait == GO_WAIT_SELECT ||
-				    goroutine->wait == GO_WAIT_CONDITION;
+	const bool is_idle = goroutine->idle_place && goroutine->place ? goroutine->place == goroutine->idle_place
+								       : goroutine->wait == goroutine->idle_wait;
 
 	if (!work || work->ended)
 		return false;
 	if (goroutine->orphan && work->unclaimed)
 		return true;
-	if (waits_for_more && (goroutine->borrowed || work->unclaimed))
+	if (goroutine->of_pool || (goroutine->idle_wait && is_idle))
 		return false;
 	return !serves_connection(assembly, &goroutine->context);
 }
@@ -241,6 +265,7 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 	struct owner owner = goroutine_owner(goroutine);
 
 	goroutine->wait = event->wait;
+	goroutine->place = event->place;
 	goroutine->switches = event->switches;
 	goroutine->left_at = time;
 	if (goroutine->wait == GO_WAIT_ENDED) {
@@ -260,7 +285,8 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 		if (!earlier || !is_root(earlier->wait) || is_root(goroutine->wait))
 			owner.work->parked_id = goroutine->id;
 	}
-	goroutine->borrowed = goroutine->borrowed && owner.work;
+	if (!owner.work)
+		goroutine->idle_wait = GO_WAIT_UNSEEN;
 	keep_stack(goroutine, event, owner.work ? least_of(event->depth, GOROUTINE_FRAMES) : 0);
 	take_off_thread(goroutine);
 	goroutine_turn_to(assembly, goroutine, owner);

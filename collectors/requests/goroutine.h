@@ -9,14 +9,23 @@ struct goroutine {
 	uint64_t process, id;
 	struct thread *thread; /* NULL while it is on none */
 	LIST_ENTRY(goroutine) running;
-	bool borrowed; /* it took its work over from another goroutine, and is not of that request for good */
-	bool orphan;   /* it is new, and whoever started it has yet to be reported */
+	bool of_pool; /* of net/http's client, and so it has work only while it runs */
+	bool orphan;  /* it is new, and whoever started it has yet to be reported */
 	uint64_t sampled_at;
+
+	/* The requests that began in its last read, if several did. It starts a goroutine for each, in order. */
+	VEC(struct work_ref) streams;
+	size_t streams_started;
+
+	/* If it was woken for its work, as a worker is: where it waited then, and will again when that is done. */
+	enum go_wait idle_wait; /* GO_WAIT_UNSEEN for one that was not */
+	uint32_t idle_place;	/* 0 if unknown */
 
 	/* Of its last time on a thread. */
 	struct work_ref request; /* which it does not keep from being delivered */
 	uint64_t left_at;
 	enum go_wait wait;
+	uint32_t place;
 	uint8_t switches;
 	bool parked_again;	    /* it has since run and waited for something else, unseen */
 	struct parked_stack *stack; /* NULL until it has parked with work to go back to */
@@ -40,9 +49,18 @@ struct owner goroutine_owner(const struct goroutine *goroutine);
 
 void goroutine_turn_to(struct assembly *assembly, struct goroutine *goroutine, struct owner owner);
 
+/* Whether one of the request's goroutines is known to sleep or to wait for a lock, and so not for a worker. */
+bool goroutines_hold_up(struct assembly *assembly, uint64_t process, const struct work *request);
+
 /* Makes it its thread's context. It has been running since `time`, which ends its request's wait, if that had one. */
 void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, struct thread *thread, uint64_t time,
 		      const struct goroutine *caller);
+
+/* The goroutine has made the read whose requests are the assembly's `touched`. */
+void goroutine_has_read(const struct assembly *assembly, struct goroutine *goroutine);
+
+/* What the next goroutine that it starts is for, if that is not simply its own work. Else NULL. */
+struct work *goroutine_next_stream(struct goroutine *goroutine);
 
 /* A goroutine writes a reply that another made unseen, by work that began at `time`. That ended the request's wait. */
 void goroutine_answers_for_another(struct assembly *assembly, const struct thread *thread, struct work *request,

@@ -57,9 +57,11 @@ static void find_new(struct change *change)
 	if (!goroutine)
 		return;
 	const enum go_wait last_wait = change->event->last_wait;
+	const bool is_alike =
+		goroutine->wait == last_wait || (goroutine->wait == GO_WAIT_MUTEX && last_wait == GO_WAIT_SEMAPHORE);
 
-	goroutine->parked_again =
-		goroutine->wait && last_wait && goroutine->wait != GO_WAIT_RUNNABLE && goroutine->wait != last_wait;
+	goroutine->of_pool = change->event->flags & GOROUTINE_OF_POOL;
+	goroutine->parked_again = goroutine->wait && last_wait && goroutine->wait != GO_WAIT_RUNNABLE && !is_alike;
 	if (change->is_newborn)
 		goroutine->wait = last_wait;
 	change->new.wait = goroutine->parked_again ? last_wait : goroutine->wait;
@@ -73,16 +75,18 @@ static void record_births(struct change *change, const struct side *creator)
 {
 	struct assembly *assembly = change->assembly;
 	const uint64_t process = change->thread->who.process;
-	struct work *work = creator->owner.work;
 
 	for (size_t i = 0; i < ARRAY_SIZE(change->born.ranges); i++) {
 		for (uint64_t id = change->born.ranges[i].first; id < change->born.ranges[i].end; id++) {
+			struct work *stream = creator->goroutine ? goroutine_next_stream(creator->goroutine) : NULL;
+			struct work *work = stream ?: creator->owner.work;
 			struct birth *birth = births_add(&assembly->births, process, id);
 			struct goroutine *child =
 				work && !work->unclaimed ? goroutine_find(assembly, process, id) : NULL;
 
 			birth->creator = creator->goroutine ? creator->goroutine->id : 0;
 			birth->last_read = creator->goroutine ? creator->goroutine->context.last_read : 0;
+			birth->time = change->thread->time;
 			birth->work = work_refer(work);
 			if (!child || !child->orphan)
 				continue;
@@ -91,6 +95,7 @@ static void record_births(struct change *change, const struct side *creator)
 			child->orphan = false;
 			if (early && early->unclaimed) {
 				thread_claim(assembly, change->thread, work, early);
+				child->idle_wait = GO_WAIT_UNSEEN;
 				goroutine_turn_to(assembly, child, (struct owner){work, true});
 			}
 		}
@@ -108,12 +113,16 @@ static bool inherit(struct change *change)
 	const struct birth *parents_birth = parent ? NULL : births_find(&assembly->births, process, parent_id);
 	const struct owner parents = parent ? goroutine_owner(parent) : (struct owner){0};
 
+	/* Which of its parent's streams it is for shows only when the parent's thread reports. */
+	if (!birth && parent && parent->streams_started < parent->streams.count)
+		return false;
 	if (birth && parent && birth->creator == parent_id)
 		change->new.owner = (struct owner){work_at(birth->work), parents.inferred};
 	else if (parents.work && !parents.work->ended)
 		change->new.owner = parents;
 	else if (parents_birth || birth)
 		change->new.owner = (struct owner){work_at((parents_birth ?: birth)->work), true};
+	change->new.goroutine->left_at = birth ? birth->time : 0;
 	change->new.goroutine->context.parents_read = parent ? parent->context.last_read : birth ? birth->last_read : 0;
 	return birth || parent || parents_birth;
 }
@@ -128,27 +137,39 @@ static struct work *wakers_work(const struct change *change)
 	return waits_for_goroutine(change->old.wait) ? change->old.owner.work : NULL;
 }
 
-static void find_work(struct change *change)
+/* The new goroutine takes up a piece of work, which is over when it waits again as it just has. */
+static void take_as_worker(struct change *change, struct work *work)
 {
 	struct goroutine *goroutine = change->new.goroutine;
 
-	change->caller = goroutine_find(change->assembly, goroutine->process, change->event->caller);
-	if (change->caller && work_is_open(goroutine_owner(change->caller).work)) {
-		change->new.owner = goroutine_owner(change->caller);
-		goroutine->borrowed = true;
+	change->new.owner = (struct owner){work, true};
+	goroutine->idle_wait = change->new.wait == GO_WAIT_UNSEEN || change->new.wait == GO_WAIT_RUNNABLE
+				       ? GO_WAIT_CHANNEL
+				       : change->new.wait;
+	goroutine->idle_place = goroutine->parked_again || goroutine->wait == GO_WAIT_RUNNABLE ? 0 : goroutine->place;
+	goroutine->wait = GO_WAIT_UNSEEN; /* that wait was not this work's */
+}
+
+static void find_work(struct change *change)
+{
+	struct assembly *assembly = change->assembly;
+	struct goroutine *goroutine = change->new.goroutine;
+
+	if (goroutine->of_pool) {
+		change->caller = goroutine_find(assembly, goroutine->process, change->event->caller);
+		change->new.owner = change->caller ? goroutine_owner(change->caller) : (struct owner){0};
 		return;
 	}
-	change->caller = NULL;
 	if (change->event->flags & GOROUTINE_COLLECTS || change->new.owner.work)
 		return;
+	goroutine->idle_wait = GO_WAIT_UNSEEN;
 	goroutine->orphan = change->is_newborn && !inherit(change);
 	if (change->new.owner.work || (change->is_newborn && !goroutine->orphan))
 		return;
 	struct work *work = wakers_work(change);
 
-	goroutine->borrowed = work_is_open(work);
-	if (goroutine->borrowed)
-		change->new.owner = (struct owner){work, true};
+	if (work_is_open(work) && !goroutines_hold_up(assembly, goroutine->process, work))
+		take_as_worker(change, work);
 }
 
 /* A goroutine with no request may yet turn out to have worked for one. Returns the work that is held for that. */
@@ -162,8 +183,7 @@ static struct work *begin_unclaimed(struct change *change, const struct slice *s
 	if (!goroutine->orphan && !(change->event->flags & (GOROUTINE_SAMPLED | GOROUTINE_GONE)) &&
 	    (slice->used.cpu_ns <= LONGEST_SWITCH_NS || change->new.wait == GO_WAIT_NETWORK || has_work(&change->old)))
 		return NULL;
-	change->new.owner =
-		(struct owner){work_begin_unclaimed(change->assembly, &change->thread->who, slice->began), true};
+	take_as_worker(change, work_begin_unclaimed(change->assembly, &change->thread->who, slice->began));
 	return change->new.owner.work;
 }
 
@@ -172,6 +192,9 @@ static void pass_work_on(struct change *change)
 {
 	struct work *done = change->old.owner.work, *request = change->new.owner.work;
 
+	/* Whoever borrowed a connection of the pool waits in a select. */
+	if (change->old.goroutine && change->old.goroutine->of_pool && change->new.wait != GO_WAIT_SELECT)
+		return;
 	if (done && done->unclaimed && work_is_open(request) && !change->is_newborn &&
 	    waits_for_goroutine(change->new.wait) &&
 	    (change->old.wait == GO_WAIT_ENDED || waits_for_goroutine(change->old.wait)) &&
@@ -276,10 +299,8 @@ static void take_news(struct change *change, const struct slice_parts *parts)
 
 	record_births(change, &change->old);
 	thread_charge(change->assembly, change->thread, &parts->call, change->old.owner);
-	if (caller && work_is_open(goroutine_owner(caller).work)) {
-		goroutine->borrowed = true;
+	if (caller && goroutine_owner(caller).work)
 		goroutine_turn_to(change->assembly, goroutine, goroutine_owner(caller));
-	}
 }
 
 void switches_take(struct assembly *assembly, const struct goroutine_event *event)

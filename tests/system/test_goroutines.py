@@ -16,7 +16,7 @@ from harness import collect_from, folded_stacks, report, run, scratch_folder, ta
 pytestmark = EACH_GO
 BURNERS = {"/direct": "main.burnDirectly", "/after": "main.burnAfterSleep", "/deep": "main.burnInGrandchild",
            "/both": "main.burnSideBySide", "/pool": "main.burnInPool"}
-WAITERS = ["/nap", "/child-nap", "/locked", "/http", "/sql"]
+WAITERS = ["/nap", "/child-nap", "/locked", "/http", "/sql", "/shelf"]
 TURNS = 12
 NAP_NS = 20_000_000
 
@@ -42,6 +42,8 @@ def tapes(go, request):
         client.get("/sql")
         with collect_from(server, "ei,rc", *request.param, tape=folder / "depot.rta"):
             for path in ["/cheap", *BURNERS, *WAITERS] * TURNS:
+                if path == "/shelf":
+                    client.get("/restock")
                 client.get(path)
         yield (folder / "depot.rta",)
 
@@ -97,9 +99,10 @@ def waits_of(tapes, path):
 @pytest.mark.parametrize("path, places", [
     ("/nap", [("sleep", "main.awaitDelivery")]),
     ("/child-nap", [("sleep", "main.awaitDelivery"), ("channel", "main.inChild")]),  # the child may go unseen
-    ("/locked", [("mutex", "main.takeStock"), ("semaphore", "main.takeStock")]),
+    ("/locked", [("mutex", "main.takeStock")]),
     ("/http", [("network", "main.askSupplier")]),
     ("/sql", [("network", "main.link.Exec")]),
+    ("/shelf", [("mutex", "main.countShelf")]),
 ], ids=WAITERS)
 def test_a_parked_goroutine_gives_its_request_a_wait(tapes, path, places):
     waited = [sum(waits[place] for place in places) for waits in waits_of(tapes, path)]
@@ -110,7 +113,7 @@ def test_a_parked_goroutine_gives_its_request_a_wait(tapes, path, places):
 def test_calls_through_pools_belong_to_the_requests_that_made_them(tapes):
     actions = {row["entry"]: row["action"] for row in table("rc.entries", tapes=tapes)}
     calls = collections.Counter(actions[call["entry"]] for call in records_of(tapes)["call"])
-    assert set(calls) == {"GET /http", "GET /sql"}
+    assert set(calls) <= {"GET /http", "GET /sql", "GET /restock"}  # and not the one that waits for the lock
     assert calls["GET /sql"] == TURNS and TURNS * 3 / 4 <= calls["GET /http"] <= TURNS
 
 

@@ -51,6 +51,14 @@ static __always_inline enum go_wait go_wait_of(const struct go_settings *go, __u
 	}
 }
 
+/* Of a goroutine that waits for a semaphore: whether a mutex's function called the one that parked it. */
+static __always_inline bool go_waits_for_mutex(const struct go_settings *go, __u64 address)
+{
+	const __u64 frame = user_word(user_word(address + go->g_frame));
+
+	return go_range_holds(&go->mutex_wait, user_word(frame + offsetof(struct go_frame, return_address)));
+}
+
 /* The runtime leaves a goroutine's reason as it is when that runs again. */
 static __always_inline enum go_wait go_last_wait(const struct go_settings *go, __u64 address)
 {

@@ -34,6 +34,7 @@ static enum attach_result attach(void *facts, struct target *target, void **stat
 	if (settings.running >= 0)
 		return ATTACH_LATER; /* the loader has yet to place the library's thread-local data */
 	settings.collector_start.start += target->bias;
+	settings.mutex_wait.start += target->bias;
 	settings.dial.start += target->bias;
 	settings.read_loop.start += target->bias;
 	settings.write_loop.start += target->bias;

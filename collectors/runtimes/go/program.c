@@ -91,6 +91,7 @@ static bool read_settings(struct reader *reader, struct go_settings *settings)
 		.m_vdso_sp = offset_of(reader, m, "vdsoSP"),
 		.m_old_processor = offset_of(reader, m, "oldp"),
 		.p_ids = offset_of(reader, p, "goidcache"),
+		.mutex_wait = range_of(reader, "sync.runtime_SemacquireMutex"),
 		.collector_start = range_of(reader, "runtime.gcBgMarkStartWorkers"),
 	};
 	reader->missed |= offset_of(reader, p, "goidcacheend") != settings->p_ids + offsetof(struct go_ids, end);

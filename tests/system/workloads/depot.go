@@ -19,10 +19,11 @@ import (
 const rounds = 1 << 21
 
 var (
-	total int
-	stock sync.Mutex
-	jobs  = make(chan chan bool)
-	store = sql.OpenDB(connector{})
+	total        int
+	stock, shelf sync.Mutex
+	restocks     = make(chan bool)
+	jobs         = make(chan chan bool)
+	store        = sql.OpenDB(connector{})
 )
 
 // A system call would show the goroutine to the profiler, so the work is counted out and not timed.
@@ -54,6 +55,21 @@ func awaitDelivery() { time.Sleep(20 * time.Millisecond) }
 func takeStock() {
 	stock.Lock()
 	stock.Unlock()
+}
+
+func countShelf() {
+	shelf.Lock()
+	shelf.Unlock()
+}
+
+// No request started it, and it holds a lock across a call.
+func restock() {
+	for range restocks {
+		shelf.Lock()
+		time.Sleep(2 * time.Millisecond)
+		askSupplier()
+		shelf.Unlock()
+	}
 }
 
 func inChild(work func()) {
@@ -117,6 +133,11 @@ func serve(reply http.ResponseWriter, request *http.Request) {
 		stock.Lock()
 		time.AfterFunc(20*time.Millisecond, stock.Unlock)
 		takeStock()
+	case "/shelf":
+		countShelf()
+	case "/restock":
+		restocks <- true
+		time.Sleep(time.Millisecond)
 	case "/http":
 		askSupplier()
 	case "/sql":
@@ -134,6 +155,7 @@ func main() {
 			}
 		}()
 	}
+	go restock()
 	address := "127.0.0.1:" + os.Args[1]
 	if _, err := os.Stat("cert.pem"); err == nil {
 		panic(http.ListenAndServeTLS(address, "cert.pem", "key.pem", http.HandlerFunc(serve)))
