@@ -55,6 +55,7 @@ static void on_end(void *owner, struct exchange *exchange, enum exchange_ending 
 		ending = EXCHANGE_WITHDRAWN;
 	exchange->lossy |= connection->passed_over;
 	connection->open--;
+	thread_has_answered(assembly, (struct work *)exchange);
 	*vec_add(&assembly->endings) = (struct ending){(struct work *)exchange, ending};
 }
 

@@ -211,7 +211,7 @@ bool thread_interleaves(const struct thread *thread)
 
 void thread_has_read(struct thread *thread, struct work *request)
 {
-	if (thread->unanswered++)
+	if (thread->unanswered++ && thread->serves_many_connections)
 		thread->interleaved_at = thread->time;
 	request->reader = thread;
 }

@@ -110,5 +110,4 @@ def test_the_collectors_memory_is_bounded_with_many_connections():
 
             first, second = heap_bytes_after_more("PING"), heap_bytes_after_more("DBSIZE")
     assert len(table("rc.entries").where(unfinished=True)) == 2 * half
-    print(first, second)
     assert first + (second - first) * 9 < 110e6, "the ring and the program itself take the rest"
