@@ -35,7 +35,7 @@ struct html {
 /* Not those with a row a record, nor those that the flame graphs and the waterfalls stand for. */
 static bool is_worth_a_place(const struct table *table)
 {
-	static const char *const drawn[] = {"ei.tree", "ei.stacks", "rc.stacks", "request", "tail.requests"};
+	static const char *const drawn[] = {"ei.tree", "ei.stacks", "rc.stacks", "request"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(drawn); i++)
 		if (strcmp(table->name, drawn[i]) == 0)

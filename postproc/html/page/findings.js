@@ -93,19 +93,22 @@ function tailFinding(row) {
 
 /* What the page offers in place of the finding's next command. */
 function nextStep(row) {
-	const table = {median: "tail.chains", cpu: "rc.actions"}[row.topic];
+	const [, table] = /--table ([a-z.]+)/.exec(row.next || "") || [];
 
 	if (requestLink(row))
 		return el("a", {href: requestLink(row)}, row.topic === "errors" ? "Open a failure" : "Open the slowest");
 	if (row.topic === "cpu" && rowsOf("code.functions").length)
 		return el("a", {href: link({view: "code", action: row.action})}, "Its functions");
-	return table && el("a", {href: link({view: "tables", table, action: row.action})}, "Details");
+	return table && rowsOf(table).length && el("a", {href: link({view: "tables", table, action: row.action})}, "Details");
 }
 
 /* A finding may merge the chains of several actions, so its own action's steps only come first. */
 function finding(row) {
 	const others = [...groupBy(rowsOf("tail.chains"), step => `${step.program} ${step.action}`).values()];
-	const steps = row.detail ? [...chainSteps(row), ...others.flatMap(withActors)] : [], next = nextStep(row);
+	const running = rowsOf("code.functions").filter(own => own.action === row.action && own.samples).slice(0, 20)
+		.map(own => ({...own, state: "cpu", actor: own.action}));
+	const steps = row.topic === "cpu" ? running : [...chainSteps(row), ...others.flatMap(withActors)];
+	const next = nextStep(row);
 
 	return el("div.finding.main", {},
 		el("div", {}, sentence(row.headline, row.action), row.detail && chainLines(row.detail, steps),
