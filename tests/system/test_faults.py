@@ -16,7 +16,6 @@ import pytest
 from clients import Redis
 from harness import PATIENCE, TAPE, TXPROF, TXREPORT, await_idle, collect, paused, record, report, run, spawn, \
     table
-                     wait_until)
 from operating import all_runs, started, sudo_by, worker
 
 NOBODY = pwd.getpwnam("nobody")
