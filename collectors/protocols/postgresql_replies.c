@@ -59,22 +59,30 @@ static void learn_columns(struct postgresql_learning *learning, struct span body
 	}
 }
 
-/* `tag` is that of a CommandComplete, such as "UPDATE 1". */
-static void learn_verb(struct conversation *conversation, struct postgresql *postgresql, struct span tag)
+static bool is_learning(const struct conversation *conversation, const struct postgresql *postgresql)
 {
-	const struct postgresql_learning *learning = postgresql->learning;
-	struct sql_source source = {.text = tag};
-	const char *verb = sql_verb(conversation_words(conversation), &source);
-	char text[SQL_TEXT_LONGEST];
+	return postgresql->learning && oldest_tag(conversation) == (POSTGRESQL_EXECUTE | POSTGRESQL_LEARN);
+}
 
-	if (!learning || oldest_tag(conversation) != (POSTGRESQL_EXECUTE | POSTGRESQL_LEARN))
-		return;
-	struct statement statement = sql_label_statement(conversation, &learning->label, verb, "returning", text);
-	struct span name = {learning->statement, strlen(learning->statement)};
+static void learn(struct conversation *conversation, struct postgresql *postgresql, struct statement statement)
+{
+	struct span name = {postgresql->learning->statement, strlen(postgresql->learning->statement)};
 
 	sql_name(batch_oldest(conversation, NULL), statement);
 	if (!prepared_find(&postgresql->statements, name))
 		prepared_add(conversation_shared(conversation), &postgresql->statements, name, statement);
+}
+
+/* `tag` is that of a CommandComplete, such as "UPDATE 1". */
+static void learn_verb(struct conversation *conversation, struct postgresql *postgresql, struct span tag)
+{
+	struct sql_source source = {.text = tag};
+	const char *verb = sql_verb(conversation_words(conversation), &source);
+	char text[SQL_TEXT_LONGEST];
+
+	if (is_learning(conversation, postgresql))
+		learn(conversation, postgresql,
+		      sql_label_statement(conversation, &postgresql->learning->label, verb, "returning", text));
 }
 
 static void end_copy(struct postgresql *postgresql)
@@ -168,6 +176,9 @@ static void read_body(struct conversation *conversation, struct postgresql *post
 		return;
 	if (message->type == 'C')
 		read_completion(conversation, postgresql, body);
+	else if (message->type == 'I' && is_learning(conversation, postgresql))
+		learn(conversation, postgresql,
+		      (struct statement){.verb = conversation_text(conversation, ACTION_EMPTY)});
 	else if (message->type == 'E')
 		read_error(conversation, postgresql, body);
 	else if (message->type == 'Z')

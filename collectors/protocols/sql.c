@@ -33,7 +33,7 @@ struct statement sql_read(struct conversation *conversation, const struct sql_so
 		bool empty = !source->cut && !sql_skip_to_verb(source).length;
 
 		return (struct statement){
-			.verb = conversation_text(conversation, empty ? "empty query" : "unknown statement")};
+			.verb = conversation_text(conversation, empty ? ACTION_EMPTY : "unknown statement")};
 	}
 	/* All of it may be in one of MySQL's comments that are run. */
 	if (!sql_normalise(source, text) || *text == '.')

@@ -7,6 +7,7 @@
 
 #define ACTION_PREPARE "PREPARE"
 #define ACTION_EXECUTE "EXECUTE"
+#define ACTION_EMPTY "empty query"
 
 #define SQL_BYTES_READ 4096 /* of a message that has a statement */
 #define SQL_LONGEST_CLUES 160

@@ -106,6 +106,13 @@ TEST(postgresql_statements_prepared_before_the_run_are_known_by_their_replies)
 	       RECEIVE(BIND("'a'") EXECUTE SYNC), SEND(BOUND DONE("DELETE") READY));
 }
 
+/* JDBC's pools check a connection in this way before each use. */
+TEST(postgresql_empty_query_prepared_before_the_run_is_known_by_its_reply)
+{
+	SCRIPT(SCRIPT_OLD | SCRIPT_WHOLE, "1-2 empty query\n3-4 empty query\n", RECEIVE(BIND("S_1") EXECUTE SYNC),
+	       SEND(BOUND "I\0\0\0\4" READY), RECEIVE(BIND("S_1") EXECUTE SYNC), SEND(BOUND "I\0\0\0\4" READY));
+}
+
 TEST(postgresql_large_messages_end_by_their_lengths_or_last_bytes)
 {
 	SCRIPT(0, "1-7 SELECT `select a ...`\n9-11 SELECT `select ?` failed\n",
