@@ -15,7 +15,7 @@ import pytest
 
 from clients import Redis
 from harness import PATIENCE, TAPE, TXPROF, TXREPORT, await_idle, collect, paused, record, report, run, spawn, \
-    table
+    table, wait_until
 from operating import all_runs, started, sudo_by, worker
 
 NOBODY = pwd.getpwnam("nobody")
