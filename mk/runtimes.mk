@@ -5,7 +5,7 @@ TEST_PACKAGES += php-cli php-fpm puma
 
 RUNTIME_VERSIONS += python=3.9 python=3.10 python=3.12 python=3.13 python=3.14 php=8.1 php=8.5 \
 	ruby=3.2 ruby=3.3 ruby=3.4 ruby=4.0
-RUNTIME_TESTS += tests/system/test_interpreters.py
+RUNTIME_TESTS += tests/system/test_interpreters.py tests/system/test_asyncio.py
 RUNTIMES ?= $(BUILD)/runtimes
 
 .PHONY: fetch-runtimes test-runtimes bench-interpreters

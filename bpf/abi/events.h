@@ -21,6 +21,7 @@ enum event_type {
 	EVENT_NAMED,
 	EVENT_PROGRESS,
 	EVENT_GOROUTINE,
+	EVENT_TASK,
 	/* The collector makes these. */
 	EVENT_CALL,
 	EVENT_LEDGER,

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#define PYTHON_FRAME_WORDS 16 /* hold all that is read of a frame */
 /* As much of a code object as holds all that is read of it. */
 #define PYTHON_CODE_BYTES 144
 
@@ -19,10 +20,12 @@ struct python_layout {
 	__u16 minor; /* the 11 of 3.11 */
 	__u16 interpreter_next, interpreter_threads, interpreter_collecting;
 	__u16 interpreter_gil; /* of a pointer; 0 where there is one GIL for all */
-	__u16 thread_id, thread_frame;
+	__u16 thread_id, thread_frame, thread_context;
 	__u16 frame_previous, frame_code, frame_instruction;
 	__u16 frame_mark; /* the byte that tells which frames begin a native call; no field that is read lies beyond its
 			     word */
+	__u16 frame_generator; /* of what tells a generator's or a coroutine's frame, which lies last of those read for
+				  that */
 	__u16 code_first_line, code_file, code_name, code_lines, code_instructions;
 	__u16 ascii_text, other_text; /* in a string */
 };

@@ -97,6 +97,7 @@ enum wait_kind {
 	WAIT_ACCEPT,
 	WAIT_SYNC,
 	WAIT_BUSY, /* never for work to come: a sleep, a disk, a page */
+	WAIT_GIL,  /* for Python's lock, and so not for work to come either */
 };
 
 enum wait_reason {

@@ -261,8 +261,12 @@ int on_waking(__u64 *arguments)
 		return 0;
 	struct waker *waker = &thread->sleep.waker;
 	const struct processor *processor = this_processor();
-	const struct thread *waking = thread_of(current);
+	struct thread *waking = thread_of(current);
 
+	/* With no hook on system calls, this is the only sight of an asyncio task that hands work to a pool. */
+	if (settings.light && waking && waking->asyncio.state && !waking->asyncio.asked_at && current_futex() &&
+	    !is_in_interrupt(current, arguments) && is_selected(waking))
+		look_at_asyncio_task(waking, false);
 	*waker = (struct waker){.time = bpf_ktime_get_ns()};
 	if (task != current)
 		become_ready(thread, task, waker->time);

@@ -3,6 +3,7 @@
 
 #include "bpf/analyses/current.bpf.h"
 #include "bpf/analyses/rc.bpf.h"
+#include "bpf/runtimes/python/tasks.bpf.h"
 
 /* A poll of this few descriptors is a wait for one thing, and not an event loop. */
 #define SMALL_POLL 2
@@ -18,6 +19,7 @@ static __always_inline enum wait_kind wait_kind_of(const struct thread *thread, 
 		return macro_argument(user_registers(), macro, 1) <= SMALL_POLL ? WAIT_SMALL_POLL : WAIT_EVENT_LOOP;
 	return role == ROLE_EPOLL || role == ROLE_SELECT || role == ROLE_URING ? WAIT_EVENT_LOOP
 	       : role == ROLE_ACCEPT					       ? WAIT_ACCEPT
+	       : python_waits_for_gil()					       ? WAIT_GIL
 									       : WAIT_OTHER;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/go/routines.bpf.h"
-#include "bpf/task/slice.bpf.h"
+#include "bpf/task/asyncio.bpf.h"
 
 /* A process is known to be Go's only some time after it begins, so the threads of others ask again this often. */
 #define ASK_AGAIN_NS 20000000
@@ -154,10 +154,13 @@ GLOBAL look_at_goroutine(struct thread *thread, enum go_occasion occasion)
 	return report_goroutine(thread, go, current, occasion == GO_AT_SAMPLE ? GOROUTINE_SAMPLED : 0);
 }
 
-/* Call it before the current thread does or reports anything that belongs to its goroutine, if it has one. */
+/* Call it before the current thread does or reports anything that belongs to its goroutine or asyncio task. */
 static __always_inline void notice_goroutine(struct thread *thread, enum go_occasion occasion)
 {
 	if (follows(ENTRY_REQUEST) && thread->serves &&
 	    (!thread->go.asked_at || thread->used.wall_ns > thread->go.asked_at + ASK_AGAIN_NS))
 		look_at_goroutine(thread, occasion);
+	if (follows(ENTRY_REQUEST) && thread->serves &&
+	    (!thread->asyncio.asked_at || thread->used.wall_ns > thread->asyncio.asked_at + ASK_AGAIN_NS))
+		look_at_asyncio_task(thread, occasion == GO_AT_SAMPLE);
 }

@@ -6,6 +6,7 @@
 #include "bpf/abi/probes.h"
 #include "bpf/abi/settings.h"
 #include "bpf/abi/slices.h"
+#include "bpf/abi/tasks.h"
 #include "bpf/base/kernel.h"
 
 const volatile struct settings settings;
@@ -89,6 +90,7 @@ struct thread {
 	__u64 passed_over_at; /* the time of its last TRANSFER_PASSED_OVER */
 
 	struct go_thread go;
+	struct task_thread asyncio;
 	struct tally tally;
 	struct user_bytes bytes;
 	/* These are too large for the stack, and a hook can be preempted, so the room for them is the thread's own. */
@@ -100,6 +102,7 @@ struct thread {
 		struct wait_event wait;
 		struct named_event named;
 		struct goroutine_event goroutine;
+		struct task_event task;
 	};
 	struct outsider waking_outsider;
 

@@ -6,6 +6,7 @@
 #include "collectors/requests/order.h"
 #include "collectors/requests/pending.h"
 #include "collectors/requests/switches.h"
+#include "collectors/requests/tasks.h"
 #include "collectors/requests/tls.h"
 #include "collectors/requests/waits.h"
 #include "formats/base/clock.h"
@@ -162,6 +163,9 @@ static void take_in_order(struct assembly *assembly, const struct event *event)
 		break;
 	case EVENT_GOROUTINE:
 		switches_take(assembly, (const struct goroutine_event *)event);
+		break;
+	case EVENT_TASK:
+		tasks_take(assembly, (const struct task_event *)event);
 		break;
 	case EVENT_PROGRESS:
 		threads_take_progress(assembly, (const struct progress_event *)event);

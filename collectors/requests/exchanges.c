@@ -3,6 +3,7 @@
 
 #include "collectors/requests/goroutine.h"
 #include "collectors/requests/pending.h"
+#include "collectors/requests/tasks.h"
 #include "collectors/requests/waits.h"
 
 #include "formats/base/clock.h"
@@ -184,6 +185,10 @@ static struct work *chief_of(const struct assembly *assembly, const struct work 
 static void take_sent(struct thread *thread, struct connection *connection, struct slice_parts *parts, uint64_t late_ns)
 {
 	struct assembly *assembly = connection->assembly;
+
+	if (assembly->touched.count == 1)
+		tasks_answer(assembly, thread, assembly->touched.items[0].work);
+
 	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
 
 	if (!assembly->touched.count) {

@@ -8,6 +8,7 @@
 
 #define HISTORY_LENGTH 8
 #define PLACES 4
+#define REPLYING_KINDS 8
 
 /* A process's account of its CPU time since its last ledger. */
 struct account {
@@ -34,6 +35,18 @@ struct context {
 	uint64_t last_plain_at;			/* when a TLS library last handed it plain text */
 };
 
+/* A thread's asyncio tasks; see tasks.h. Empty when zeroed. */
+struct tasks {
+	uint64_t id, kind; /* of the one that it was last seen to run, or zeros */
+	uint64_t replying_kinds[REPLYING_KINDS];
+	unsigned learned;
+	VEC(struct task_turn {
+		uint64_t task;
+		struct work *work; /* held, and unclaimed at first */
+	})
+	turns; /* oldest first */
+};
+
 struct thread {
 	struct who who;
 	struct account *account;
@@ -58,6 +71,7 @@ struct thread {
 	bool sent_last, serves_many_connections, uses_sockets, runs_go, left;
 	bool passes_over; /* its open slice is of connections that are not reported */
 	struct places places;
+	struct tasks tasks;
 
 	/* Whom its latest slices went to, for finding what it was doing when it woke another. */
 	struct past_owner {

@@ -3,8 +3,10 @@
 
 #include "collectors/requests/goroutine.h"
 #include "collectors/requests/pending.h"
+#include "collectors/requests/tasks.h"
 #include "formats/base/clock.h"
 
+#define LONGEST_TASK_NS (60 * NS_PER_SECOND) /* earlier work of a task that has yet to reply is between requests */
 #define INTERLEAVING_LASTS_NS (10 * NS_PER_SECOND)
 
 struct thread_key {
@@ -259,6 +261,7 @@ static void leave(struct assembly *assembly, struct thread *thread)
 	pending_release(assembly, &thread->pending, thread_owner(thread), UINT64_MAX);
 	if (thread->goroutine)
 		goroutine_detach(assembly, thread->goroutine);
+	tasks_release(assembly, &thread->tasks, UINT64_MAX);
 	work_replace(assembly, &thread->own.current.work, NULL);
 	work_replace(assembly, &thread->named, NULL);
 	if (!--account->threads)
@@ -308,6 +311,7 @@ void threads_release_ended(struct assembly *assembly, uint64_t before)
 	map_for_each (struct thread, thread, &assembly->threads) {
 		const struct work *current = thread->left ? NULL : work_resolve(thread->context->current.work);
 
+		tasks_release(assembly, &thread->tasks, excess_of(before, LONGEST_TASK_NS));
 		if (current && current->ended && current->entry.done < before)
 			thread_turn_to(assembly, thread, (struct owner){0});
 		if (thread->named && thread->named->ended && thread->named->entry.done < before)

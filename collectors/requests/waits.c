@@ -13,7 +13,7 @@
 
 static bool may_be_idle(const struct wait_event *wait)
 {
-	return wait->kind != WAIT_BUSY && wait->kind != WAIT_SYNC;
+	return wait->kind != WAIT_BUSY && wait->kind != WAIT_SYNC && wait->kind != WAIT_GIL;
 }
 
 /* Whether the thread waited for more work, and not for the sake of what it was doing. */

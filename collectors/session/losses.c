@@ -12,6 +12,7 @@ static const struct {
 	[EVENT_STEP] = {"ea", RING_FULL("steps")},
 	[EVENT_TRANSFER] = {"run", RING_FULL("receives and sends")},
 	[EVENT_GOROUTINE] = {"run", RING_FULL("switches of goroutines")},
+	[EVENT_TASK] = {"run", RING_FULL("switches of asyncio tasks")},
 	[EVENT_NAMED] = {"run", RING_FULL("markers' calls")},
 	[EVENT_WAIT] = {"rc", RING_FULL("stacks of waits")},
 	[EVENT_DELAY] = {"rc", RING_FULL("stacks of waits")},

@@ -35,6 +35,23 @@ static __always_inline const struct python_settings *python_settings_of(const st
 	return (const struct python_settings *)loop->given->own;
 }
 
+/* From what a thread's state points to, which in two versions is a record on the native stack. */
+static __always_inline __u64 python_innermost_frame(const struct python_layout *layout, __u64 pointer)
+{
+	if (!pointer || (layout->minor != 11 && layout->minor != 12))
+		return pointer;
+	return user_word(pointer + (layout->minor == 11 ? PYTHON_CFRAME_CURRENT_3_11 : 0));
+}
+
+/* The state that the current thread has under Python's pthread key, if it runs on glibc. */
+static __always_inline __u64 python_keyed_thread(const struct python_settings *python)
+{
+	const __u64 self = bpf_get_current_task_btf()->thread.fsbase;
+	const __u32 key = (__u32)user_word(python->thread_key) % GLIBC_FIRST_KEYS;
+
+	return user_word(self + GLIBC_KEY_VALUES + key * GLIBC_KEY_BYTES);
+}
+
 /* Starts the walk if the state at PYTHON_THREAD is the current thread's. A thread may have several, one in use. */
 static __always_inline bool python_try_thread(struct script_walk *walk, const struct python_layout *layout)
 {
@@ -42,11 +59,8 @@ static __always_inline bool python_try_thread(struct script_walk *walk, const st
 
 	if (!thread || user_word(thread + layout->thread_id) != walk->own[PYTHON_SELF])
 		return false;
-	walk->frame = walk->own[PYTHON_CFRAME] = user_word(thread + layout->thread_frame);
-	if (walk->frame && layout->minor == 11)
-		walk->frame = user_word(walk->frame + PYTHON_CFRAME_CURRENT_3_11);
-	else if (walk->frame && layout->minor == 12)
-		walk->frame = user_word(walk->frame);
+	walk->own[PYTHON_CFRAME] = user_word(thread + layout->thread_frame);
+	walk->frame = python_innermost_frame(layout, walk->own[PYTHON_CFRAME]);
 	return walk->frame;
 }
 
@@ -72,10 +86,9 @@ static __always_inline bool python_find_thread(struct script_loop *loop)
 {
 	const struct python_settings *python = python_settings_of(loop);
 	struct script_walk *walk = script_walk_of(loop->words);
-	__u32 key = (__u32)user_word(python->thread_key) % GLIBC_FIRST_KEYS;
 
 	walk->own[PYTHON_SELF] = bpf_get_current_task_btf()->thread.fsbase;
-	walk->own[PYTHON_THREAD] = user_word(walk->own[PYTHON_SELF] + GLIBC_KEY_VALUES + key * GLIBC_KEY_BYTES);
+	walk->own[PYTHON_THREAD] = python_keyed_thread(python);
 	if (python_try_thread(walk, &python->layout))
 		return true;
 	walk->own[PYTHON_THREAD] = 0;
@@ -84,11 +97,16 @@ static __always_inline bool python_find_thread(struct script_loop *loop)
 	return walk->frame;
 }
 
+static __always_inline __u64 python_gil(const struct python_settings *python, __u64 interpreter)
+{
+	return python->gil ?: user_word(interpreter + python->layout.interpreter_gil);
+}
+
 static __always_inline void python_note_activity(struct runtime_words *words, const struct python_settings *python)
 {
 	__u64 thread = script_walk_of(words)->own[PYTHON_THREAD];
 	__u64 interpreter = user_word(thread + PYTHON_THREAD_INTERPRETER);
-	__u64 gil = python->gil ?: user_word(interpreter + python->layout.interpreter_gil);
+	__u64 gil = python_gil(python, interpreter);
 
 	if (gil && current_futex() - gil < PYTHON_GIL_BYTES)
 		script_set_state(words, SCRIPT_WAITS_FOR_GIL);

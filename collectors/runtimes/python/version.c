@@ -14,9 +14,10 @@ struct known_version {
 #define INTERPRETER(next, threads, collecting, gil)                                                                    \
 	.interpreter_next = (next), .interpreter_threads = (threads), .interpreter_collecting = (collecting),          \
 	.interpreter_gil = (gil)
-#define THREAD(id, frame) .thread_id = (id), .thread_frame = (frame)
-#define FRAME(previous, code, instruction, mark)                                                                       \
-	.frame_previous = (previous), .frame_code = (code), .frame_instruction = (instruction), .frame_mark = (mark)
+#define THREAD(id, frame, context) .thread_id = (id), .thread_frame = (frame), .thread_context = (context)
+#define FRAME(previous, code, instruction, mark, generator)                                                            \
+	.frame_previous = (previous), .frame_code = (code), .frame_instruction = (instruction), .frame_mark = (mark),  \
+	.frame_generator = (generator)
 #define CODE(first_line, file, name, lines, instructions)                                                              \
 	.code_first_line = (first_line), .code_file = (file), .code_name = (name), .code_lines = (lines),              \
 	.code_instructions = (instructions)
@@ -24,18 +25,18 @@ struct known_version {
 
 /* clang-format off */
 static const struct known_version versions[] = {
-	{32, 588, 352, {9, INTERPRETER(0, 8, 816, 0), THREAD(176, 24), FRAME(24, 32, 104, 104),
+	{32, 588, 352, {9, INTERPRETER(0, 8, 816, 0), THREAD(176, 24, 240), FRAME(24, 32, 104, 104, 96),
 			CODE(40, 104, 112, 120, 0), STRING(48, 72)}},
-	{32, 588, 352, {10, INTERPRETER(0, 8, 816, 0), THREAD(176, 24), FRAME(24, 32, 96, 96),
+	{32, 588, 352, {10, INTERPRETER(0, 8, 816, 0), THREAD(176, 24, 240), FRAME(24, 32, 96, 96, 88),
 			CODE(40, 104, 112, 120, 0), STRING(48, 72)}},
-	{40, 596, 360, {11, INTERPRETER(0, 16, 848, 0), THREAD(152, 56), FRAME(48, 32, 56, 68),
+	{40, 596, 360, {11, INTERPRETER(0, 16, 848, 0), THREAD(152, 56, 224), FRAME(48, 32, 56, 68, 69),
 			CODE(72, 112, 128, 136, 184), STRING(48, 72)}},
-	{40, 1548, 0, {12, INTERPRETER(0, 72, 312, 384), THREAD(136, 56), FRAME(8, 0, 56, 70),
+	{40, 1548, 0, {12, INTERPRETER(0, 72, 312, 384), THREAD(136, 56, 208), FRAME(8, 0, 56, 70, 70),
 		       CODE(68, 112, 128, 136, 192), STRING(40, 56)}},
 	/* From here on, the offsets that are left 0 are published, and the collector's flag counts from its state. */
-	{0, 2164, 0, {13, INTERPRETER(0, 0, 200, 0), THREAD(152, 72), FRAME(8, 0, 56, 70),
+	{0, 2164, 0, {13, INTERPRETER(0, 0, 200, 0), THREAD(152, 72, 208), FRAME(8, 0, 56, 70, 70),
 		      CODE(68, 112, 128, 136, 200), STRING(40, 56)}},
-	{0, 2340, 0, {14, INTERPRETER(0, 0, 192, 0), THREAD(152, 72), FRAME(8, 0, 56, 74),
+	{0, 2340, 0, {14, INTERPRETER(0, 0, 192, 0), THREAD(152, 72, 208), FRAME(8, 0, 56, 74, 74),
 		      CODE(68, 112, 128, 136, 208), STRING(40, 56)}},
 };
 /* clang-format on */

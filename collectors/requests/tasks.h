@@ -1,0 +1,17 @@
+/*
+ * Follows asyncio's tasks. Nothing shows which request a task was started for, but its reply does. So the work of a
+ * kind of task that has been seen to reply is kept apart, unclaimed, until it replies. Other tasks, such as a handler's
+ * children, are left to the rules for any event loop.
+ */
+#pragma once
+
+#include "bpf/abi/tasks.h"
+#include "collectors/requests/state.h"
+
+void tasks_take(struct assembly *assembly, const struct task_event *event);
+
+/* The thread sends part of the reply to `request`, which gets the work that its present task has done for it. */
+void tasks_answer(struct assembly *assembly, struct thread *thread, struct work *request);
+
+/* Lets go of the work that has been claimed, or that began before `before`. */
+void tasks_release(struct assembly *assembly, struct tasks *tasks, uint64_t before);
