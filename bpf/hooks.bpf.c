@@ -6,7 +6,6 @@
 #include "bpf/analyses/ei.bpf.h"
 #include "bpf/analyses/ma.bpf.h"
 #include "bpf/analyses/rc.bpf.h"
-#include "bpf/sources/arrival.bpf.h"
 #include "bpf/sources/life.bpf.h"
 #include "bpf/sources/probes/probes.bpf.h"
 #include "bpf/sources/returns_only.bpf.h"
@@ -14,6 +13,7 @@
 #include "bpf/sources/sockets.bpf.h"
 #include "bpf/sources/sweep.bpf.h"
 #include "bpf/sources/system_calls.bpf.h"
+#include "bpf/sources/transfers/arrival.bpf.h"
 #include "bpf/sources/waits.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

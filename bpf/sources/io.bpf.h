@@ -1,7 +1,7 @@
 /* Looks at the files that a system call works on, to count finds, files and bytes, and to report its transfers. */
 #pragma once
 
-#include "bpf/sources/transfer.bpf.h"
+#include "bpf/sources/transfers/transfer.bpf.h"
 
 #define MOST_MESSAGES 1024
 

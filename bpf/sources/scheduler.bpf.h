@@ -89,6 +89,8 @@ GLOBAL leave_cpu(struct thread *thread, __u64 now, __u32 state)
 
 	if (!thread)
 		return 0;
+	notice_missed_switch(thread, task, now);
+
 	const struct instant instant = {now, settings.usage ? cpu_time_now(thread, now) : 0, ready_time(thread, task)};
 
 	if (state == TASK_RUNNING) {
@@ -212,8 +214,10 @@ int on_switch(__u64 *arguments)
 		notice_goroutine(leaving, GO_AT_CALL);
 	const __u64 now = bpf_ktime_get_ns();
 
-	if (leaving)
+	if (leaving) {
 		leave_cpu(leaving, now, arguments[0] ? TASK_RUNNING : arguments[3]);
+		leaving->off_cpu = true;
+	}
 	if (processor && previous->pid && now - processor->switched >= LONG_HOLD_NS)
 		note_holder(processor, leaving, now);
 	if (processor)
@@ -221,6 +225,7 @@ int on_switch(__u64 *arguments)
 	if (!coming)
 		return 0;
 	anchor_cpu_time(coming, next, now);
+	coming->off_cpu = false;
 	if (processor && coming->ready_since && excess(now, coming->ready_since) >= LONG_DELAY_NS)
 		report_delay(coming, processor, now, throttling_of(next));
 	if (coming->dequeued_for_quota)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bpf/sources/system_calls.bpf.h"
-#include "bpf/sources/uring.bpf.h"
+#include "bpf/sources/transfers/uring.bpf.h"
 
 /* The hook runs once for each message of sendmmsg and recvmmsg, and is not told which. They come in order. */
 static __always_inline __u64 next_message(struct thread *thread, __u64 messages, __u32 count)

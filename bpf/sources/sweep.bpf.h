@@ -34,6 +34,7 @@ static __always_inline void note_if_asleep(struct thread *thread, struct task_st
 {
 	const bool sleeps = settings.usage && task->__state != TASK_RUNNING;
 
+	thread->off_cpu = sleeps;
 	thread->sleep.began =
 		(struct instant){sleeps ? thread->used.wall_ns : 0, thread->used.cpu_ns, thread->used.ready_ns};
 }

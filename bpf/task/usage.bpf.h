@@ -14,6 +14,19 @@ static __always_inline void anchor_cpu_time(struct thread *thread, struct task_s
 }
 
 /*
+ * Now and then the kernel does not run the hook for a switch to a thread. All of its sleep would then pass for CPU
+ * time, so a thread that finds itself running, unannounced, starts again from the scheduler's figure.
+ */
+static __always_inline void notice_missed_switch(struct thread *thread, struct task_struct *task, __u64 now)
+{
+	if (!thread->off_cpu)
+		return;
+	anchor_cpu_time(thread, task, now);
+	thread->off_cpu = false;
+	thread->ready_since = 0;
+}
+
+/*
  * A new anchor can step back, as it does after the hypervisor has taken the CPU. Time that the thread has certainly
  * run is not held against that: the surplus is carried, and repaid in its waits.
  */
@@ -30,7 +43,7 @@ static __always_inline __u64 cpu_time_now(const struct thread *thread, __u64 now
  */
 static __always_inline void usage_repay_surplus(struct thread *thread)
 {
-	if (!settings.usage || !thread->cpu_surplus)
+	if (!settings.usage || !thread->cpu_surplus || thread->off_cpu)
 		return;
 	const __u64 now = bpf_ktime_get_ns(), estimate = now + READ_ONCE(thread->cpu_offset);
 
@@ -47,6 +60,8 @@ static __always_inline __u64 ready_time(const struct thread *thread, struct task
 /* Updates the kernel's figures in `thread->used`. Of a task that is not `running` here, CPU is as of its last tick. */
 static __always_inline void usage_update(struct thread *thread, struct task_struct *task, __u64 now, bool running)
 {
+	if (settings.usage && running)
+		notice_missed_switch(thread, task, now);
 	if (settings.usage) {
 		const __u64 estimate = running ? now + READ_ONCE(thread->cpu_offset) : task->se.sum_exec_runtime;
 		const __u64 cpu_ns = running && thread->serves ? cpu_time_now(thread, now) : estimate;

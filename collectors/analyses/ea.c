@@ -183,7 +183,6 @@ static void release(void *state)
 }
 
 const struct analysis ea_analysis = {
-	.name = "ea",
 	.configure = configure,
 	.attach = attach,
 	.process = take_process,

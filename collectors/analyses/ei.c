@@ -246,7 +246,6 @@ static void free_ei(void *state)
 }
 
 const struct analysis ei_analysis = {
-	.name = "ei",
 	.configure = configure,
 	.attach = attach,
 	.enable = enable,

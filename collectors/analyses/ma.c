@@ -111,7 +111,6 @@ static void free_ma(void *state)
 }
 
 const struct analysis ma_analysis = {
-	.name = "ma",
 	.configure = configure,
 	.event = take_event,
 	.tick = write_sums,

@@ -152,7 +152,6 @@ static void free_pr(void *state)
 }
 
 const struct analysis pr_analysis = {
-	.name = "pr",
 	.configure = configure,
 	.attach = attach,
 	.enable = enable,

@@ -243,7 +243,6 @@ static void thin(void *state, unsigned factor)
 }
 
 const struct analysis rc_analysis = {
-	.name = "rc",
 	.configure = configure,
 	.event = take_event,
 	.thin = thin,

@@ -27,8 +27,6 @@ struct collection {
  * the last events and a last tick, finish, free. Any call but `configure` may be NULL.
  */
 struct analysis {
-	const char *name;
-
 	/* Sets the hooks' settings and turns on its programs. It may leave `*state` NULL to take no part in the run. */
 	int (*configure)(struct collection *collection, void **state, struct error *err);
 

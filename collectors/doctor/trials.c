@@ -52,9 +52,9 @@ static void try_analysis(findings *found, enum analysis_id id, pid_t subject, co
 
 	*vec_add(&options.selection.pids) = subject;
 	if (try_run(&options, &err) == 0)
-		finding_add(found, analyses[id]->name, VERDICT_OK, NULL, "works");
+		finding_add(found, analysis_names[id], VERDICT_OK, NULL, "works");
 	else
-		finding_add(found, analyses[id]->name, VERDICT_BROKEN,
+		finding_add(found, analysis_names[id], VERDICT_BROKEN,
 			    strstr(err.remedy, "txprof doctor")
 				    ? "mend anything marked above; TXPROF_DEBUG=1 shows libbpf's messages"
 				    : err.remedy,

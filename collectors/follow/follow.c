@@ -233,7 +233,6 @@ static void free_follow(void *state)
 }
 
 const struct analysis follow_analysis = {
-	.name = "follow",
 	.configure = configure,
 	.process = take_process,
 	.event = take_event,

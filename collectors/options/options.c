@@ -1,7 +1,6 @@
 /* Parses the options of a run. */
 #include "collectors/options/options.h"
 
-#include "collectors/collection/analysis.h"
 #include "collectors/options/options_check.h"
 #include "formats/text/quantity.h"
 
@@ -13,6 +12,8 @@
 #define SMALLEST_BUFFER (UINT64_C(64) << 10)
 #define LARGEST_BUFFER (UINT64_C(1) << 30)
 #define SMALLEST_VOLUME (UINT64_C(4) << 10)
+
+const char *const analysis_names[ANALYSES] = {"ei", "ea", "ma", "rc", "pr"};
 
 const char analyses_help[] =
 	"  ei   where the CPU time goes: timed samples of whole stacks\n"
@@ -108,7 +109,7 @@ static int add_analyses(struct run_options *options, const char *list, struct er
 		int id = 0;
 
 		while (id < ANALYSES &&
-		       (strlen(analyses[id]->name) != length || strncasecmp(analyses[id]->name, name, length) != 0))
+		       (strlen(analysis_names[id]) != length || strncasecmp(analysis_names[id], name, length) != 0))
 			id++;
 		if (id == ANALYSES)
 			return error_remedy(err, error_usage(err, "'%.*s' is not an analysis", (int)length, name),

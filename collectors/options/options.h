@@ -4,7 +4,6 @@
 #include "formats/text/routes.h"
 #include "formats/text/selection.h"
 
-/* The order is that of the table in analyses/table.c. */
 enum analysis_id {
 	ANALYSIS_EI,
 	ANALYSIS_EA,
@@ -13,6 +12,8 @@ enum analysis_id {
 	ANALYSIS_PR,
 	ANALYSES,
 };
+
+extern const char *const analysis_names[ANALYSES];
 
 struct address_range {
 	uint64_t start, size;

@@ -233,7 +233,6 @@ static void free_probes(void *state)
 }
 
 const struct analysis probes_analysis = {
-	.name = "probes",
 	.configure = configure,
 	.attach = attach,
 	.enable = enable,

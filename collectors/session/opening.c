@@ -15,7 +15,7 @@ char *describe_analyses(const struct run_options *options)
 		if (runs(options, id)) {
 			AUTO_FREE char *before = names;
 
-			names = xasprintf("%s%s%s", before, *before ? "," : "", analyses[id]->name);
+			names = xasprintf("%s%s%s", before, *before ? "," : "", analysis_names[id]);
 		}
 	}
 	return names;

@@ -52,7 +52,7 @@ static void describe_thinning(struct run_state *state, const struct session_stat
 	for (int id = 0; id < ANALYSES && length < sizeof state->thinned; id++)
 		if (status->thinning[id] > 1)
 			length += snprintf(state->thinned + length, sizeof state->thinned - length, "%s%s 1/%u",
-					   length ? ", " : "", analyses[id]->name, status->thinning[id]);
+					   length ? ", " : "", analysis_names[id], status->thinning[id]);
 	if (status->shift_weight > 1 && length < sizeof state->thinned)
 		snprintf(state->thinned + length, sizeof state->thinned - length, "%sshifts 1/%u", length ? ", " : "",
 			 status->shift_weight);

@@ -1,6 +1,9 @@
 """The folders depend on each other in one direction only."""
 
+import collections
+import graphlib
 import re
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +29,23 @@ def includes(folder):
 def test_includes_point_one_way(folder):
     assert [(path, name) for path, name in includes(folder)
             if not {name, name.split("/")[0]} & MAY_INCLUDE[folder]] == []
+
+
+def test_no_folders_include_each_other_at_any_depth():
+    """Among the folders in any one, counting all that is below each; a folder's own files count as one more."""
+    needs = collections.defaultdict(set)
+    for path, name in (pair for folder in MAY_INCLUDE for pair in includes(folder)):
+        ends = [[*Path(file).parent.parts, "."] for file in (path, name)]
+        depth = next((at for at, pair in enumerate(zip(*ends)) if pair[0] != pair[1]), None)
+        if depth is not None and path.name != "main.c":
+            needs["/".join(ends[0][:depth + 1])].add("/".join(ends[1][:depth + 1]))
+    assert "bpf/task" in needs["bpf/sources"]
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_only_the_loader_sees_the_hooks_skeleton():
+    assert [path.relative_to(ROOT).parent for path in (ROOT / "collectors").rglob("*.[ch]")
+            if "hooks.skel.h" in path.read_text()] == [Path("collectors/loader")]
 
 
 def test_analyses_know_no_format_and_renderers_no_analysis():

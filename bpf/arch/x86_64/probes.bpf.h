@@ -1,8 +1,8 @@
 /* Works out, from the registers at a probe, what the probed instruction is about to do. */
 #pragma once
 
+#include "bpf/abi/probes.h"
 #include "bpf/arch/x86_64/registers.bpf.h"
-#include "bpf/task/state.bpf.h"
 
 #define MACRO_MMAP 9
 /* Go keeps the current goroutine in r14, and the top of its stack in the goroutine's second word. */

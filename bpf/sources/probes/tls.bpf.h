@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/sources/transfer.bpf.h"
+#include "bpf/sources/transfers/transfer.bpf.h"
 #include "bpf/task/notices.bpf.h"
 
 static __always_inline bool is_tls_read(enum tls_call call)

@@ -1,8 +1,8 @@
 /* Reports what happens on a stream socket. Both sources of transfers, system calls and sockets' hooks, end here. */
 #pragma once
 
-#include "bpf/sources/arrival.bpf.h"
-#include "bpf/sources/payload.bpf.h"
+#include "bpf/sources/transfers/arrival.bpf.h"
+#include "bpf/sources/transfers/payload.bpf.h"
 #include "bpf/task/goroutines.bpf.h"
 
 /* A send that is no larger does not wait for its reader, so it is over by the time that the reader can run. */

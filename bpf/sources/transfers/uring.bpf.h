@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/sources/payload.bpf.h"
+#include "bpf/sources/transfers/payload.bpf.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
