@@ -238,6 +238,12 @@ def test_http2_streams_overlap_on_nginx_in_clear_text_and_under_tls(keys, node):
     assert rows.where(unanswered=True).column("action") == ["GET /pause"] * 4
 
 
+def test_http2_streams_overlap_on_go_under_tls(go):
+    with collect_from(go, "rc", "--tls"), http2_client(f"https://127.0.0.1:{go.tls_port}") as client:
+        seen = client(["/nap", "/quick", "/fail", "/large"] * 3) + client(["/nap", "/quick", "/fail"] * 3)
+    agree(seen, requests())
+
+
 def test_encrypted_http2_says_that_its_turns_are_not_requests(keys):
     with gateway(keys, "return 200 done;") as nginx, collect_from(nginx, "rc"), \
             http2_client(f"https://127.0.0.1:{nginx.tls_port}") as client:
