@@ -3,6 +3,26 @@
 
 #include <linux/types.h>
 
+/* How a g begins, in every version. An m begins with the g of the thread's own stack. */
+struct go_routine {
+	__u64 stack_low, stack_high, guards_panic_defer[4];
+	__u64 thread;
+	__u64 parked_sp, parked_ip;
+};
+
+#define GO_STATUS_MASK 0xfff /* the garbage collector adds a bit while it scans the stack */
+
+enum go_status {
+	GO_RUNNABLE = 1,
+	GO_WAITING = 4,
+	GO_DEAD = 6,
+	GO_PREEMPTED = 9,
+};
+
+struct go_frame {
+	__u64 outer, return_address;
+};
+
 /* Why a goroutine is off its thread. */
 enum go_wait {
 	GO_WAIT_UNSEEN,

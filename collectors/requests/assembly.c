@@ -8,6 +8,7 @@
 #include "collectors/requests/switches.h"
 #include "collectors/requests/tasks.h"
 #include "collectors/requests/tls.h"
+#include "collectors/requests/unseen.h"
 #include "collectors/requests/waits.h"
 #include "formats/base/clock.h"
 
@@ -199,6 +200,8 @@ void assembly_settle(struct assembly *assembly, uint64_t now)
 {
 	order_expire(assembly, now, take_in_order);
 	pending_expire(assembly, now);
+	if (!order_is_stalled(assembly))
+		unseen_search(assembly, now);
 }
 
 void assembly_tick(struct assembly *assembly, uint64_t now)

@@ -27,6 +27,10 @@ struct assembly_setup {
 	const text_list *contents; /* of --contains */
 	uint32_t entry_weight;	   /* RC takes one entry in this many */
 	bool reads_tls;		   /* TLS libraries are probed */
+
+	/* As go_search, in the process that has `pid` at `time`. It may be NULL. */
+	bool (*search_goroutines)(void *context, uint32_t pid, uint64_t time, struct go_sighting *sightings,
+				  size_t count);
 };
 
 /* What the setup points to outlives it. */

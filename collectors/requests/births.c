@@ -60,6 +60,9 @@ void births_forget(struct births *births, uint64_t process)
 	map_for_each (struct go_ids, ids, &births->processors)
 		if (!process || ((const struct processor_key *)map_key(ids))->process == process)
 			map_remove(&births->processors, ids);
-	if (!process)
-		free(TAKE(births->slots));
+	if (process)
+		return;
+	free(births->slots);
+	free(births->unseen.items);
+	*births = (struct births){0};
 }

@@ -19,10 +19,17 @@ struct birth {
 	bool has_ended;
 };
 
+struct unseen {
+	uint64_t process, id;
+	struct work_ref request;
+	uint32_t pid;
+};
+
 /* Empty when zeroed. */
 struct births {
-	struct map processors; /* the struct go_ids of each */
-	struct birth *slots;   /* BIRTH_SLOTS of them, each with the latest id that falls in it */
+	struct map processors;	   /* the struct go_ids of each */
+	struct birth *slots;	   /* BIRTH_SLOTS of them, each with the latest id that falls in it */
+	VEC(struct unseen) unseen; /* see unseen.h */
 };
 
 /* Ids from `first` up to but not including `end`. */

@@ -3,6 +3,7 @@
 
 #include "bpf/abi/goroutines.h"
 #include "collectors/protocols/exchange.h"
+#include "collectors/runtimes/go/search.h"
 
 #include <stddef.h>
 
@@ -57,11 +58,7 @@ struct entry_event {
 /* An EVENT_WAIT that is EVENT_PARKED. */
 struct parked_event {
 	struct wait_event wait;
-	struct parked_stack {
-		uint8_t depth; /* 0 if it is unknown */
-		bool is_cut;
-		uint64_t frames[GOROUTINE_FRAMES]; /* return addresses, innermost first */
-	} stack;
+	struct parked_stack stack;
 };
 
 #define ADDRESS_SIZE (sizeof "unix:" + UNIX_PATH_BYTES)

@@ -148,10 +148,6 @@ static struct owner owner_before_reply(struct assembly *assembly, struct thread 
 {
 	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
 
-	if (thread->goroutine)
-		goroutine_answers_for_another(assembly, thread, request,
-					      current.work && current.work->unclaimed ? current.work->entry.event.time
-										      : slice->began);
 	const bool has_unclaimed =
 		current.work && current.work->unclaimed && current.work->entry.event.time >= request->entry.event.time;
 	/* Some loops read all that has come, and then answer it all. Others resume what they had set aside. */
@@ -201,6 +197,8 @@ static void take_sent(struct thread *thread, struct connection *connection, stru
 	const bool goes_on = request != current.work && work_is_open(current.work) && !current.inferred &&
 			     !thread_interleaves(thread);
 
+	if (thread->goroutine)
+		goroutine_has_answered(assembly, thread, parts->before.began);
 	if (!parts->call.used.wall_ns && (request != current.work || current.inferred))
 		cut_off_send(thread, parts);
 	thread_charge(assembly, thread, &parts->before,

@@ -87,13 +87,14 @@ static const char *reason_of(enum go_wait wait)
 	return wait < ARRAY_SIZE(reasons) && reasons[wait] ? reasons[wait] : "parked";
 }
 
-static bool is_on_a_thread(const struct assembly *assembly, const struct work *request)
+bool goroutines_run_for(const struct assembly *assembly, const struct work *request)
 {
 	const struct goroutine *goroutine;
 
-	LIST_FOREACH(goroutine, &assembly->running_goroutines, running)
-	if (work_resolve(goroutine->context.current.work) == request)
-		return true;
+	for (goroutine = LIST_FIRST(&assembly->running_goroutines); goroutine;
+	     goroutine = LIST_NEXT(goroutine, running))
+		if (work_resolve(goroutine->context.current.work) == request)
+			return true;
 	return false;
 }
 
@@ -111,7 +112,7 @@ static void end_wait(struct assembly *assembly, struct owner owner, const struct
 		return;
 	const uint32_t weight = (uint32_t)((LONG_WAIT_NS + waited_ns - 1) / waited_ns);
 
-	if ((weight > 1 && random() % weight) || is_on_a_thread(assembly, owner.work))
+	if ((weight > 1 && random() % weight) || goroutines_run_for(assembly, owner.work))
 		return;
 	struct parked_event event = {
 		.wait = {.slice.event = {EVENT_WAIT, EVENT_OF_SERVER | EVENT_PARKED, .size = sizeof event, .time = time,
@@ -153,26 +154,31 @@ bool goroutines_hold_up(struct assembly *assembly, uint64_t process, const struc
 static void end_own_wait(struct assembly *assembly, struct owner owner, const struct goroutine *goroutine,
 			 const struct thread *thread, uint64_t time)
 {
-	const bool may_yield =
-		waits_for_goroutine(goroutine->wait) || goroutine->wait == GO_WAIT_RUNNABLE || owner.inferred;
+	const bool may_yield = may_run_unseen(goroutine->wait) || owner.inferred;
 	const struct goroutine *other = may_yield ? parked_for(assembly, goroutine->process, owner.work) : NULL;
 
 	/* A child that wakes, hands its result over and ends makes no system call, and so is not seen again. */
 	if (other && other != goroutine && is_root(other->wait))
 		end_wait(assembly, (struct owner){owner.work, true}, other, other->wait, thread, time);
 	else
-		end_wait(assembly, (struct owner){owner.work, owner.inferred || goroutine->parked_again}, goroutine,
+		end_wait(assembly, (struct owner){owner.work, owner.inferred || goroutine->is_unsure}, goroutine,
 			 goroutine->wait, thread, time);
 }
 
-void goroutine_answers_for_another(struct assembly *assembly, const struct thread *thread, struct work *request,
-				   uint64_t time)
+void goroutine_has_answered(struct assembly *assembly, const struct thread *thread, uint64_t since)
 {
-	const struct goroutine *parked = parked_for(assembly, thread->who.process, request);
+	const struct work *own = goroutine_owner(thread->goroutine).work;
 
-	if (parked)
-		end_wait(assembly, (struct owner){request, true}, parked, parked->wait, thread, time);
-	request->parked_id = 0;
+	vec_for_each (touch, &assembly->touched) {
+		const struct goroutine *parked =
+			touch->work == own ? NULL : parked_for(assembly, thread->who.process, touch->work);
+
+		if (!parked)
+			continue;
+		end_wait(assembly, (struct owner){touch->work, true}, parked, parked->wait, thread,
+			 own && own->unclaimed ? own->entry.event.time : since);
+		touch->work->parked_id = 0;
+	}
 }
 
 void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, struct thread *thread, uint64_t time,
@@ -265,6 +271,7 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 	struct owner owner = goroutine_owner(goroutine);
 
 	goroutine->wait = event->wait;
+	goroutine->is_unsure = false;
 	goroutine->place = event->place;
 	goroutine->switches = event->switches;
 	goroutine->left_at = time;
@@ -290,6 +297,25 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 	keep_stack(goroutine, event, owner.work ? least_of(event->depth, GOROUTINE_FRAMES) : 0);
 	take_off_thread(goroutine);
 	goroutine_turn_to(assembly, goroutine, owner);
+}
+
+void goroutine_add_parked(struct assembly *assembly, uint64_t process, const struct go_sighting *sighting,
+			  struct work *request)
+{
+	struct goroutine *goroutine = goroutine_add(assembly, process, sighting->id);
+
+	if (!goroutine || (goroutine->wait == sighting->wait && goroutine->switches == sighting->switches))
+		return;
+	free(goroutine->stack);
+	goroutine->wait = sighting->wait;
+	goroutine->switches = sighting->switches;
+	goroutine->left_at = request->touched;
+	goroutine->is_unsure = true;
+	goroutine->stack = memcpy(xcalloc(1, sizeof *goroutine->stack), &sighting->stack, sizeof sighting->stack);
+	if (goroutine_owner(goroutine).work != request)
+		goroutine_turn_to(assembly, goroutine, (struct owner){request, true});
+	if (is_root(sighting->wait) || !parked_for(assembly, process, request))
+		request->parked_id = sighting->id;
 }
 
 void goroutines_sweep(struct assembly *assembly, uint64_t now)

@@ -27,7 +27,7 @@ struct goroutine {
 	enum go_wait wait;
 	uint32_t place;
 	uint8_t switches;
-	bool parked_again;	    /* it has since run and waited for something else, unseen */
+	bool is_unsure;		    /* it may have waited for something else too, unseen */
 	struct parked_stack *stack; /* NULL until it has parked with work to go back to */
 };
 
@@ -36,6 +36,11 @@ static inline bool waits_for_goroutine(enum go_wait wait)
 {
 	return wait == GO_WAIT_CHANNEL || wait == GO_WAIT_SELECT || wait == GO_WAIT_CONDITION ||
 	       wait == GO_WAIT_GROUP || wait == GO_WAIT_SEMAPHORE;
+}
+
+static inline bool may_run_unseen(enum go_wait wait)
+{
+	return waits_for_goroutine(wait) || wait == GO_WAIT_RUNNABLE;
 }
 
 /* NULL if nothing is known of it. */
@@ -48,6 +53,9 @@ struct goroutine *goroutine_add(struct assembly *assembly, uint64_t process, uin
 struct owner goroutine_owner(const struct goroutine *goroutine);
 
 void goroutine_turn_to(struct assembly *assembly, struct goroutine *goroutine, struct owner owner);
+
+/* Whether one of the request's goroutines is on a thread. */
+bool goroutines_run_for(const struct assembly *assembly, const struct work *request);
 
 /* Whether one of the request's goroutines is known to sleep or to wait for a lock, and so not for a worker. */
 bool goroutines_hold_up(struct assembly *assembly, uint64_t process, const struct work *request);
@@ -62,9 +70,11 @@ void goroutine_has_read(const struct assembly *assembly, struct goroutine *gorou
 /* What the next goroutine that it starts is for, if that is not simply its own work. Else NULL. */
 struct work *goroutine_next_stream(struct goroutine *goroutine);
 
-/* A goroutine writes a reply that another made unseen, by work that began at `time`. That ended the request's wait. */
-void goroutine_answers_for_another(struct assembly *assembly, const struct thread *thread, struct work *request,
-				   uint64_t time);
+/*
+ * The thread's goroutine has made the send whose requests are the assembly's `touched`, in a slice that began `since`.
+ * Other goroutines may have made those replies unseen, and then their waits have ended.
+ */
+void goroutine_has_answered(struct assembly *assembly, const struct thread *thread, uint64_t since);
 
 /* Takes it off its thread at `time`, as the event describes. One that has ended may be freed. */
 void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,
@@ -72,6 +82,10 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 
 /* Takes it off its thread, which keeps its work until it reports what became of it. */
 void goroutine_detach(struct assembly *assembly, struct goroutine *goroutine);
+
+/* A goroutine of the request has been found parked, which may be news. */
+void goroutine_add_parked(struct assembly *assembly, uint64_t process, const struct go_sighting *sighting,
+			  struct work *request);
 
 /* Forgets those that have long been off their threads with no request. */
 void goroutines_sweep(struct assembly *assembly, uint64_t now);

@@ -2,6 +2,7 @@
 #include "collectors/requests/switches.h"
 
 #include "collectors/requests/pending.h"
+#include "collectors/requests/unseen.h"
 #include "formats/base/clock.h"
 
 /* Goroutines that have nothing to do but come and go take no longer, so more is the work of others that went unseen. */
@@ -61,10 +62,10 @@ static void find_new(struct change *change)
 		goroutine->wait == last_wait || (goroutine->wait == GO_WAIT_MUTEX && last_wait == GO_WAIT_SEMAPHORE);
 
 	goroutine->of_pool = change->event->flags & GOROUTINE_OF_POOL;
-	goroutine->parked_again = goroutine->wait && last_wait && goroutine->wait != GO_WAIT_RUNNABLE && !is_alike;
+	goroutine->is_unsure |= goroutine->wait && last_wait && goroutine->wait != GO_WAIT_RUNNABLE && !is_alike;
 	if (change->is_newborn)
 		goroutine->wait = last_wait;
-	change->new.wait = goroutine->parked_again ? last_wait : goroutine->wait;
+	change->new.wait = goroutine->is_unsure &&last_wait ? last_wait : goroutine->wait;
 	change->new.owner = goroutine_owner(goroutine);
 	if (!has_work(&change->new))
 		change->new.owner = (struct owner){0};
@@ -88,6 +89,8 @@ static void record_births(struct change *change, const struct side *creator)
 			birth->last_read = creator->goroutine ? creator->goroutine->context.last_read : 0;
 			birth->time = change->thread->time;
 			birth->work = work_refer(work);
+			if (!child)
+				unseen_add(assembly, &change->thread->who, id, work);
 			if (!child || !child->orphan)
 				continue;
 			struct work *early = goroutine_owner(child).work;
@@ -146,7 +149,7 @@ static void take_as_worker(struct change *change, struct work *work)
 	goroutine->idle_wait = change->new.wait == GO_WAIT_UNSEEN || change->new.wait == GO_WAIT_RUNNABLE
 				       ? GO_WAIT_CHANNEL
 				       : change->new.wait;
-	goroutine->idle_place = goroutine->parked_again || goroutine->wait == GO_WAIT_RUNNABLE ? 0 : goroutine->place;
+	goroutine->idle_place = goroutine->is_unsure || goroutine->wait == GO_WAIT_RUNNABLE ? 0 : goroutine->place;
 	goroutine->wait = GO_WAIT_UNSEEN; /* that wait was not this work's */
 }
 
@@ -274,6 +277,8 @@ static void take_change(struct change *change, struct slice_parts *parts)
 
 	record_births(change, share == TO_NEW && !has_work(&change->old) ? &change->new : &change->old);
 	thread_charge(assembly, thread, &parts->call, as_guess(change->old.owner, is_guess));
+	if (change->old.goroutine && may_run_unseen(change->old.wait))
+		unseen_add(assembly, &thread->who, change->old.goroutine->id, old_work);
 	if (change->old.goroutine)
 		goroutine_park(assembly, change->old.goroutine, change->event, later.began);
 	thread_turn_to(assembly, thread, (struct owner){0});

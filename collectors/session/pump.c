@@ -1,6 +1,7 @@
 /* Drains the ring, and sweeps what the kernel side holds back into it. */
 #include "collectors/session/pump.h"
 
+#include "collectors/runtimes/runtime.h"
 #include "collectors/session/losses.h"
 #include "formats/base/clock.h"
 
@@ -62,6 +63,13 @@ static void check_sockets(void *context)
 	hooks_check_sockets(((struct pump *)context)->collection->hooks);
 }
 
+static bool search_goroutines(void *context, uint32_t pid, uint64_t time, struct go_sighting *sightings, size_t count)
+{
+	void *state = stacks_runtime_state(((struct pump *)context)->collection->stacks, pid, time, &go_runtime);
+
+	return !state || go_search(state, sightings, count);
+}
+
 void pump_open(struct pump *pump)
 {
 	const struct collection *collection = pump->collection;
@@ -74,6 +82,7 @@ void pump_open(struct pump *pump)
 		.contents = &collection->options->selection.contents,
 		.entry_weight = hooks_controls(collection->hooks)->entry_weight,
 		.reads_tls = collection->options->tls,
+		.search_goroutines = runs(collection->options, ANALYSIS_RC) ? search_goroutines : NULL,
 	};
 
 	pump->assembly = assembly_new(&setup);

@@ -17,6 +17,7 @@ struct script {
 	struct assembly *assembly;
 	uint64_t now, last_named;
 	struct reading used[THREADS];
+	uint64_t next_id;
 	uint32_t sequences[UINT8_MAX + 1][2];
 };
 
@@ -71,17 +72,42 @@ static void fill_transfer(struct script *script, struct transfer_event *transfer
 	memcpy(transfer + 1, bytes, step->length);
 }
 
+static void fill_goroutine(struct script *script, struct goroutine_event *event, const struct step *step)
+{
+	script->next_id += step->flags >> 7;
+	event->id = step->subject % 8;
+	event->parent = step->subject >> 3 & 7;
+	event->caller = step->cpu % 8;
+	event->processor = step->thread >> 6;
+	event->ids = (struct go_ids){1 + script->next_id % 16, 17};
+	event->flags = step->flags;
+	event->switches = event->gone_switches = step->subject >> 6;
+	event->wait = step->kind % 16;
+	event->last_wait = step->kind >> 4;
+	event->depth = step->pause;
+	event->place = step->cpu >> 6;
+}
+
+static bool find_all_asleep(void *context, uint32_t pid, uint64_t time, struct go_sighting *sightings, size_t count)
+{
+	(void)context, (void)pid;
+	for (size_t i = 0; i < count; i++)
+		sightings[i].wait = GO_WAIT_SLEEP;
+	return time % 4;
+}
+
 static void play(struct script *script, const struct step *step, const uint8_t *bytes)
 {
-	static const enum event_type types[] = {EVENT_TRANSFER, EVENT_TRANSFER, EVENT_TRANSFER,
-						EVENT_WAIT,	EVENT_NAMED,	EVENT_SAMPLE,
-						EVENT_DELAY,	EVENT_PROGRESS, EVENT_PROCESS_END};
+	static const enum event_type types[] = {EVENT_TRANSFER,	   EVENT_TRANSFER,  EVENT_TRANSFER, EVENT_WAIT,
+						EVENT_NAMED,	   EVENT_SAMPLE,    EVENT_DELAY,    EVENT_PROGRESS,
+						EVENT_PROCESS_END, EVENT_GOROUTINE, EVENT_GOROUTINE};
 	union {
 		struct slice_event slice;
 		struct transfer_event transfer;
 		struct wait_event wait;
 		struct named_event named;
 		struct progress_event progress;
+		struct goroutine_event goroutine;
 		uint8_t room[1024];
 	} event = {.room = {0}};
 	const uint32_t tid = step->thread % THREADS;
@@ -111,6 +137,8 @@ static void play(struct script *script, const struct step *step, const uint8_t *
 		event.named.current = 2 * (uint64_t)(step->flags % 4);
 		event.named.text[0] = (char)step->cpu;
 		event.slice.event.entry = 2 * (uint64_t)(step->subject % 4);
+	} else if (event.slice.event.type == EVENT_GOROUTINE) {
+		fill_goroutine(script, &event.goroutine, step);
 	} else if (event.slice.event.type == EVENT_PROGRESS) {
 		event.progress.runs = step->flags & 1;
 		event.progress.leaves = step->flags & 2;
@@ -127,7 +155,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const text_list contents = {(char *[]){"needle"}, .count = size % 2};
 	struct script script = {
 		assembly_new(&(struct assembly_setup){NULL, check, ignore_note, close_odd_sockets, &feedback, &contents,
-						      1, true}),
+						      1, true, find_all_asleep}),
 		.now = 1000000,
 	};
 	struct step step;

@@ -232,6 +232,17 @@ void thread_wakes(int thread, enum wait_kind kind, uint32_t place, int waker)
 	report(&wait.slice.event);
 }
 
+void thread_switches(int thread, uint64_t unseen_ns, struct goroutine_event event)
+{
+	struct instant seen = instant_of(thread);
+
+	seen.time -= unseen_ns;
+	seen.cpu_ns -= unseen_ns;
+	event.slice =
+		(struct slice_event){head(EVENT_GOROUTINE, thread, sizeof event), kernel.threads[thread].used, seen};
+	report(&event.slice.event);
+}
+
 void lose_next_event(void)
 {
 	kernel.loses = true;

@@ -64,6 +64,10 @@ void thread_sleeps(int thread);
 /* `waker` is a thread, or one of those. */
 void thread_wakes(int thread, enum wait_kind kind, uint32_t place, int waker);
 
+/* The thread is seen with another goroutine. The event's slice is filled in: the old one was last seen `unseen_ns` ago.
+ */
+void thread_switches(int thread, uint64_t unseen_ns, struct goroutine_event event);
+
 /* The next event is lost, or is kept back until report_late. */
 void lose_next_event(void);
 void delay_next_event(void);

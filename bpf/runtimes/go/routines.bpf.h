@@ -7,20 +7,8 @@
 #define GO_THREAD_AT offsetof(struct go_routine, thread)
 #define GO_PARKED_SP_AT offsetof(struct go_routine, parked_sp)
 #define GO_SELF_AT sizeof(struct go_routine) /* a g's saved registers hold its own address */
-#define GO_STATUS_MASK 0xfff		     /* the garbage collector adds a bit while it scans the stack */
 #define GO_POOL_FRAMES 32
 #define GO_POOL_WAITERS 3
-
-enum go_status {
-	GO_RUNNABLE = 1,
-	GO_WAITING = 4,
-	GO_DEAD = 6,
-	GO_PREEMPTED = 9,
-};
-
-struct go_frame {
-	__u64 outer, return_address;
-};
 
 static __always_inline bool go_range_holds(const struct go_range *range, __u64 address)
 {

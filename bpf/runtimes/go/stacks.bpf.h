@@ -4,13 +4,6 @@
 #include "bpf/abi/go.h"
 #include "bpf/runtimes/runtime.bpf.h"
 
-/* How a g begins, in every version. An m begins with the g of the thread's own stack. */
-struct go_routine {
-	__u64 stack_low, stack_high, guards_panic_defer[4];
-	__u64 thread;
-	__u64 parked_sp, parked_ip;
-};
-
 /* Where an m has its current goroutine, by Go's version. They are tried until the collector has read the program. */
 #define GO_CURRENT_NEAR 184
 #define GO_CURRENT_FAR 192

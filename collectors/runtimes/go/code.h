@@ -11,6 +11,9 @@ struct go_references {
 /* The first addresses that `function` takes, such as those of the types that it allocates. */
 struct go_references go_code_references(const struct image *image, const struct go_function *function);
 
+/* The first addresses that it loads from. */
+struct go_references go_code_loads(const struct image *image, const struct go_function *function);
+
 /* Where the running goroutine is, from the thread pointer. In a library, only the loader knows. */
 struct go_thread_slot {
 	int64_t offset;	    /* 0 if the code does not say */

@@ -46,16 +46,27 @@ static uint64_t address_of(const struct reader *reader, const ZydisDecodedOperan
 	return reader->next + (uint64_t)operand->mem.disp.value;
 }
 
-struct go_references go_code_references(const struct image *image, const struct go_function *function)
+static struct go_references sources_of(const struct image *image, const struct go_function *function,
+				       ZydisMnemonic mnemonic)
 {
 	struct reader reader = reader_of(image, function);
 	struct go_references found = {0};
 	const ZydisDecodedOperand *source;
 
-	while (found.count < ARRAY_SIZE(found.items) && (source = next_source(&reader, ZYDIS_MNEMONIC_LEA)))
+	while (found.count < ARRAY_SIZE(found.items) && (source = next_source(&reader, mnemonic)))
 		if ((found.items[found.count] = address_of(&reader, source)))
 			found.count++;
 	return found;
+}
+
+struct go_references go_code_references(const struct image *image, const struct go_function *function)
+{
+	return sources_of(image, function, ZYDIS_MNEMONIC_LEA);
+}
+
+struct go_references go_code_loads(const struct image *image, const struct go_function *function)
+{
+	return sources_of(image, function, ZYDIS_MNEMONIC_MOV);
 }
 
 /* The offset is in the load through %fs or, in position-independent code, in the register that was set before it. */

@@ -1,11 +1,6 @@
 /* Go's row in the table of runtimes. Its frames are native ones, so it adds only "garbage collection" to a stack. */
-#include "collectors/runtimes/go/program.h"
+#include "collectors/runtimes/go/process.h"
 #include "collectors/runtimes/runtime.h"
-
-struct go_process {
-	const struct go_program *program;
-	uint64_t bias;
-};
 
 static void *recognise(struct runtime_file *file)
 {
@@ -41,13 +36,13 @@ static enum attach_result attach(void *facts, struct target *target, void **stat
 	target_configure(target, &settings, sizeof settings);
 
 	struct go_process *process = *state = xcalloc(1, sizeof *process);
-	*process = (struct go_process){program, target->bias};
+	*process = (struct go_process){program, .target = target};
 	return ATTACH_DONE;
 }
 
 static bool collects_garbage(const struct go_process *process, const struct native_frame *frame)
 {
-	const uint64_t address = frame->address - frame->returned_to - process->bias;
+	const uint64_t address = frame->address - frame->returned_to - process->target->bias;
 
 	vec_for_each (range, &process->program->collector)
 		if (address - range->start < range->size)

@@ -161,6 +161,28 @@ static void read_waits(const struct reader *reader, uint8_t waits[GO_REASONS])
 	memset(waits, GO_WAIT_OTHER, GO_REASONS);
 }
 
+static bool has_address(const struct go_references *references, uint64_t address)
+{
+	for (size_t i = 0; i < references->count; i++)
+		if (references->items[i] == address)
+			return true;
+	return false;
+}
+
+/* The function that appends to the slice loads all its three words. */
+static uint64_t find_goroutines(const struct reader *reader)
+{
+	struct go_function function;
+
+	go_table_find(reader->table, "runtime.allgadd", &function);
+	const struct go_references loads = go_code_loads(reader->image, &function);
+
+	for (size_t i = 0; i < loads.count; i++)
+		if (has_address(&loads, loads.items[i] + 8) && has_address(&loads, loads.items[i] + 16))
+			return loads.items[i];
+	return 0;
+}
+
 static bool collects_garbage(const char *name)
 {
 	static const char *const names[] = {
@@ -221,6 +243,7 @@ struct go_program *go_program_read(struct image *image)
 	program->is_known =
 		(program->slot.offset || program->slot.offset_at) && read_settings(&reader, &program->settings);
 	read_waits(&reader, program->settings.waits);
+	program->goroutines_at = find_goroutines(&reader);
 	read_collector(table, program);
 	return program;
 }

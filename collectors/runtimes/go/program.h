@@ -9,6 +9,7 @@ struct go_program {
 	bool is_known;		     /* else `settings` and `slot` are not valid */
 	struct go_settings settings; /* but for `running`, and with the file's own addresses */
 	struct go_thread_slot slot;
+	uint64_t goroutines_at;		/* of the slice that lists them all; 0 if unknown */
 	VEC(struct go_range) collector; /* the functions that collect garbage */
 };
 
