@@ -94,6 +94,8 @@ static bool read_method(struct hotspot *vm, uint64_t address, struct method *met
 
 	if (!struct_read(vm, start, layout->constant_bytes, &constant) || !(method->frame = read_name(vm, &constant)))
 		return false;
+	method->pool = struct_field(&constant, layout->constant_pool, 8);
+	method->name_index = struct_field(&constant, layout->constant_name, 2);
 	method->bytecodes.start = start + layout->constant_bytes;
 	method->bytecodes.end = method->bytecodes.start + struct_field(&constant, layout->constant_code_bytes, 2);
 	if (struct_field(&constant, layout->constant_flags, 1) & HAS_LINE_TABLE)
@@ -106,6 +108,19 @@ static bool was_there(const struct hotspot *vm, const struct method *method)
 	return vm->moment.unloads >= method->first_unloads && vm->moment.unloads <= method->last_unloads;
 }
 
+/* Enough while no class has been unloaded, since a redefined class has a new pool. */
+static bool looks_unchanged(struct hotspot *vm, uint64_t address, const struct method *method)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+	const uint64_t start = target_word(vm->target, address + layout->method_constant);
+	struct struct_copy constant;
+
+	return start + layout->constant_bytes == method->bytecodes.start &&
+	       struct_read(vm, start, layout->constant_bytes, &constant) &&
+	       struct_field(&constant, layout->constant_pool, 8) == method->pool &&
+	       struct_field(&constant, layout->constant_name, 2) == method->name_index;
+}
+
 struct method *method_find(struct hotspot *vm, uint64_t address, bool is_kept)
 {
 	struct method *method = map_find(&vm->methods, &address, sizeof address), fresh = {0};
@@ -113,6 +128,10 @@ struct method *method_find(struct hotspot *vm, uint64_t address, bool is_kept)
 
 	if (known && vm->time < method->checked_at + TRUSTED_NS)
 		return method;
+	if (known && looks_unchanged(vm, address, method)) {
+		method->checked_at = monotonic_ns();
+		return method;
+	}
 	if (!read_method(vm, address, &fresh))
 		return known ? method : NULL;
 	fresh.first_unloads = fresh.last_unloads = hotspot_number(vm, vm->settings.unloads, 4);
