@@ -47,12 +47,22 @@ static struct estimate estimate_figure(const struct series *series, const struct
 	return figure->percentile ? series_percentile(series, figure->percentile) : series_mean(series, figure->metric);
 }
 
+/* No figure is negative, so none can have fallen by more than its old value. */
+static struct change possible_change(struct estimate old, struct estimate new, double confidence, double noise)
+{
+	struct change change = change_between(old, new, confidence, noise);
+
+	if (change.low < -change.old)
+		change.low = -change.old;
+	return change;
+}
+
 static struct change change_of(const struct pair *pair, const struct figure *figure)
 {
 	struct estimate old = estimate_figure(&pair->sides[SIDE_OLD], figure);
 
-	return change_between(old, estimate_figure(&pair->sides[SIDE_NEW], figure), CONFIDENCE_99,
-			      noise_of(figure, old.value));
+	return possible_change(old, estimate_figure(&pair->sides[SIDE_NEW], figure), CONFIDENCE_99,
+			       noise_of(figure, old.value));
 }
 
 static bool is_change(struct change change)
@@ -93,8 +103,8 @@ static struct change function_change(const struct pair *pair, const struct tally
 {
 	const struct series *old = &pair->sides[SIDE_OLD], *new = &pair->sides[SIDE_NEW];
 
-	return change_between(series_share_of_cpu(old, parts[SIDE_OLD]), series_share_of_cpu(new, parts[SIDE_NEW]),
-			      CONFIDENCE_99_9, noise_of(cpu_figure, series_mean(old, METRIC_cpu_ns).value));
+	return possible_change(series_share_of_cpu(old, parts[SIDE_OLD]), series_share_of_cpu(new, parts[SIDE_NEW]),
+			       CONFIDENCE_99_9, noise_of(cpu_figure, series_mean(old, METRIC_cpu_ns).value));
 }
 
 /* The pair's functions, those whose own time changed most first. The caller frees the array and clears the map. */
@@ -209,8 +219,9 @@ static void summary_rows(void *state, struct rows *out)
 		    cell_text(change_verdict_name(compared ? CHANGE_NONE : CHANGE_UNKNOWN)),
 		    cell_text(compared ? "no change beyond the noise between runs" : "too few entries to tell"));
 	if (compared < all)
-		rows_remark(out, "Not compared, for want of %d entries on each side: %zu of %zu actions or programs.",
-			    LEAST_ENTRIES_COMPARED, all - compared, all);
+		rows_remark(out,
+			    "%zu of %zu actions or programs were not compared, as a side has fewer than %d entries.",
+			    all - compared, all, LEAST_ENTRIES_COMPARED);
 	if (comparison->left_out)
 		rows_remark(out, "Partial, unfinished, lossy and handshake entries left out: %" PRIu64 ".",
 			    comparison->left_out);

@@ -9,6 +9,7 @@
 /* An event loop's own work is between requests too, so some is usual. */
 #define MUCH_UNPLACED 0.5
 #define LEAST_UNPLACED_NS (100 * NS_PER_MS)
+#define USUAL_UNPLACED_NS_EACH (200 * NS_PER_US) /* to wake, accept a connection, log and close it */
 
 static const struct figures *shown_figures(const struct group *group)
 {
@@ -80,7 +81,8 @@ static bool may_lack_cpu(const struct detail *detail, const struct cohort *cohor
 {
 	const struct program_cpu *cpu = tally_find(&detail->programs, KEY(cohort->cgroup, cohort->program));
 
-	return unplaced_share(detail, cohort) > MUCH_UNPLACED && cpu->between_ns > LEAST_UNPLACED_NS;
+	return unplaced_share(detail, cohort) > MUCH_UNPLACED && cpu->between_ns > LEAST_UNPLACED_NS &&
+	       cpu->between_ns > (double)cpu->transactions * USUAL_UNPLACED_NS_EACH;
 }
 
 /* clang-format off */

@@ -89,6 +89,15 @@ void detail_take(void *state, const struct event *event)
 		calibration_take(&((struct detail *)state)->calibration, event);
 }
 
+static void count_transactions(struct detail *detail, const struct group *group)
+{
+	struct program_cpu *cpu = tally_find(&detail->programs, KEY(group->cohort->cgroup, group->cohort->program));
+
+	if (cpu && is_transaction(group->cohort->kind))
+		cpu->transactions +=
+			(group->plain ? group->plain->weight : 0) + (group->marked ? group->marked->weight : 0);
+}
+
 bool detail_end_pass(void *state)
 {
 	struct detail *detail = state;
@@ -97,6 +106,7 @@ bool detail_end_pass(void *state)
 	map_for_each (struct group, group, &detail->groups) {
 		figures_finish(group->plain);
 		figures_finish(group->marked);
+		count_transactions(detail, group);
 		widest = group->timeline.width > widest ? group->timeline.width : widest;
 	}
 	map_for_each (struct group, group, &detail->groups)

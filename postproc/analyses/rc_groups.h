@@ -27,6 +27,7 @@ struct group {
 struct program_cpu {
 	struct tally tally;
 	double between_ns;
+	uint64_t transactions;
 };
 
 struct detail {

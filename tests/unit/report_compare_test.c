@@ -59,6 +59,20 @@ REPORT_TEST(a_regression_is_named_and_fails_only_over_the_limit)
 	CU_ASSERT_EQUAL(TXREPORT("--baseline", "new.rta", "old.rta", "--fail-over", "5%")->status, 0);
 }
 
+REPORT_TEST(an_interval_never_has_a_figure_fall_below_nothing)
+{
+	write_build((struct build){.path = "a.rta", .extra_percent = 900});
+	write_build((struct build){.path = "b.rta", .extra_percent = 100});
+	write_build((struct build){.path = "c.rta", .extra_percent = 2000});
+	write_build((struct build){.path = "x.rta"});
+	write_build((struct build){.path = "y.rta"});
+	write_build((struct build){.path = "z.rta"});
+
+	json_t *rows = TABLE_OF("compare.actions", "--baseline", "a.rta", "--baseline", "b.rta", "--baseline", "c.rta",
+				"x.rta", "y.rta", "z.rta");
+	ASSERT_NUMBER(ROW_WITH(rows, "metric", "cpu_ns"), "low", -100);
+}
+
 REPORT_TEST(a_count_that_rises_from_nothing_is_a_regression)
 {
 	write_build((struct build){.path = "old.rta"});

@@ -77,6 +77,20 @@ REPORT_TEST(turns_count_in_the_figures_and_unplaced_cpu_is_told_beside_them)
 	ASSERT_SAYS(TXREPORT("--table", "rc.actions", "t.rta")->out, "LOW: 80% of the CPU time of server");
 }
 
+REPORT_TEST(a_proxy_s_small_work_between_requests_gets_no_warning)
+{
+	script_begin((struct plot){.analyses = "rc"});
+	for (unsigned i = 1; i <= 2000; i++)
+		ENTRY(.time = START, .context = REQUEST("GET /"), .entry = i, .elapsed_ns = MS, .cpu_ns = 50 * US);
+	WRITE(LEDGER, ledger, .time = START, .context = CONTEXT(.program = "server"), .kernel_cpu_ns = 400 * MS,
+	      .entries_cpu_ns = 100 * MS, .between_cpu_ns = 300 * MS);
+	script_tick(1);
+	script_end();
+
+	json_t *row = ROW_WITH(TABLE("rc.actions"), "action", "GET /");
+	CU_ASSERT(number_in(row, "cpu_may_be_low") == 0 && number_in(row, "unplaced_percent") == 75);
+}
+
 REPORT_TEST(a_ledger_that_does_not_add_up_says_so)
 {
 	script_begin((struct plot){.analyses = "rc"});
