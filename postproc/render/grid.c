@@ -111,10 +111,10 @@ static bool narrow(const struct grid *grid, struct layout *layout, size_t least)
 	return true;
 }
 
-static void take_widths(const struct grid *grid, struct layout *layout, bool with_spares)
+static void take_widths(const struct grid *grid, struct layout *layout, unsigned left_out)
 {
 	for (size_t i = 0; i < grid->table->column_count; i++) {
-		bool spared = !with_spares && (grid->table->columns[i].hints & COLUMN_SPARE);
+		bool spared = grid->table->columns[i].hints & left_out;
 
 		layout->widths[i] = grid->columns[i].hidden || spared ? 0 : grid->columns[i].width;
 	}
@@ -126,11 +126,13 @@ static size_t fit(const struct grid *grid, struct layout *layout)
 	size_t dropped = 0;
 
 	layout->gap = 2;
-	take_widths(grid, layout, true);
+	take_widths(grid, layout, 0);
 	if (!narrow(grid, layout, COMFORTABLE_WORDS))
-		take_widths(grid, layout, false);
+		take_widths(grid, layout, COLUMN_SPARE);
 	if (!narrow(grid, layout, COMFORTABLE_WORDS)) {
 		layout->gap = 1;
+		if (!narrow(grid, layout, COMFORTABLE_WORDS))
+			take_widths(grid, layout, COLUMN_SPARE | COLUMN_YIELDS);
 		for (size_t last = grid->table->column_count - 1; !narrow(grid, layout, NARROWEST_WORDS); last--) {
 			dropped += layout->widths[last] != 0;
 			layout->widths[last] = 0;
