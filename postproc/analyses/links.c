@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 /* A send is stamped when it returns, which on a busy CPU can be long after the other side has read it. */
-#define SLACK_NS ((int64_t)(250 * NS_PER_MS))
+#define SLACK_NS (250 * NS_PER_MS)
 
 #define MOST_CALLS_OF_A_SEQUENCE_NUMBER 4 /* a key with more is a Unix socket's, which cannot reach another host */
 #define LEAST_AGREEING_JOINS 3		  /* to believe that two clocks differ */
@@ -21,8 +21,8 @@ struct candidate {
 };
 
 struct clock {
-	int64_t ahead;
-	size_t group; /* runs in one group have been set against each other */
+	uint64_t ahead; /* modulo 2^64 */
+	size_t group;	/* runs in one group have been set against each other */
 };
 
 struct server {
@@ -122,10 +122,10 @@ static bool share_a_clock(const struct run *a, const struct run *b)
 
 static bool fits(const struct link *link, const struct callee *callee, int64_t ahead)
 {
-	int64_t early = (int64_t)(link->time - callee->time) + ahead;
-	int64_t late = (int64_t)(callee->time + callee->elapsed_ns - end_of(link)) - ahead;
+	int64_t early = (int64_t)(link->time - callee->time + ahead);
+	int64_t late = (int64_t)(callee->time + callee->elapsed_ns - end_of(link) - ahead);
 
-	return MAX(early, 0) + MAX(late, 0) <= SLACK_NS;
+	return (uint64_t)MAX(early, 0) + (uint64_t)MAX(late, 0) <= SLACK_NS;
 }
 
 /* A call ends after its request has begun, and before the connection's next request does. */
@@ -331,7 +331,7 @@ const char *links_server(const struct links *links, const struct link *link)
 
 int64_t links_clock_ahead(const struct links *links, const struct run *run)
 {
-	return links->clocks[run->index].ahead;
+	return (int64_t)links->clocks[run->index].ahead;
 }
 
 int64_t links_callee_shift(const struct links *links, const struct link *link)
@@ -341,7 +341,7 @@ int64_t links_callee_shift(const struct links *links, const struct link *link)
 	if (callee->run == link->run)
 		return 0;
 
-	int64_t usual = links_clock_ahead(links, link->run) - links_clock_ahead(links, callee->run);
+	int64_t usual = (int64_t)(links->clocks[link->run->index].ahead - links->clocks[callee->run->index].ahead);
 	int64_t least = (int64_t)(link->time - callee->time);
 	int64_t most = (int64_t)(end_of(link) - callee->time - callee->elapsed_ns);
 	return MIN(MAX(usual, least), most);

@@ -448,6 +448,31 @@ REPORT_TEST(findings_say_what_to_do_about_too_little_traffic)
 	SAYS(TXREPORT("t.rta", "--table", "findings")->out, "the busiest had 1. Collect for");
 }
 
+static void write_rare_failure(bool slow)
+{
+	PART(HOLDER, 0, slow ? 8000 : 100);
+	if (!slow)
+		return;
+	write_part_call(SERVER, 0, 700000, at_us(0));
+	PART(SERVER, 0, 700000, .blocked_ns = 700 * MS, .flags = ENTRY_FAILED, .status = script_text("500"));
+	write_sleeper(UPDATE, 0, 700000);
+	PART(UPDATE, 0, 700000, .blocked_ns = 700 * MS, .link = at_us(0), .flags = ENTRY_FAILED,
+	     .status = script_text("23505"));
+}
+
+REPORT_TEST(a_rare_action_that_is_long_comes_before_a_short_tail)
+{
+	script_turns(write_rare_failure);
+
+	json_t *rows = TABLE("findings"), *first = ROW_WITH(rows, "topic", "slow");
+	SAYS(text_in(first, "sentence"), "server's GET /: all 5 were slow, at 700 ms on average: 100% of that is "
+					 "waiting for db's UPDATE, which was asleep");
+	CU_ASSERT_PTR_NULL(ROW_WITH(rows, "program", "db", "topic", "slow"));
+	SAYS(text_in(ROW_WITH(rows, "topic", "errors"), "detail"), "db's UPDATE failed with status 23505");
+	NEVER_SAYS(text_in(ROW_WITH(rows, "topic", "errors"), "headline"), "other action");
+	SAYS(server_sentence(), "too few to tell");
+}
+
 static void write_many_sufferers(bool slow)
 {
 	for (uint64_t i = 0; i < 30; i++) {
@@ -473,5 +498,5 @@ REPORT_TEST(findings_fit_on_one_screen_whatever_the_names)
 		lines++;
 	CU_ASSERT(lines <= 36);
 	SAYS(text, "the same cause slows server's GET /1\n");
-	SAYS(text, "These have a slow tail too: server's GET /");
+	SAYS(text, "These are slow at times too: server's GET /");
 }

@@ -116,7 +116,12 @@ static void take_entry(struct evidence *evidence, const struct event *event)
 	/* It can hold a thread after its reply. */
 	for (const uint64_t *turn = entry->turns.items; count && turn < entry->turns.items + 3 * count; turn += 3)
 		reach.end = MAX(reach.end, time_after(time_after(event->time, turn[1]), turn[2]));
-	if (!is_transaction(event->context->cohort->kind) || !is_in_a_window(evidence, &reach))
+	if (!is_in_a_window(evidence, &reach))
+		return;
+	/* A thread's own entry may be all that says whose it was. */
+	if (event->context->cohort->kind == ENTRY_THREAD)
+		thread_of(evidence, &fact, entry->tid);
+	if (!is_transaction(event->context->cohort->kind))
 		return;
 
 	struct job *job = map_get(&evidence->jobs, (const uint64_t[]){event->run->index, entry->entry},

@@ -79,7 +79,7 @@ static void show_overview(struct screen *screen)
 		count ? with_commas(count).text : "No", all || !count ? "request" : "marked or probed call",
 		count == 1 ? "" : "s", format_duration((uint64_t)(scope_seconds(tail->scope) * 1e9)).text);
 	if (tail->ticked_ns > 0)
-		fprintf(out, " Collecting cost %.1f%% of a CPU.", 100 * tail->cost_ns / tail->ticked_ns);
+		fprintf(out, " Collecting cost %.1f%% of a CPU.", 100 * fmax(0, tail->cost_ns) / tail->ticked_ns);
 	fclose(out);
 	finding.detail = doubts ? xasprintf("Counts are not exact: %s.", doubts) : NULL;
 	screen_show(screen, finding, SCREEN_LINES);
@@ -102,7 +102,7 @@ static double cpu_of(const struct tail_action *action)
 
 static double failures_of(const struct tail_action *action)
 {
-	return (double)action->failed * (is_behind(action) ? 0.5 : 1);
+	return (double)action->failed * (is_behind(action) ? 0.25 : 1);
 }
 
 static double longest_of(const struct tail_action *action)
@@ -123,13 +123,8 @@ static double usual_time_of(const struct tail_action *action)
 }
 
 /* An action that is always slow has no tail. */
-static void show_usual_time(struct screen *screen)
+static void show_usual_time(struct screen *screen, const struct tail_action *action)
 {
-	const struct tail_action *action = greatest(screen, usual_time_of);
-
-	if (!action)
-		return;
-
 	AUTO_LEADS leads = leads_choose(screen->tail->scope, &action->chain, MEASURE_MEDIAN);
 	AUTO_FREE char *name = name_of_action(action);
 	struct finding finding = {
@@ -147,6 +142,35 @@ static void show_usual_time(struct screen *screen)
 	screen_show(screen, finding, SCREEN_LINES - 4);
 }
 
+/* Names the deepest request that failed under the action's slowest failure; NULL if none did. */
+static char *describe_first_failure(const struct screen *screen, const struct slow_entry *failure)
+{
+	const struct evidence *evidence = &screen->tail->evidence;
+	const struct job *deepest = NULL, *job = evidence_job(evidence, failure->run, failure->entry);
+
+	for (unsigned depth = 0; job && depth < STORY_DEPTH; depth++) {
+		const struct job *failed = NULL;
+
+		vec_for_each (call, &job->calls) {
+			const struct callee *callee = &call->link->callee;
+			const struct job *called =
+				callee->run ? evidence_job(evidence, callee->run, callee->entry) : NULL;
+
+			failed = failed ?: called && (called->flags & ENTRY_FAILED) ? called : NULL;
+		}
+		deepest = failed ?: deepest;
+		job = failed;
+	}
+	if (!deepest)
+		return NULL;
+
+	const struct cohort *cohort = deepest->fact.context->cohort;
+	AUTO_FREE char *party = describe_party(
+		&(struct deed){.program = cohort->program, .action = cohort->action, .statement = deepest->statement});
+	return on_one_line(xasprintf("under the slowest of those, %s failed%s%s", party,
+				     deepest->status ? " with status " : "", deepest->status ?: ""));
+}
+
 static void show_failures(struct screen *screen)
 {
 	const struct tail_action *action = greatest(screen, failures_of);
@@ -156,7 +180,7 @@ static void show_failures(struct screen *screen)
 	if (!action)
 		return;
 	for (size_t i = 0; i < screen->count; i++)
-		others += screen->actions[i] != action && screen->actions[i]->failed;
+		others += screen->actions[i] != action && screen->actions[i]->failed && !is_behind(screen->actions[i]);
 
 	const char *status = commonest(&action->failures, &count);
 	AUTO_FREE char *name = name_of_action(action);
@@ -167,6 +191,7 @@ static void show_failures(struct screen *screen)
 	screen_show(screen,
 		    (struct finding){
 			    .topic = "errors",
+			    .detail = describe_first_failure(screen, &action->slowest_failure),
 			    .action = action,
 			    .example = &action->slowest_failure,
 			    .headline = xasprintf("%s: %s of %s failed%s.%s", name, with_commas(action->failed).text,
@@ -227,11 +252,11 @@ static void show_cpu(struct screen *screen)
 		SCREEN_LINES);
 }
 
-/* Says why there is no slow action to show, and what to do about it. */
-static void show_advice(struct screen *screen)
+/* Says why there is no slowest 1% to show, and what to do about it. */
+static void show_advice(struct screen *screen, bool has_tails)
 {
 	const struct tail_action *busiest = greatest(screen, records_of), *longest = greatest(screen, longest_of);
-	struct finding finding = {.topic = "advice", .example = longest ? slowest_of(longest) : NULL};
+	struct finding finding = {.topic = "advice", .example = longest && !has_tails ? slowest_of(longest) : NULL};
 
 	if (!busiest) {
 		finding.headline = xstrdup("There was no traffic to explain. Send some while txprof collects, or "
@@ -271,14 +296,22 @@ static void finding_rows(void *state, struct rows *out)
 	const struct tail *tail = state;
 	AUTO_FREE void **actions = map_sorted(&tail->actions, by_lost_time);
 	struct screen screen = {tail, out, 0, (struct tail_action **)actions, map_count(&tail->actions)};
+	bool has_tails = screen.count && has_a_tail(screen.actions[0]);
+	const struct tail_action *busiest = greatest(&screen, records_of), *usual = greatest(&screen, usual_time_of);
+	/* An action whose every entry is slower than the worst tail matters more than that. */
+	bool usual_first = usual && (!has_tails ||
+				     usual->chain.root.ns[BAND_TYPICAL] > screen.actions[0]->chain.root.ns[BAND_SLOW]);
 
 	show_overview(&screen);
-	if (screen.count && has_a_tail(screen.actions[0]))
+	if (!has_tails || !busiest || !tail_can_tell(busiest))
+		show_advice(&screen, has_tails);
+	if (usual_first)
+		show_usual_time(&screen, usual);
+	if (has_tails)
 		show_tails(&screen);
-	else
-		show_advice(&screen);
 	show_failures(&screen);
-	show_usual_time(&screen);
+	if (usual && !usual_first)
+		show_usual_time(&screen, usual);
 	show_cpu(&screen);
 }
 

@@ -1,4 +1,5 @@
 /* Finds each action's slowest 1% and its median tenth, and adds up their stories. */
+#include "formats/base/clock.h"
 #include "postproc/analyses/marks.h"
 #include "postproc/analyses/metrics.h"
 #include "postproc/analyses/tail/tail.h"
@@ -7,6 +8,10 @@
 
 #define TYPICAL_FROM 0.45
 #define TYPICAL_TO 0.55
+
+/* Of an action with too few entries to compare, those are followed that reach both of these. */
+#define LEAST_LONG_NS (20 * NS_PER_MS)
+#define LEAST_LONG_SHARE 0.25 /* of its longest */
 
 #define LEAST_SAMPLES 3 /* fewer than this in the slow entries name no function */
 
@@ -118,15 +123,32 @@ static struct band plan_band(const struct tail_action *action, double from, doub
 	};
 }
 
+static struct band plan_long_band(const struct tail_action *action, double records)
+{
+	double least_ns = fmax(LEAST_LONG_NS, LEAST_LONG_SHARE * (double)action->elapsed.max);
+
+	return (struct band){
+		.low = {histogram_bucket((uint64_t)least_ns), 1, 0},
+		.high = {UINT32_MAX, 1, 0},
+		.chance = fmin(1, MOST_PICKS_OF_ALL_ACTIONS / records),
+		.least_ns = least_ns,
+	};
+}
+
 void tail_plan(struct tail *tail)
 {
-	double records = 0;
+	double records = 0, rare_records = 0;
 
 	map_for_each (struct tail_action, action, &tail->actions)
-		records += action->tally.count >= TAIL_LEAST_ENTRIES ? (double)action->tally.count : 0;
+		*(action->tally.count >= TAIL_LEAST_ENTRIES ? &records : &rare_records) += (double)action->tally.count;
 	map_for_each (struct tail_action, action, &tail->actions) {
-		if (action->tally.count < TAIL_LEAST_ENTRIES)
+		if (action->slowest_failure.run)
+			evidence_want(&tail->evidence, action->slowest_failure.run, action->slowest_failure.time,
+				      time_after(action->slowest_failure.time, action->slowest_failure.elapsed_ns));
+		if (action->tally.count < TAIL_LEAST_ENTRIES) {
+			action->bands[BAND_SLOW] = plan_long_band(action, fmax(1, rare_records));
 			continue;
+		}
 		action->bands[BAND_SLOW] = plan_band(action, 0.99, 1, records);
 		action->bands[BAND_TYPICAL] = plan_band(action, TYPICAL_FROM, TYPICAL_TO, records);
 	}
@@ -218,9 +240,9 @@ static void rank_actions(struct tail *tail)
 	map_for_each (struct tail_action, action, &tail->actions)
 		has_markers |= action->cohort->kind == ENTRY_MARKER && tail_can_tell(action);
 	map_for_each (struct tail_action, action, &tail->actions) {
-		action->tally.weight = tail_excess(action);
+		action->tally.weight = tail_can_tell(action) ? tail_excess(action) : 0;
 		vec_for_each (cause, &action->chain.root.children)
-			if (has_markers && action->cohort->kind == ENTRY_REQUEST &&
+			if (has_markers && tail_can_tell(action) && action->cohort->kind == ENTRY_REQUEST &&
 			    (*cause)->deed.kind == STEP_UNEXPLAINED && (*cause)->deed.state == STATE_ASIDE &&
 			    cause_excess(*cause) > 0)
 				action->tally.weight = fmax(1, action->tally.weight - cause_excess(*cause));
@@ -240,11 +262,12 @@ void tail_settle(struct tail *tail)
 		chain_add(&pick->action->chain, &story, pick->band, pick->weight);
 	}
 	free(story.steps.items);
-	map_for_each (struct tail_action, action, &tail->actions)
-		if (tail_can_tell(action))
-			chain_settle(&action->chain,
-				     (double[]){band_mean(&action->bands[BAND_SLOW]),
-						band_mean(&action->bands[BAND_TYPICAL])},
-				     LEAST_SAMPLES);
+	map_for_each (struct tail_action, action, &tail->actions) {
+		double mean_ns[BANDS] = {0};
+
+		for (enum band_kind band = 0; band < BANDS; band++)
+			mean_ns[band] = action->bands[band].weight > 0 ? band_mean(&action->bands[band]) : 0;
+		chain_settle(&action->chain, mean_ns, LEAST_SAMPLES);
+	}
 	rank_actions(tail);
 }

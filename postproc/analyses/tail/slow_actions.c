@@ -3,19 +3,28 @@
 #include "postproc/analyses/tail/asides.h"
 #include "postproc/analyses/tail/screen.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define CLOSING_LINES 7 /* kept for the findings that follow */
 #define MOST_SHOWN 6
 #define SAME_CHAIN_SHARE 0.3
+#define FAST_ENOUGH_NS (5 * NS_PER_MS) /* stands for the median of a rare action that is always long */
 
 double lost_by(const struct tail_action *action)
 {
-	return tail_can_tell(action) ? action->tally.weight * action->bands[BAND_SLOW].weight : 0;
+	const struct band *slow = &action->bands[BAND_SLOW];
+
+	if (is_rare_and_long(action))
+		return slow->elapsed_ns -
+		       slow->weight * fmin((double)histogram_percentile(&action->elapsed, 50), FAST_ENOUGH_NS);
+	return action->tally.weight * slow->weight;
 }
 
 bool has_a_tail(const struct tail_action *action)
 {
+	if (is_rare_and_long(action))
+		return action->bands[BAND_SLOW].picked > 0;
 	return tail_can_tell(action) && action->tally.weight >= LEAST_EXCESS_NS &&
 	       tail_excess(action) >= LEAST_EXCESS_SHARE * action->chain.root.ns[BAND_TYPICAL];
 }
@@ -79,6 +88,27 @@ struct sufferer {
 
 typedef VEC(struct sufferer) sufferer_list;
 
+/* Of two actions with one root, the user's own has the more to tell, and then the one that is further from that root.
+ */
+static bool tells_more(const struct sufferer *a, const struct sufferer *b)
+{
+	return (COMPARE(is_behind(b->action), is_behind(a->action)) ?: COMPARE(a->root->depth, b->root->depth)) > 0;
+}
+
+static void put_tellers_first(sufferer_list *all)
+{
+	vec_for_each (first, all) {
+		for (struct sufferer *later = first + 1; later < all->items + all->count; later++) {
+			const struct sufferer held = *first;
+
+			if (is_same_root(first->root, later->root) && tells_more(later, first)) {
+				*first = *later;
+				*later = held;
+			}
+		}
+	}
+}
+
 static sufferer_list find_sufferers(const struct screen *screen)
 {
 	sufferer_list all = {0};
@@ -87,6 +117,7 @@ static sufferer_list find_sufferers(const struct screen *screen)
 		if (!is_told_by_a_caller(screen, screen->actions[i]))
 			*vec_add(&all) = (struct sufferer){.action = screen->actions[i],
 							   .root = root_of(screen, screen->actions[i])};
+	put_tellers_first(&all);
 	vec_for_each (sufferer, &all) {
 		sufferer->leader = all.items;
 		while (sufferer->leader < sufferer && !is_same_root(sufferer->leader->root, sufferer->root))
@@ -117,32 +148,66 @@ static void write_sufferers(FILE *out, const char *before, const sufferer_list *
 	free(names.items);
 }
 
+static char *headline_of(const struct tail_action *action)
+{
+	const struct band *slow = &action->bands[BAND_SLOW];
+	AUTO_FREE char *name = name_of_action(action);
+	const struct short_text median = format_duration(histogram_percentile(&action->elapsed, 50));
+	const struct short_text excess = format_duration((uint64_t)fmin(tail_excess(action), 0x1p63));
+
+	if (tail_can_tell(action))
+		return xasprintf("%s: p99 %s, median %s. The slowest 1%% take %s longer:", name,
+				 format_duration(histogram_percentile(&action->elapsed, 99)).text, median.text,
+				 excess.text);
+	if (action->tally.count == 1)
+		return xasprintf("%s: there was only one, and it took %s:", name, excess.text);
+	if (slow->records == action->tally.count)
+		return xasprintf("%s: all %" PRIu64 " were slow, at %s on average:", name, slow->records, excess.text);
+	return xasprintf("%s: median %s, but %" PRIu64 " of %" PRIu64 " took %s%s:", name, median.text, slow->records,
+			 action->tally.count, excess.text, slow->records > 1 ? " on average" : "");
+}
+
 static struct finding draft_tail(const struct screen *screen, const sufferer_list *all, const struct sufferer *sufferer,
 				 unsigned chain_lines)
 {
 	const struct tail_action *action = sufferer->action;
 	AUTO_LEADS leads = leads_choose(screen->tail->scope, &action->chain, MEASURE_EXCESS);
-	AUTO_FREE char *name = name_of_action(action);
 	struct finding finding = {
 		.topic = "slow",
 		.action = action,
 		.lost_ns = lost_by(action),
 		.example = slowest_of(action),
-		.headline = xasprintf("%s: p99 %s, median %s. The slowest 1%% take %s longer:", name,
-				      format_duration(histogram_percentile(&action->elapsed, 99)).text,
-				      format_duration(histogram_percentile(&action->elapsed, 50)).text,
-				      format_duration((uint64_t)tail_excess(action)).text),
+		.headline = headline_of(action),
 		.next = command_for_entry(screen, "the slowest", slowest_of(action)),
 	};
 	size_t size;
 	FILE *out = xopen_memstream(&finding.detail, &size);
 
-	write_extra_calls(out, action, "", "\n");
+	if (tail_can_tell(action))
+		write_extra_calls(out, action, "", "\n");
 	leads_write_lines(out, &leads, chain_lines);
-	write_asides(out, action, &leads, "", "\n");
+	if (tail_can_tell(action))
+		write_asides(out, action, &leads, "", "\n");
 	write_sufferers(out, "the same cause slows ", all, sufferer, NULL);
 	fclose(out);
 	return finding;
+}
+
+static char *sentence_of(const struct screen *screen, const struct tail_action *action)
+{
+	if (tail_can_tell(action))
+		return tail_describe_action(screen->tail, action);
+
+	AUTO_LEADS leads = leads_choose(screen->tail->scope, &action->chain, MEASURE_EXCESS);
+	AUTO_FREE char *headline = headline_of(action);
+	char *text;
+	size_t size;
+	FILE *out = xopen_memstream(&text, &size);
+
+	fprintf(out, "%s ", headline);
+	leads_write_sentence(out, &leads, "that");
+	fclose(out);
+	return text;
 }
 
 static bool leads_a_finding(const struct sufferer *sufferer)
@@ -176,9 +241,10 @@ static void show_the_rest(struct screen *screen, const sufferer_list *all, const
 	size_t size;
 	FILE *out = xopen_memstream(&finding.headline, &size);
 
-	write_sufferers(out, "These have a slow tail too: ", all, NULL, first_unshown);
+	write_sufferers(out, "These are slow at times too: ", all, NULL, first_unshown);
 	fclose(out);
-	finding.next = xasprintf("their causes: txreport %s --table tail.summary", screen->tail->scope->tapes);
+	finding.next = xasprintf("their causes and their slowest: txreport %s --table tail.summary,tail.slowest",
+				 screen->tail->scope->tapes);
 	screen_show(screen, finding, size ? SCREEN_LINES : 0);
 }
 
@@ -198,7 +264,7 @@ void show_tails(struct screen *screen)
 			continue;
 
 		struct finding finding = draft_tail(screen, &all, sufferer, lengths[choice]);
-		finding.sentence = tail_describe_action(screen->tail, sufferer->action);
+		finding.sentence = sentence_of(screen, sufferer->action);
 		screen_show(screen, finding, SCREEN_LINES);
 	}
 	show_the_rest(screen, &all, end);

@@ -87,7 +87,7 @@ static void describe_wait(struct step *step, const struct wait *wait)
 	step->deed.place = wait->stack && !anywhere ? place_of_wait(wait->stack) : (struct place){0};
 	step->stack = wait->stack;
 	step->macro = wait->macro;
-	step->file = wait->file;
+	step->file = wait->class == WAIT_LOCK ? NULL : wait->file;
 	step->inferred |= wait->inferred;
 	step->source = wait;
 }

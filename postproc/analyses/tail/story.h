@@ -66,7 +66,7 @@ struct step {
 	/* Whose time its children divide: `when.entry` is the other party's, and the times are by `when.run`'s clock.
 	 */
 	struct fact when;
-	int64_t shift;	    /* from that clock to the first step's */
+	uint64_t shift;	    /* from that clock to the first step's, modulo 2^64 */
 	const void *source; /* a struct wait, call or delay, by its kind */
 	bool by_samples;    /* only its thread's samples say what the party did */
 };

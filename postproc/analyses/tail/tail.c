@@ -18,8 +18,15 @@ static void open_tail(void *state, const struct scope *scope)
 	tail->scope = tail->evidence.scope = scope;
 }
 
-static void take_tick(struct tail *tail, const struct record_tick *tick)
+/* The first tick holds what it took to start, which a longer run would not pay again. */
+static void take_cost(struct tail *tail, const struct record *record)
 {
+	const struct record_tick *tick = &record->tick;
+
+	if (record->type == RECORD_SETTING) {
+		tail->cost_ns -= strcmp(record->setting.name, "start.cpu_ns") == 0 ? (double)record->setting.value : 0;
+		return;
+	}
 	tail->cost_ns += (double)tick->collector_cpu_ns +
 			 (tick->probes_cpu_ns == TAPE_UNKNOWN ? 0 : (double)tick->probes_cpu_ns);
 	tail->ticked_ns += (double)tick->span_ns;
@@ -31,9 +38,9 @@ static void take_event(void *state, const struct event *event)
 	enum record_type type = event->record->type;
 	bool is_subject = type == RECORD_ENTRY && event->selected && is_transaction(event->context->cohort->kind);
 
-	if (type == RECORD_TICK) {
+	if (type == RECORD_TICK || type == RECORD_SETTING) {
 		if (tail->pass == PASS_MEASURE)
-			take_tick(tail, &event->record->tick);
+			take_cost(tail, event->record);
 	} else if (tail->pass == PASS_EVIDENCE) {
 		evidence_take(&tail->evidence, event);
 		if (is_subject && tail->evidence.pass == 0)
@@ -115,7 +122,7 @@ static const struct column summary_columns[] = {
 static bool is_estimated(const struct tail_action *action)
 {
 	return action->elapsed.total != action->tally.count ||
-	       action->bands[BAND_SLOW].picked < action->bands[BAND_SLOW].records;
+	       (tail_can_tell(action) && action->bands[BAND_SLOW].picked < action->bands[BAND_SLOW].records);
 }
 
 static void summary_rows(void *state, struct rows *out)
@@ -132,7 +139,7 @@ static void summary_rows(void *state, struct rows *out)
 		ROW(out, ACTION_CELLS(action), cell_count(elapsed->total), cell_count(action->left_out),
 		    cell_ns(histogram_percentile(elapsed, 50)), cell_ns(histogram_percentile(elapsed, 99)),
 		    cell_ns(histogram_percentile(elapsed, 100)), cell_flag(!can_tell),
-		    cell_count(action->bands[BAND_SLOW].picked), cell_band_mean(action, BAND_SLOW),
+		    cell_count(can_tell ? action->bands[BAND_SLOW].picked : 0), cell_band_mean(action, BAND_SLOW),
 		    cell_band_mean(action, BAND_TYPICAL), can_tell ? cell_signed_ns(tail_excess(action)) : cell_null(),
 		    cell_flag(is_estimated(action)), cell_text(sentence));
 		left_out += action->left_out;
@@ -396,7 +403,7 @@ const struct analysis tail_report = {
 	.close = close_tail,
 	.listener =
 		{
-			.records = EVIDENCE_RECORDS | RECORD_BIT(RECORD_TICK),
+			.records = EVIDENCE_RECORDS | RECORD_BIT(RECORD_TICK) | RECORD_BIT(RECORD_SETTING),
 			.unselected = true,
 			.needs_links = true,
 			.event = take_event,

@@ -48,6 +48,7 @@ struct tail_action {
 	struct band bands[BANDS];
 	struct slow_entry slowest[TAIL_SLOWEST_LISTED];
 	size_t slowest_count;
+	/* With too few entries for a slowest 1%, the slow band is its longest, and it has no other. */
 	struct chain chain;
 };
 
@@ -80,6 +81,12 @@ extern const struct analysis tail_report;
 static inline bool tail_can_tell(const struct tail_action *action)
 {
 	return action->bands[BAND_SLOW].weight > 0 && action->bands[BAND_TYPICAL].weight > 0;
+}
+
+/* It has too few entries to compare, but some were long, and its chain explains the whole of those. */
+static inline bool is_rare_and_long(const struct tail_action *action)
+{
+	return action->bands[BAND_SLOW].weight > 0 && action->bands[BAND_TYPICAL].weight == 0;
 }
 
 static inline double band_mean(const struct band *band)

@@ -114,10 +114,9 @@ enum wait_class classify_wait(const struct event *event)
 		return WAIT_DISK;
 	if (wait->waker == WAKER_THREAD && wait->entry && wait->waker_entry == wait->entry)
 		return WAIT_HELPER;
-	/* A runtime's pools and channels are built on its locks, so only the call that the application made is asked.
-	 */
+	/* A runtime that gives reasons would have said so if it were a lock. */
 	if (wait->reason)
-		return names_a_lock(site_of(event->stack).library ?: "") ? WAIT_LOCK : WAIT_OTHER;
+		return WAIT_OTHER;
 	if (!woken && library_has(event->stack, names_a_sleep))
 		return WAIT_SLEEP;
 	if (library_has(event->stack, names_a_lock) || (woken && callers_take_a_lock(event->stack)))

@@ -67,7 +67,7 @@ char *describe_party(const struct deed *deed)
 	const char *program = deed->program ?: "an unknown program", *what = statement ?: deed->action;
 
 	if (deed->flags & DEED_NO_ENTRY)
-		return xasprintf("a thread of %s that served no request", program);
+		return xasprintf("a thread of %s outside any request", program);
 	if ((deed->flags & DEED_OUTSIDER) && deed->kind == STEP_CALL)
 		return xstrdup(deed->program ?: deed->address ?: "an unknown address");
 	if ((deed->flags & DEED_OUTSIDER) && !strcmp(program, "txprof"))
@@ -153,6 +153,8 @@ static char *describe_wait(const struct cause *cause)
 
 	if (cause->deed.reason && !strcmp(cause->deed.reason, "run queue"))
 		return xasprintf("waiting for its runtime's scheduler to give it a thread%s", place);
+	if (cause->deed.reason && !strcmp(cause->deed.reason, "network"))
+		return xasprintf("waiting for the network%s", place);
 	switch (cause->deed.class) {
 	case WAIT_TIMER:
 		return xasprintf("waiting for a timer%s", place);
