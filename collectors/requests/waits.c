@@ -10,6 +10,7 @@
 #define SHORTEST_TIMER_NS (500 * NS_PER_US)
 
 #define LONGEST_RETRY_NS (20 * NS_PER_MS)
+#define LONG_BACKGROUND_WAIT_NS (5 * NS_PER_MS)
 
 static bool may_be_idle(const struct wait_event *wait)
 {
@@ -68,6 +69,12 @@ void waits_advise_on_stacks(struct assembly *assembly, uint32_t place, bool want
 		*idle = 0;
 }
 
+/* A background thread that sleeps or waits for a disk can hold requests up, if it has a lock that they need. */
+static bool may_hold_a_lock(const struct wait_event *wait)
+{
+	return !may_be_idle(wait) && wait->blocked_ns >= LONG_BACKGROUND_WAIT_NS;
+}
+
 static void pass_on(struct assembly *assembly, struct thread *thread, const struct wait_event *wait, struct owner owner,
 		    bool shared)
 {
@@ -77,7 +84,7 @@ static void pass_on(struct assembly *assembly, struct thread *thread, const stru
 	struct work *work = work_resolve(owner.work);
 
 	circumstances.claim.shared = shared;
-	circumstances.only_in_entries &= !shared;
+	circumstances.only_in_entries &= !shared && !may_hold_a_lock(wait);
 	waits_advise_on_stacks(assembly, wait->place, work || !circumstances.only_in_entries);
 	/* If the reply turns out to have been complete already, this wait came after it. */
 	if (work && !work->ended && work->label.exchange.open_ended)
