@@ -98,6 +98,7 @@ struct controls {
 		__u8 unix_arrivals, uring, named_sweep;
 	} needs;
 	__u32 connection_halvings;	/* see is_taken_connection */
+	__u32 crowded;			/* the kernel side sets it when the ring is over half full */
 	__u32 second;			/* counts ticks */
 	__u32 site_weight;		/* MA takes one call site in this many, at least */
 	__u32 sites_adapt;		/* and fewer of a frequent macro */

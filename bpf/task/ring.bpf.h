@@ -28,9 +28,11 @@ struct ring_message {
 /* The collector polls, since a wake-up for each event would cost the target more than the event does. */
 static __always_inline __u64 wake_flag(void)
 {
-	bool filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4;
+	const __u64 filled = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 
-	return filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	if (filled > settings.ring_bytes / 2)
+		controls.crowded = true;
+	return filled > settings.ring_bytes / 4 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 /* Returns false if the ring has no room. The caller then tries again later, or counts the loss. */

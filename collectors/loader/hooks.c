@@ -30,7 +30,6 @@ struct hooks {
 	void *context;
 	uint64_t drain_deadline;
 	unsigned drained;
-	uint64_t drained_bytes;
 };
 
 /* The kernel wants a power of two. */
@@ -128,7 +127,7 @@ static int take_event(void *context, void *data, size_t size)
 {
 	struct hooks *hooks = context;
 
-	hooks->drained_bytes += size;
+	(void)size;
 	hooks->handle(hooks->context, data);
 	return ++hooks->drained % 64 == 0 && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
 }
@@ -272,11 +271,6 @@ void hooks_enable(struct hooks *hooks)
 int hooks_ring_fd(const struct hooks *hooks)
 {
 	return hooks->bell;
-}
-
-uint64_t hooks_drained_bytes(const struct hooks *hooks)
-{
-	return hooks->drained_bytes;
 }
 
 bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context)

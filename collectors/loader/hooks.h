@@ -62,9 +62,6 @@ uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now);
 /* Becomes readable when the kernel side calls for the collector, until the next drain. */
 int hooks_ring_fd(const struct hooks *hooks);
 
-/* The bytes that all drains have taken. */
-uint64_t hooks_drained_bytes(const struct hooks *hooks);
-
 /* Hands over the ring's events in order. Returns false if it left some, to let the caller do other work. */
 bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context);
 

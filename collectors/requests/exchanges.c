@@ -151,7 +151,7 @@ static struct owner owner_before_reply(struct assembly *assembly, struct thread 
 	const bool has_unclaimed =
 		current.work && current.work->unclaimed && current.work->entry.event.time >= request->entry.event.time;
 	/* Some loops read all that has come, and then answer it all. Others resume what they had set aside. */
-	const bool is_resumed = request->reader != thread || request->round != thread->round;
+	const bool is_resumed = request->entry.event.who.tid != thread->who.tid || request->round != thread->round;
 	const bool has_own =
 		work_is_open(current.work) && !current.inferred && !(is_resumed && thread_interleaves(thread));
 

@@ -4,8 +4,6 @@
 #include "formats/base/clock.h"
 
 #define MOST_HALVINGS 10
-/* The kernel side wakes the collector at a quarter. */
-#define CROWDED_SHARE 0.5
 /* One crowded pass is a stall of the collector's, which fewer connections would not have prevented. */
 #define LEAST_CROWDED_PASSES 3
 #define LEAST_CROWDED_NS (100 * NS_PER_MS)
@@ -15,7 +13,7 @@
 
 bool overload_step(struct overload *overload, struct ring_pass pass)
 {
-	const bool crowded = pass.lost_transfers || pass.share > CROWDED_SHARE;
+	const bool crowded = pass.crowded;
 
 	if (!crowded || !overload->crowded_passes)
 		overload->crowded_since = pass.began;

@@ -17,8 +17,8 @@ struct overload {
 /* What one pass over the ring met. */
 struct ring_pass {
 	uint64_t began, ended;
-	double share;	     /* of the ring, that it found filled */
-	bool lost_transfers; /* since the last pass */
+	double share; /* of the ring, that the transfers which it took had filled */
+	bool crowded; /* transfers have filled over half of the ring, or been lost, since the last pass */
 };
 
 /* Returns whether `halvings` has changed. */

@@ -98,6 +98,7 @@ static void take_event(void *context, const struct event *event)
 		return;
 	}
 	pump->routine_events++;
+	*(event->type == EVENT_TRANSFER ? &pump->transfer_bytes : &pump->other_bytes) += event->size;
 	assembly_take(pump->assembly, event);
 	if (event->type == EVENT_PROCESS_END)
 		take_news(pump, event);
@@ -118,21 +119,19 @@ static bool drain(struct pump *pump)
 	return true;
 }
 
-/* Follows a pass that `began` then, when all drains had taken `bytes_before`. */
-static void shed_load(struct pump *pump, uint64_t began, uint64_t bytes_before, bool emptied)
+/* Follows a pass that `began` then. Fewer connections would not help a ring that stacks have filled. */
+static void shed_load(struct pump *pump, uint64_t began)
 {
 	struct collection *collection = pump->collection;
 	const uint64_t lost = hooks_variables(collection->hooks).lost_events[EVENT_TRANSFER];
-	/* EA fills the ring on purpose, and leaves room for the rest. */
-	const double share = runs(collection->options, ANALYSIS_EA) ? 0
-			     : !emptied				    ? 1
-					: (double)(hooks_drained_bytes(collection->hooks) - bytes_before) /
-						  hooks_settings(collection->hooks)->ring_bytes;
+	const double share = (double)pump->transfer_bytes / hooks_settings(collection->hooks)->ring_bytes;
+	const bool is_behind = (lost != pump->lost_transfers || hooks_controls(collection->hooks)->crowded) &&
+			       pump->transfer_bytes > pump->other_bytes;
 	const bool changed =
-		hooks_settings(collection->hooks)->kinds & 1U << ENTRY_REQUEST && (pump->matched_work || lost) &&
-		overload_step(&pump->overload,
-			      (struct ring_pass){began, monotonic_ns(), share, lost != pump->lost_transfers});
+		overload_step(&pump->overload, (struct ring_pass){began, monotonic_ns(), share, is_behind});
 
+	hooks_controls(collection->hooks)->crowded = false;
+	pump->transfer_bytes = pump->other_bytes = 0;
 	pump->lost_transfers = lost;
 	if (!changed)
 		return;
@@ -149,8 +148,7 @@ bool pump_drain(struct pump *pump, uint64_t spare_until)
 {
 	/* A new program's files must be opened before they can vanish, so news is not kept waiting. */
 	const bool gives_way = pump->routine_events >= LEAST_TO_GIVE_WAY && spare_until > monotonic_ns();
-
-	const uint64_t began = monotonic_ns(), bytes_before = hooks_drained_bytes(pump->collection->hooks);
+	const uint64_t began = monotonic_ns();
 
 	pump->routine_events = 0;
 	if (gives_way)
@@ -159,7 +157,7 @@ bool pump_drain(struct pump *pump, uint64_t spare_until)
 
 	if (gives_way)
 		idle_priority_end(pump->idle_priority);
-	shed_load(pump, began, bytes_before, emptied);
+	shed_load(pump, began);
 	return emptied;
 }
 

@@ -18,8 +18,9 @@ struct pump {
 	struct idle_priority *idle_priority;
 	struct assembly *assembly;
 	struct overload overload;
-	uint64_t lost_transfers; /* as of the last pass */
-	struct map limits_met;	 /* counts, by the address of a static sentence */
+	uint64_t transfer_bytes, other_bytes; /* since the last pass */
+	uint64_t lost_transfers;	      /* as of the last pass */
+	struct map limits_met;		      /* counts, by the address of a static sentence */
 	VEC(struct member) members;
 	struct hook_counts counts; /* as of the last pump_catch_up */
 	uint64_t drained;	   /* every event before this time has been handled */

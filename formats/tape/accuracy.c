@@ -69,6 +69,8 @@ void doubts_take(struct doubts *doubts, const struct record *record)
 	case RECORD_SETTING:
 		if (strcmp(record->setting.name, "shifts.weight") == 0 && record->setting.value != 1)
 			doubts->measures[DOUBT_RESTED] |= SEEN_BY_MA;
+		if (strcmp(record->setting.name, "connections.weight") == 0 && record->setting.value != 1)
+			doubts->measures[DOUBT_SAMPLED] |= BIT(MEASURE_ENTRIES) | BIT(MEASURE_WAITS);
 		break;
 	case RECORD_TALLY:
 		doubts->measures[DOUBT_RESTED] |= record->tally.estimated ? BIT(MEASURE_MACROS) : 0;

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import os
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -14,7 +15,9 @@ from pathlib import Path
 from measure import Cost, build, interleaved, require_no_loss, show, txprof
 
 import servers
-from harness import BUILD, TAPE, TXPROF, TXREPORT, ask, await_idle, collect, paused, run, scratch_folder, spawn, table
+from clients import Redis
+from harness import (BUILD, TAPE, TXPROF, TXREPORT, ask, await_idle, collect, paused, run, scratch_folder, spawn, table,
+                     wait_until)
 
 PYTHON_JOB = """
 import difflib, pprint, time, zlib
@@ -108,72 +111,116 @@ def ea():
 
 def bystanders():
     """Time added to a system call of a process that is not selected"""
-    def beside(analyses):
-        with spawn("sleep", 600) as target, collect(analyses, "--pid", target.pid):
+    def beside(*arguments):
+        with spawn("sleep", 600) as target, collect(*arguments, "--pid", target.pid):
             return ns_per_call(2000000)
 
-    rounds = interleaved(lambda: ns_per_call(2000000), lambda: beside("ei"), lambda: beside("ei,ma,rc"))
-    show("by ei", (row[1] - row[0] for row in rounds), "ns", 2)
+    rounds = interleaved(lambda: ns_per_call(2000000), lambda: beside("ei,rc", "--light"),
+                         lambda: beside("ei,ma,rc"))
+    show("by ei,rc --light", (row[1] - row[0] for row in rounds), "ns", 2)
     show("by ei,ma,rc", (row[2] - row[0] for row in rounds), "ns", 2)
 
 
-def redis_rate(server):
-    output = run("redis-benchmark", "-p", server.port, "--csv", "-c", 50, "-n", 100000, "-t", "get").stdout
-    return float(output.splitlines()[-1].split(",")[1].strip('"'))
+WINDOW_SECONDS = 0.25
 
 
-def nginx_rate(server):
-    output = run("wrk", "-t", 1, "-c", 50, "-d", "2s", f"http://127.0.0.1:{server.port}/").stdout
-    return float(re.search(r"Requests/sec:\s*(\S+)", output)[1])
+def cpu_seconds(pid):
+    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def rate_of(served):
+    """Requests a second in one window. `served` returns how many there have been."""
+    before, began = served(), time.monotonic()
+    time.sleep(WINDOW_SECONDS)
+    return (served() - before) / (time.monotonic() - began)
+
+
+def throughput_kept(name, served, conditions, settle=0.15):
+    """Pairs a window in each condition with a bare one just before it, all in one long load.
+
+    `conditions` has a function for each name, which makes the context to measure in. That may give a collector.
+    """
+    def paired(condition):
+        time.sleep(0.1)
+        bare = rate_of(served)
+        with condition() as collector:
+            time.sleep(settle)
+            before = (served(), cpu_seconds(collector.pid)) if collector else None
+            rate = rate_of(served)
+            spent = (cpu_seconds(collector.pid) - before[1]) / (served() - before[0]) if collector else None
+        if not collector:
+            return bare, rate, None, None
+        require_no_loss()
+        return bare, rate, spent, os.path.getsize(TAPE) / table("run.volumes").total("events")
+
+    results = interleaved(*(functools.partial(paired, made) for made in conditions.values()))
+    show(f"{name}, alone", (row[0][0] for row in results), "requests/s")
+    for condition, windows in zip(conditions, zip(*results)):
+        show(f"  keeps, under {condition}", (100 * rate / bare for bare, rate, *_ in windows), "%")
+        if windows[0][2]:
+            show("    the collector's CPU for a request", (window[2] * 1e9 for window in windows), "ns")
+            show("    tape for a record", (window[3] for window in windows), "bytes")
 
 
 @contextlib.contextmanager
-def started(*arguments):
-    run_id = run(TXPROF, "start", *arguments, "--force", "-o", TAPE).stdout.strip()
-    try:
-        yield
-    finally:
-        run(TXPROF, "stop", run_id)
+def collecting(program, *arguments):
+    with spawn(program, "run", *arguments, "--force", "-o", TAPE, stderr=subprocess.STDOUT) as collector:
+        assert any("collecting" in line for line in collector.stdout)
+        yield collector
 
 
 @contextlib.contextmanager
-def empty_hooks(tracepoints):
-    with spawn(BUILD / "bench/empty-hook", tracepoints, "sh", "-c", "echo; read end") as holder:
-        assert holder.stdout.readline()
-        yield
+def loaded_redis(lean=False):
+    """Gives its pid, and the count of what it has served. With `lean`, it has a CPU to itself and is the bottleneck."""
+    def served():
+        return int(re.search(rb"total_commands_processed:(\d+)", control.ask("INFO", "stats"))[1])
+
+    cpus = os.sched_getaffinity(0)
+    with servers.redis() as server, Redis(server.port) as control:
+        if lean:
+            os.sched_setaffinity(server.pid, {min(cpus)}), os.sched_setaffinity(0, cpus - {min(cpus)})
+        client = [build("lean_client"), server.port] if lean else \
+            ["redis-benchmark", "-p", server.port, "--csv", "-c", 50, "-n", 10 ** 9, "-t", "get"]
+        with spawn(*client):
+            yield server.pid, served
+        os.sched_setaffinity(0, cpus)
 
 
-def throughput_kept(name, rate, server, conditions, warm_up=False):
-    """`conditions` has a function for each name, which makes the context to measure in."""
-    def under(condition):
-        with condition():
-            if warm_up:
-                rate(server)
-            return rate(server)
-
-    rounds = interleaved(lambda: rate(server), *(functools.partial(under, made) for made in conditions.values()))
-    require_no_loss()
-    show(f"{name} alone", (row[0] for row in rounds), "requests/s")
-    for index, condition in enumerate(conditions, 1):
-        show(f"{name} keeps, under {condition}", (100 * row[index] / row[0] for row in rounds), "%")
+@contextlib.contextmanager
+def loaded_nginx():
+    """Each request adds one line, always of the same length, to its log."""
+    with servers.nginx() as server, spawn("wrk", "-t", 1, "-c", 50, "-d", "1h", f"http://127.0.0.1:{server.port}/"):
+        log = server.folder / "access.log"
+        wait_until(lambda: log.stat().st_size, "a request")
+        with log.open() as lines:
+            length = len(lines.readline())
+        yield server.pid, lambda: log.stat().st_size / length
 
 
 def rc():
-    """Throughput kept with RC on every request, 50 clients, and with hooks in RC's places that do nothing"""
-    with servers.redis() as server:
-        throughput_kept("redis", redis_rate, server, {
-            "RC": lambda: collect("rc", "--pid", server.pid),
-            "two empty hooks on system calls": lambda: empty_hooks("sys_enter,sys_exit"),
-            "empty hooks in all RC's places": lambda: empty_hooks(
-                "sys_enter,sys_exit,sched_switch,sched_stat_runtime,tcp_probe,mm_page_alloc")})
+    """Throughput kept with RC on every request, 50 clients. BENCH_OTHER names another txprof to set beside it"""
+    for name, lean in [("redis under redis-benchmark", False), ("redis as the bottleneck", True)]:
+        with loaded_redis(lean) as (pid, served):
+            conditions = {"nothing": contextlib.nullcontext,
+                          "rc": functools.partial(collecting, TXPROF, "rc", "--pid", pid),
+                          "rc --light": functools.partial(collecting, TXPROF, "rc", "--light", "--pid", pid)}
+            if other := os.environ.get("BENCH_OTHER"):
+                conditions["the other's rc"] = functools.partial(collecting, other, "rc", "--pid", pid)
+            throughput_kept(name, served, conditions)
+
+
+def light():
+    """Throughput that nginx keeps under wrk, with ei,rc --light at 100 Hz"""
+    with loaded_nginx() as (pid, served):
+        throughput_kept("nginx", served, {"ei,rc --light": functools.partial(
+            collecting, TXPROF, "ei,rc", "--light", "--rate", 100, "--pid", pid)})
 
 
 def budget():
-    """Throughput kept under start ei,ma,rc --budget 2%, once the governor has seen the load"""
-    for name, start, rate in [("redis", servers.redis, redis_rate), ("nginx", servers.nginx, nginx_rate)]:
-        with start() as server:
-            collecting = functools.partial(started, "ei,ma,rc", "--budget", "2%", "--pid", server.pid)
-            throughput_kept(name, rate, server, {"the budget": collecting}, warm_up=True)
+    """Throughput kept under ei,ma,rc --budget 2%, once the governor has seen the load"""
+    with loaded_redis() as (pid, served):
+        throughput_kept("redis", served, {"the budget": functools.partial(
+            collecting, TXPROF, "ei,ma,rc", "--budget", "2%", "--pid", pid)}, settle=2.2)
 
 
 def rates():
@@ -191,7 +238,7 @@ def rates():
                 break
         return best
 
-    def backlog(count=500000):
+    def backlog(count=300000):
         """No workload here outruns the collector, so it is stopped while one fills a large ring."""
         with spawn("sh", "-c", f"read go; {build('requests')} {count}; read end") as target, \
                 collect("rc", "--pid", target.pid, "--buffer", "512M") as collector:
@@ -242,7 +289,7 @@ def scale():
 
 
 BENCHMARKS = {function.__name__: function
-              for function in (ei, samples, ma, ea, bystanders, rc, budget, rates, pr, start, scale)}
+              for function in (ei, samples, ma, ea, bystanders, rc, light, budget, rates, pr, start, scale)}
 
 
 def main(names):

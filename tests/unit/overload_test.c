@@ -11,7 +11,7 @@ static void run(struct overload *overload, uint64_t *now, double load, unsigned 
 	for (const uint64_t end = *now + seconds * NS_PER_SECOND; *now < end; *now += PASS_NS) {
 		const double share = load / (1 << overload->halvings);
 
-		overload_step(overload, (struct ring_pass){*now, *now + PASS_NS, share < 1 ? share : 1, share > 1});
+		overload_step(overload, (struct ring_pass){*now, *now + PASS_NS, share < 1 ? share : 1, share > 0.5});
 	}
 }
 
