@@ -230,7 +230,7 @@ static void put_waiting(struct reading *reading, size_t loop)
 	if (loop < stack->count && reading->waiting_count) {
 		stack->native[loop].hidden = stack->native[loop].in_runtime;
 		if (reading->interpreter->loop_calls_core && loop > reading->next_native)
-			stack->native[loop - 1].hidden = stack->native[loop - 1].in_runtime;
+			stack->native[loop - 1].hidden |= stack->native[loop - 1].in_runtime;
 	}
 	/* With no frame to go by, any native frame may show an activity. */
 	if (!reading->has_put && shows_activity(reading, reading->waiting_count ? place : stack->count, &activity))

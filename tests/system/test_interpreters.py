@@ -244,6 +244,16 @@ def test_native_code_that_python_calls_stands_inside_its_caller():
             for stack in Profile("python", "test.rta").calls} == {("call", "plugin_entry", "first")}
 
 
+@pytest.mark.parametrize("name", [name for name in BUILDS if name.startswith("ruby")])
+def test_stacks_through_rubys_generated_code_are_whole(name):
+    script = "def hot; i = 0; i += 1 while i < 50_000; end\ndef outer = 100.times { hot }\n" \
+             "outer while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 0.5"
+    with collect("ei", "--", BUILDS[name][1], "--yjit", "-e", script) as collector:
+        collector.wait()
+    assert share(Profile("ruby", "test.rta").within("hot"),
+                 lambda stack: stack[0].function != "[cut]" and "outer" in functions(stack)) >= 0.95
+
+
 def test_a_process_in_a_container_is_named():
     with spawn("unshare", "--pid", "--fork", "--mount-proc", DEBIAN["python"], SCRIPTS["python"],
                stop=signal.SIGKILL) as target:

@@ -1,5 +1,6 @@
 /* Ruby: recognises it, and gives the frames that the kernel side copied their lines. */
 #include "collectors/runtimes/ruby/accessors.h"
+#include "collectors/runtimes/ruby/generated.h"
 
 #include <string.h>
 
@@ -36,6 +37,7 @@ struct ruby {
 	int version[2];
 	const struct layout *layout; /* NULL if the version or the build is unknown */
 	struct ruby_settings settings;
+	struct ruby_entries entries;
 };
 
 static bool read_text(const struct interpreter *interpreter, struct target *target, uint64_t address,
@@ -125,6 +127,7 @@ static void *recognise(struct runtime_file *file)
 {
 	const bool has_its_name = has_prefix(file->name, "ruby") || has_prefix(file->name, "libruby");
 	uint64_t version;
+	GElf_Shdr text;
 
 	if (file->is_program ? has_its_name : is_installed(file->path))
 		file->is_runtime_code = true;
@@ -145,6 +148,8 @@ static void *recognise(struct runtime_file *file)
 		if (layout->major == ruby->version[0] && layout->minor == ruby->version[1] &&
 		    ruby_find_context(file, &ruby->settings))
 			ruby->layout = layout;
+	if (image_find_section(file->image, ".text", &text))
+		ruby->entries.code = (struct code_range){text.sh_addr, text.sh_size};
 	ruby_find_collector(file, &ruby->settings);
 	ruby->settings.frame_bytes = ruby->layout ? ruby->layout->frame_bytes : 0;
 	ruby->settings.is_3_1 = ruby->layout == layouts;
@@ -170,11 +175,19 @@ static enum attach_result attach(void *facts, struct target *target, void **stat
 	return interpreter_attach(&ruby->interpreter, target, state);
 }
 
+static enum runtime_step step(void *state, struct runtime_stack *stack, struct registers *registers)
+{
+	const struct interpreter_process *process = state;
+
+	return ruby_leave_generated(&((struct ruby *)process->interpreter)->entries, process->target, stack, registers);
+}
+
 const struct runtime ruby_runtime = {
 	.id = RUNTIME_RUBY,
 	.module = "[ruby]",
 	.recognise = recognise,
 	.forget = interpreter_free,
 	.attach = attach,
+	.step = step,
 	.merge = interpreter_merge,
 };
