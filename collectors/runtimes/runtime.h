@@ -15,9 +15,9 @@
  * 3. The kernel side. target_configure puts a struct of the runtime's in the map `runtimes`, where any hook finds it
  *    with runtime_own_settings. A child has its parent's from the fork until it is attached itself. Just after an exec
  *    a process may still have its old program's, so BPF code must survive wrong settings. For each snapshot, the
- *    runtime's kernel side (called from bpf/task/runtime_words.bpf.h) may append words, for what will have changed by
- * the time that the collector looks. It runs in interrupts and with preemption off, so it cannot read a page that is
- *    not resident. To keep loading quick and the stack small, it should be a GLOBAL that works in `words->scratch`.
+ *    runtime's code that bpf/task/runtime_words.bpf.h calls may append words, for what will have changed by the time
+ *    that the collector looks. It runs in interrupts and with preemption off, so it cannot read a page that is not
+ *    resident. To keep loading quick and the stack small, it should be a GLOBAL that works in `words->scratch`.
  *
  * 4. A stack (stack.h). The unwinder walks the native frames from the innermost. It offers each to `step`, which may
  *    work out the caller's registers itself, as for generated code. Afterwards `merge` sees all the native frames.
