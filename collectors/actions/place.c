@@ -9,6 +9,7 @@
 #define BUSY 8
 #define GAP 5
 #define FEW 24
+#define LEAST_SLUGS 3
 
 /* A place is crowded with this many values whose paths never recurred, or with more than this many in all. */
 static const struct {
@@ -28,6 +29,15 @@ struct bars {
 bool place_value_may_be_private(enum sequel_kind sequel, struct span text)
 {
 	return (sequel == FOLLOWED_BY_PRIVATE || segment_looks_private(text)) && !segment_is_usual_page(text);
+}
+
+bool place_has_slugs(enum sequel_kind sequel, const struct place_value *values, size_t count)
+{
+	size_t slugs = 0;
+
+	for (const struct place_value *value = values; value < values + count; value++)
+		slugs += value->requests < RECURS && segment_shape(value->text) == SHAPE_PHRASE;
+	return sequel != FOLLOWED_BY_ROUTES && slugs >= LEAST_SLUGS && 2 * slugs > count;
 }
 
 static int by_falling_count(const void *a, const void *b)

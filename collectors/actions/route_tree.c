@@ -63,17 +63,29 @@ static struct position step(const struct route_tree *tree, char *route, struct p
 	return append(route, at, segment, true);
 }
 
+/* A slow page is often a rare one, which a short run does not see often enough to find its place crowded. */
+static bool is_slug(const struct route_tree *tree, const char *route, struct position at, struct span segment)
+{
+	return segment_shape(segment) == SHAPE_PHRASE && map_find(&tree->slugged, route, at.length);
+}
+
 bool route_tree_name(const struct route_tree *tree, const char *path, bool last_word, char out[static ROUTE_SIZE])
 {
 	struct position at = {0};
-	bool unproven = false, folded = false;
+	bool folded = false;
 
 	while (*path) {
-		struct position next = step(tree, out, at, take_segment(&path), &unproven, &folded);
+		const struct span segment = take_segment(&path);
+		bool unproven = false;
+		struct position next = step(tree, out, at, segment, &unproven, &folded);
 
 		if (unproven && !last_word) {
 			append(out, at, (struct span){SEGMENT_REST, strlen(SEGMENT_REST)}, false);
 			break;
+		}
+		if (unproven && is_slug(tree, out, at, segment)) {
+			next = append(out, at, segment, true);
+			folded = true;
 		}
 		at = next;
 	}
@@ -121,6 +133,8 @@ static void judge(struct walk *walk, struct position at, const struct visit *vis
 	}
 	if (place_judge(sequel_at(at), values, distinct))
 		*(uint64_t *)map_get(&tree->crowded, walk->route, at.length, sizeof(uint64_t), NULL) = walk->second;
+	if (place_has_slugs(sequel_at(at), values, distinct))
+		map_get(&tree->slugged, walk->route, at.length, 0, NULL);
 	for (size_t i = 0; i < distinct; i++)
 		if (values[i].is_route)
 			map_get(&tree->routes, walk->route, append(walk->route, at, values[i].text, false).length, 0,
@@ -181,6 +195,7 @@ void route_tree_learn(struct route_tree *tree, struct visit *visits, size_t coun
 	struct walk walk = {.tree = tree, .second = second};
 
 	map_clear(&tree->routes);
+	map_clear(&tree->slugged);
 	map_for_each (uint64_t, last, &tree->crowded)
 		if (second - *last > CROWD_REMEMBERED_SECONDS || map_count(&tree->crowded) > MOST_CROWDS)
 			map_remove(&tree->crowded, last);
@@ -191,4 +206,5 @@ void route_tree_clear(struct route_tree *tree)
 {
 	map_clear(&tree->routes);
 	map_clear(&tree->crowded);
+	map_clear(&tree->slugged);
 }

@@ -11,6 +11,7 @@
 struct route_tree {
 	struct map routes;  /* each start of a path whose last segment is a route */
 	struct map crowded; /* from each start of a path that a crowd follows, to when that was last so */
+	struct map slugged; /* each start of a path that a few slugs follow */
 };
 
 struct visit {
@@ -24,8 +25,8 @@ void route_tree_learn(struct route_tree *tree, struct visit *visits, size_t coun
 
 /*
  * Writes the route of a path, which need not have been learned from. A segment that has not recurred may yet prove to
- * be one of a crowd, so unless this is the `last_word` the route ends there, in "/...". Returns whether it has an id
- * that the path has not.
+ * be one of a crowd, so unless this is the `last_word` the route ends there, in "/...". At the last word it is kept,
+ * unless it is one of several slugs. Returns whether the route has an id that the path has not.
  */
 bool route_tree_name(const struct route_tree *tree, const char *path, bool last_word, char out[static ROUTE_SIZE]);
 

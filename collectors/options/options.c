@@ -126,6 +126,9 @@ static int add_word(struct run_options *options, const char *word, struct error 
 {
 	if (!options->analyses)
 		return add_analyses(options, word, err);
+	if (*word && !word[strspn(word, "0123456789")])
+		return error_remedy(err, error_usage(err, "'%s' is not an option", word),
+				    "to choose a server by a number, give --port %s or --pid %s", word, word);
 	return error_remedy(err, error_usage(err, "'%s' is not an option", word),
 			    "put commas between analyses, and -- before a command: txprof run ei,rc -- COMMAND");
 }

@@ -136,6 +136,27 @@ TEST(a_segment_that_is_not_made_of_words_is_an_id_at_once)
 	}
 }
 
+REPORT_TEST(a_few_slugs_that_never_recur_are_one_action)
+{
+	begin();
+	for (unsigned i = 0; i < 5; i++) {
+		get(1, "/quotes/red-wool-%s/pdf", word(i));
+		get(1, "/account/change-my-%s", word(i));
+		get(1, "/about-our-%s", word(i));
+		tick();
+	}
+	for (unsigned i = 0; i < 5; i++)
+		get(1, "/account/change-my-%s", word(i));
+	get(1, "/help/how-to-pay");
+
+	json_t *rows = finish();
+	CU_ASSERT(requests_of(rows, "GET /quotes/:id/pdf") == 5);
+	CU_ASSERT(requests_of(rows, "GET /account/change-my-zoga") == 2);
+	CU_ASSERT(requests_of(rows, "GET /about-our-zoga") == 1);
+	CU_ASSERT(requests_of(rows, "GET /help/how-to-pay") == 1);
+	CU_ASSERT_FALSE(tape_has("red-wool"));
+}
+
 REPORT_TEST(slugs_and_names_fold_at_any_depth_and_routes_stay_apart)
 {
 	begin();
