@@ -174,7 +174,7 @@ enum probe_kind {
 	F(NUMBER, held_ns) F(NUMBER, holder_tid) F(NUMBER, holder_entry) F(ID, holder_program) F(ID, holder_cgroup) \
 	F(NUMBER, throttled)
 
-/* RC: where a thread's CPU went since its last ledger. `kernel_cpu_ns` is the kernel's own count of the same time. */
+/* RC: where a process's CPU went since its last ledger. `kernel_cpu_ns` is of one thread, so only sums compare. */
 #define RECORD_FIELDS_ledger(F) F(TIME, time) F(ID, context) F(NUMBER, kernel_cpu_ns) F(NUMBER, entries_cpu_ns) \
 	F(NUMBER, shared_cpu_ns) F(NUMBER, between_cpu_ns) F(NUMBER, rested_cpu_ns)
 

@@ -1,7 +1,7 @@
 """Several analyses in one run, with exact answers. Being few, these are also the short pass on other kernels."""
 
 from clients import Redis
-from harness import RATE, build, collect, folded_stacks, table
+from harness import RATE, build, collect, folded_stacks, record, table
 from pages import target, verdicts
 
 
@@ -19,8 +19,17 @@ def test_all_five_analyses_watch_one_process_to_its_end():
     assert verdicts() == {"first_table": ("used", 8), "second_table": ("unused", 0)}
 
 
+def test_every_program_loads_with_every_setting():
+    """A verifier sees only the code that the settings leave in. A run that selects nothing still loads its programs."""
+    for options in [("ei,rc", "--light", "--tls", "--entry", "request"), ("ma",), ("ma", "--budget", "2%"),
+                    ("ea,ma", "--latency", "--entry", "function:count_up", "--owner", "root", "--cgroup", "/"),
+                    ("ea,rc", "--program", "nothing")]:
+        with target() as process:
+            done = record(*options, "--pid", process.pid, "-t", "1ms", status=(0, 1))
+        assert "collecting" in done.stderr or "--tls finds no SSL_read" in done.stderr, done.stderr
+
+
 def test_requests_are_counted_by_action(redis):
-    """The budget is there so that each kernel's verifier sees the code for shifts."""
     with Redis(redis.port) as client, collect("ei,ma,rc", "--pid", redis.pid, "--rate", RATE, "--budget", "100%"):
         for command in [("PING",)] * 7 + [("GET", "key")] * 3:
             client.ask(*command)
