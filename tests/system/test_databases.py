@@ -84,7 +84,8 @@ def test_redis_replica_is_sent_a_stream_that_answers_nothing():
         time.sleep(IDLE)
         wait_until(acknowledged, "the replica to catch up again")
     rows = requests(but=["SET", "WAIT"])
-    assert set(rows.column("action")) == {"PING", "PSYNC", "REPLCONF"} and len(rows.where(action="PSYNC")) == 1
+    assert set(rows.column("action")) == {"PING", "PSYNC", "REPLCONF"}
+    assert len(rows.where(action="PSYNC")) in (1, 2)  # Redis 8 asks again once it has the snapshot
     acknowledgements = rows.where(action="REPLCONF", bytes_written=0)
     assert len(acknowledgements) >= 2 and max(rows.where(action="REPLCONF").column("elapsed_ns")) < STALL_NS
 
@@ -256,6 +257,7 @@ def test_mariadb_with_compression_and_without(mariadb, folder):
         earlier = []
         for client in (plain, compressed):
             assert client.query("CREATE TEMPORARY TABLE notes (note text)")
+            assert client.query("INSERT INTO notes VALUES ('')")  # of an empty table MariaDB 11 counts no matched rows
             earlier.append(client.prepare("UPDATE notes SET note = ''"))
         with collect_from(mariadb, "rc"):
             closing = []

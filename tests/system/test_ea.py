@@ -1,6 +1,7 @@
 """EA: which entries it catches, and what it says of each step."""
 
 import contextlib
+import os
 import re
 
 from clients import Redis
@@ -86,7 +87,8 @@ def test_call_sites_are_found_through_stdio_and_qsort():
     steps = table("ea.trace")
     assert steps.one(macro="write")["function"] == "through_libc"
     assert steps.one(macro="getppid")["function"] == "compare_and_ask"
-    assert steps.one(macro="sysinfo")["function"] == "through_libc"
+    asks_for_memory = os.confstr("CS_GNU_LIBC_VERSION") < "glibc 2.39"  # as qsort did before it sorted
+    assert steps.where(macro="sysinfo").column("function") == ["through_libc"] * asks_for_memory
 
 
 def test_durations_and_cpu_time_are_the_workloads_own():
