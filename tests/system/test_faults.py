@@ -34,7 +34,8 @@ def is_bpf(pid, fd):
 
 
 def in_kernel(kind, number):
-    return run("bpftool", kind, "show", "id", number, status=range(256)).returncode == 0
+    """By what bpftool prints: version 7.5 fails after it has shown a link."""
+    return run("bpftool", kind, "show", "id", number, status=range(256)).stdout.startswith(f"{number}:")
 
 
 def test_a_live_tape_reports_and_a_killed_collector_leaves_it_and_nothing_else():
@@ -141,12 +142,12 @@ def test_a_lost_transfer_marks_its_connections_request_and_no_other(redis):
                 busy.ask("PING")
             await_idle(redis.pid)
         wait_until(lambda: "receives and sends" in report("--dump", status=(0, 3)), "the collector to catch up")
-        busy.ask("TIME"), busy.ask("DBSIZE"), quiet.ask("ECHO", "after")
+        busy.ask("LASTSAVE"), busy.ask("DBSIZE"), quiet.ask("ECHO", "after")
         await_idle(redis.pid)
     rows = table("rc.entries")
     lost = sum(row["count"] for row in table("run.losses") if row["cause"].startswith("receives and sends"))
     assert 2 * len(rows.where(action="PING")) + lost >= 1200 > 2 * len(rows.where(action="PING"))
-    assert [rows.where(action=name).column("lossy") for name in ("TIME", "DBSIZE", "ECHO")] == \
+    assert [rows.where(action=name).column("lossy") for name in ("LASTSAVE", "DBSIZE", "ECHO")] == \
         [[True], [False], [False, False]]
 
 
