@@ -287,6 +287,24 @@ REPORT_TEST(an_unknown_callee_is_named_by_its_address_and_slow_failures_are_told
 	SAYS(text_in(ROW_WITH(TABLE("findings"), "topic", "errors"), "headline"), "5 of 500 failed, with status 504");
 }
 
+static void write_late_timer(bool slow)
+{
+	if (!unless_typical(slow))
+		return;
+	WAIT(SERVER, 100, 40100, NULL, NULL, .aside = 1, .inferred = 1, .reason = script_text("timer"));
+	PART(((struct part){"server", "GET /decoy", 9}), 1000, 9000, .tid = SERVER.tid);
+	PART(HOLDER, 10100, 40100, .tid = SERVER.tid);
+	PART(SERVER, 0, 40100, .aside_ns = 40 * MS);
+}
+
+REPORT_TEST(a_timer_is_not_blamed_for_the_turn_that_kept_it_from_being_served)
+{
+	script_turns(write_late_timer);
+	SAYS(server_sentence(), "75% of the excess is set aside behind GET /holder");
+	SAYS(server_sentence(), "25% waiting for a timer (inferred)");
+	NEVER_SAYS(server_sentence(), "decoy");
+}
+
 static void write_scattered_cpu(bool slow)
 {
 	static const char *const stacks[] = {"main a", "main b", "main c", "main d", "main e", "main 0x40"};

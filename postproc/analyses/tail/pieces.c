@@ -374,6 +374,18 @@ static bool may_be_stopped(const struct wait *wait)
 	       (!wait->macro || !strcmp(wait->macro, "futex"));
 }
 
+/* No timer is served while another entry holds the thread, so the turn that such a wait ends with held it up. */
+static void claim_last_turn(const struct evidence *evidence, struct division *division, const struct wait *wait)
+{
+	struct thread *thread = evidence_thread(evidence, wait->fact.run, wait->fact.tid);
+	const struct job *waiter = evidence_job(evidence, wait->fact.run, wait->fact.entry);
+	uint64_t since = wait->fact.end - MIN(wait->fact.end, LATE_NS);
+
+	if (thread && waiter)
+		claim_spans((struct search){{since, wait->fact.end, claim_span}, division, .waiter = waiter},
+			    PIECE_TURN, &thread->turns);
+}
+
 piece_list pieces_of_wait(const struct evidence *evidence, const struct wait *wait, uint64_t begin, uint64_t end)
 {
 	struct division division = begin_division(begin, end);
@@ -392,6 +404,8 @@ piece_list pieces_of_wait(const struct evidence *evidence, const struct wait *wa
 		claim_spans((struct search){{begin, end, claim_span}, .division = &division}, PIECE_PAUSE,
 			    &process->pauses);
 	}
+	if (wait->class == WAIT_TIMER && wait->inferred)
+		claim_last_turn(evidence, &division, wait);
 	claim(&division, PIECE_WAIT, wait, begin, end);
 	end_round(&division, 0);
 	free(division.claims.items);

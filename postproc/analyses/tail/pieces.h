@@ -42,7 +42,7 @@ const struct piece *pieces_seek(const struct pieces *pieces, uint64_t time);
 /* What a thread did, as seen by `waiter` (may be NULL) that wanted it. The caller frees the items. */
 piece_list pieces_of_thread(const struct evidence *evidence, const struct fact *thread, const struct job *waiter);
 
-/* A wait, with the pauses for garbage collection cut out of it. The caller frees the items. */
+/* A wait, with what truly held it up cut out: a pause, or a neighbour's turn. The caller frees the items. */
 piece_list pieces_of_wait(const struct evidence *evidence, const struct wait *wait, uint64_t begin, uint64_t end);
 
 static inline double piece_ns(const struct piece *piece)

@@ -146,6 +146,8 @@ static void add_wait(struct story *story, size_t parent, const struct piece *pie
 		part->density = piece->density;
 
 		struct step *step = add_piece(story, parent, part, state);
+		if (part->kind == PIECE_TURN)
+			continue;
 		step->stack = wait->stack;
 		step->macro = wait->macro;
 		step->deed.flags |= part->kind == PIECE_WAIT ? flags : 0;
