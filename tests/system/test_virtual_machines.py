@@ -137,7 +137,8 @@ def test_the_runtimes_own_work_is_named(profiles, name):
 @every_build("java")
 def test_a_java_thread_says_what_it_waits_for(profiles, name):
     waits = profiles(name).futexes
-    for function, work in (("collect", GARBAGE), ("takeStock", "monitor"), ("holdLock", "Thread.sleep")):
+    for function, work in (("collect", GARBAGE), ("standBy", GARBAGE), ("takeStock", "monitor"),
+                           ("holdLock", "Thread.sleep")):
         assert within(within(waits, function), work)
     assert not within(within(waits, "takeStock"), "Thread.sleep")
 

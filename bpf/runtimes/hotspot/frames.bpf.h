@@ -26,6 +26,7 @@ GLOBAL hotspot_copy_words(struct runtime_words *words, struct runtime_settings *
 	hotspot_read(&moment->compilations, sizeof(__u32), vm->compilations, 0);
 	hotspot_read(&moment->collections, sizeof(__u32), vm->collections, 0);
 	hotspot_read(&moment->unloads, sizeof(__u32), vm->unloads, 0);
+	hotspot_read(&moment->safepoints, sizeof(__u32), vm->safepoints, 0);
 	hotspot_read(&moment->collecting, sizeof(__u8), vm->collecting, 0);
 	hotspot_read(&moment->operation, sizeof(__u64), vm->operation, 0);
 	hotspot_read(&moment->operation, sizeof(__u64), moment->operation, 0);

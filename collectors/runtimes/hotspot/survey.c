@@ -161,6 +161,7 @@ bool hotspot_survey(struct hotspot *vm)
 		.collections = heap + layout->java_heap_collections,
 		/* Only a collection unloads classes, so their count can stand in. */
 		.unloads = find_counter(vm, "java.cls.unloadedClasses") ?: heap + layout->java_heap_collections,
+		.safepoints = find_counter(vm, "sun.rt.safepoints"),
 		.collecting = heap + layout->java_heap_collecting,
 		.operation = in_process(vm, vm->facts->operation),
 		.thread_slot = find_thread_slot(vm, thread),

@@ -40,6 +40,8 @@ struct hotspot {
 
 	struct map methods, blobs, places;
 	struct place *last_place;
+	uint32_t safepoints, collections; /* the greatest counts so far */
+	uint32_t collecting_safepoint;	  /* the latest that is known to have been for a collection */
 
 	/* Of the stack that is being unwound. */
 	struct hotspot_moment moment;

@@ -49,11 +49,31 @@ void hotspot_work_learn(struct hotspot_facts *facts, const char *name, uint64_t 
 	}
 }
 
+static bool is_collecting(const struct hotspot *vm)
+{
+	return vm->moment.collecting || extents_find(&vm->facts->collections, vm->moment.operation - vm->target->bias);
+}
+
+/* A wait's stack is taken as it ends, when the operation is over. So other stacks must tell what it was for. */
+static void follow_safepoints(struct hotspot *vm)
+{
+	const struct hotspot_moment *now = &vm->moment;
+
+	if (now->safepoints < vm->safepoints || now->collections < vm->collections)
+		return;
+	if (is_collecting(vm) || (now->collections > vm->collections &&
+				  now->collections - vm->collections >= now->safepoints - vm->safepoints))
+		vm->collecting_safepoint = now->safepoints;
+	vm->safepoints = now->safepoints;
+	vm->collections = now->collections;
+}
+
 static int reason_for_stopping(const struct hotspot *vm)
 {
-	return vm->moment.collecting || extents_find(&vm->facts->collections, vm->moment.operation - vm->target->bias)
-		       ? ACTIVITY_GARBAGE_COLLECTION
-		       : ACTIVITY_SAFEPOINT;
+	const bool has_collected =
+		!vm->moment.operation && vm->moment.safepoints && vm->moment.safepoints == vm->collecting_safepoint;
+
+	return is_collecting(vm) || has_collected ? ACTIVITY_GARBAGE_COLLECTION : ACTIVITY_SAFEPOINT;
 }
 
 static int work_of_thread(const struct hotspot *vm)
@@ -120,6 +140,7 @@ void hotspot_work_put(struct hotspot *vm, struct runtime_stack *stack)
 	const size_t count = stack->placed.count ? stack->placed.items[0].place : stack->count;
 	int work = NO_WORK;
 
+	follow_safepoints(vm);
 	if (!count)
 		return;
 	if (!stack->placed.count)

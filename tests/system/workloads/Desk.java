@@ -74,11 +74,27 @@ public class Desk {
         }
     }
 
-    static void collect() {
+    static volatile boolean collecting;
+
+    static void standBy() {
+        while (collecting) {
+            sink++;
+        }
+    }
+
+    static void collect() throws Exception {
         int[][] kept = new int[300000][1];
+        Thread other = new Thread(Desk::standBy);
+        collecting = true;
+        other.start();
         for (int i = 0; i < 3; i++) {
+            for (long before = sink; sink == before;) {
+                Thread.yield();
+            }
             System.gc();
         }
+        collecting = false;
+        other.join();
         sink += kept.length;
     }
 
