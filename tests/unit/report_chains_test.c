@@ -125,6 +125,24 @@ REPORT_TEST(a_convoy_longer_than_any_chain_leads_to_its_head)
 				"asleep in clock_nanosleep from rebuild");
 }
 
+static void write_background_holder(bool slow)
+{
+	if (!unless_typical(slow))
+		return;
+	WAIT(SERVER, 0, 40000, "futex", LOCKING, .waker = WAKER_THREAD, .waker_tid = 40);
+	PART(SERVER, 0, 40100, .blocked_ns = 40 * MS);
+	WRITE(WAIT, wait, at_us(0), CONTEXT(.program = "writer"), 2, 40, script_text("fdatasync"),
+	      script_stack("main flush_log libc:fdatasync"), 40 * MS, 40 * MS, 1, .entry_weight = 1);
+}
+
+REPORT_TEST(a_process_that_serves_nobody_can_hold_a_lock)
+{
+	script_turns(write_background_holder);
+	SAYS(server_sentence(),
+	     "held by a thread of writer outside any request, which was blocked in fdatasync from flush_log");
+	SAYS(TXREPORT("t.rta", "--table", "findings")->out, "request\n      > blocked in fdatasync");
+}
+
 static void write_late_waker(bool slow)
 {
 	if (!unless_typical(slow))

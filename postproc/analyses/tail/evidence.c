@@ -97,6 +97,8 @@ static struct process *process_of(struct evidence *evidence, const struct fact *
 
 static struct fact fact_of(const struct event *event, uint64_t entry, uint64_t tid, uint64_t ns)
 {
+	/* A process that serves nobody has its waits under its own entry, which is none to follow. */
+	entry = is_transaction(event->context->cohort->kind) ? entry : 0;
 	return (struct fact){event->run, event->context, entry, tid, event->time, time_after(event->time, ns)};
 }
 

@@ -224,7 +224,7 @@ static unsigned count_lines(const lead_list *leads, double least_share)
 void leads_write_lines(FILE *out, const lead_list *leads, unsigned most)
 {
 	unsigned indents[2 * STORY_DEPTH + 8] = {0}, lines = 0, hidden_from = UINT32_MAX, percent = 0;
-	bool elided = false;
+	bool elided = false, in_a_chain = false;
 
 	while (count_lines(leads, percent / 100.0) > most && percent < 1000)
 		percent = percent < 100 ? percent + 5 : 1000;
@@ -237,10 +237,10 @@ void leads_write_lines(FILE *out, const lead_list *leads, unsigned most)
 		hidden_from = lead->share < least && !is_in_first_chain(leads, lead) ? lead->depth : UINT32_MAX;
 		if (hidden_from != UINT32_MAX)
 			continue;
-		indents[lead->depth] = !lead->depth
-					       ? 0
-					       : indents[lead->depth - 1] +
-							 (elided || (continues(lead) && continues(lead - 1)) ? 0 : 4);
+
+		bool stays = elided || shares_a_line(lead) || (in_a_chain && continues(lead));
+		indents[lead->depth] = lead->depth ? indents[lead->depth - 1] + (stays ? 0 : 4) : 0;
+		in_a_chain = shares_a_line(lead) ? in_a_chain : continues(lead);
 		if (shares_a_line(lead) ? elided : lines && surplus) {
 			surplus -= !shares_a_line(lead);
 			elided = true;
