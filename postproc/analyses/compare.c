@@ -127,22 +127,26 @@ static char *name_function(const struct function_pair *function)
 			      : xasprintf("[unnamed code of %s]", function->module->name ?: "?");
 }
 
-/* ", most of all in NAME" for the function whose own time moved furthest the same way as the whole. */
+/* ", most of all in NAME" for the function whose time moved furthest the same way as the whole. */
 static char *blame_function(const struct pair *pair, struct change whole)
 {
 	AUTO_MAP functions = {0};
 	AUTO_FREE void **ranked = rank_functions(pair, &functions);
+	const struct function_pair *most = NULL;
+	double furthest = 0;
 
 	ranked_for_each (struct function_pair, function, ranked) {
-		struct change self = function_change(pair, function->self);
+		struct change change = function_change(pair, function->blamed);
+		double moved = whole.new > whole.old ? change.new - change.old : change.old - change.new;
 
-		if ((self.new > self.old) == (whole.new > whole.old) && (self.low > 0 || self.high < 0)) {
-			AUTO_FREE char *name = name_function(function);
-
-			return xasprintf(", most of all in %s", name);
+		if (moved > furthest && (change.low > 0 || change.high < 0)) {
+			most = function;
+			furthest = moved;
 		}
 	}
-	return xstrdup("");
+
+	AUTO_FREE char *name = most ? name_function(most) : NULL;
+	return name ? xasprintf(", most of all in %s", name) : xstrdup("");
 }
 
 static char *blame_callee(const struct pair *pair, const struct figure *figure, struct change whole)

@@ -78,7 +78,9 @@ struct function_pair {
 	const char *name; /* NULL for all the code of a module that has no symbols */
 	const struct module *module;
 	struct tally self[SIDES], total[SIDES];
-	const void *counted; /* the last stack in `total` */
+	struct tally
+		blamed[SIDES]; /* as `self`, but a script's function also has its libraries' and its runtime's time */
+	const void *counted;   /* the last stack in `total` */
 };
 
 /* Fills a map, which the caller clears, with a function_pair for each function in the pair's samples. */

@@ -305,6 +305,14 @@ static struct function_pair *count_function(struct map *functions, const struct 
 	return pair;
 }
 
+/* A script's time is spent within its interpreter and its libraries, whose functions say nothing of what changed. */
+static const struct frame *blamed_frame(const struct stack *stack)
+{
+	const struct frame *site = stack->call_site;
+
+	return site->module->kind == MODULE_SCRIPT && !site->runtime ? site : stack->frame;
+}
+
 void pair_functions(const struct pair *pair, struct map *functions)
 {
 	for (enum side side = 0; side < SIDES; side++) {
@@ -312,6 +320,9 @@ void pair_functions(const struct pair *pair, struct map *functions)
 			const struct stack *stack = tally_part(samples, 0);
 
 			tally_merge(&count_function(functions, stack->frame->real.function, side, samples)->self[side],
+				    *samples);
+			tally_merge(&count_function(functions, blamed_frame(stack)->real.function, side, samples)
+					     ->blamed[side],
 				    *samples);
 			for (const struct stack *at = stack->caller; at; at = at->caller)
 				count_function(functions, at->frame->real.function, side, samples);

@@ -59,6 +59,41 @@ REPORT_TEST(a_regression_is_named_and_fails_only_over_the_limit)
 	CU_ASSERT_EQUAL(TXREPORT("--baseline", "new.rta", "old.rta", "--fail-over", "5%")->status, 0);
 }
 
+/* A Python function, which runs within its interpreter. */
+static uint32_t python_stack(const char *function)
+{
+	const struct record_module module = {.kind = MODULE_SCRIPT, .name = "[python]"};
+	const struct record_frame frame = {.module = tape_define(script_writer(), RECORD_MODULE, &module, NULL),
+					   .displacement = (unsigned char)*function};
+	const struct record_module native = {.kind = MODULE_FILE, .name = "python3", .runtime = true};
+	const struct record_frame leaf = {.module = tape_define(script_writer(), RECORD_MODULE, &native, NULL),
+					  .displacement = 1};
+	const struct record_stack outer = {.frame = tape_define(script_writer(), RECORD_FRAME, &frame, NULL)};
+	const struct record_stack inner = {.caller = tape_define(script_writer(), RECORD_STACK, &outer, NULL),
+					   .frame = tape_define(script_writer(), RECORD_FRAME, &leaf, NULL)};
+
+	WRITE(NAME, name, .frame = outer.frame, .function = script_text(function), .start = TAPE_UNKNOWN);
+	return tape_define(script_writer(), RECORD_STACK, &inner, NULL);
+}
+
+REPORT_TEST(a_script_s_regression_names_its_function_and_not_the_interpreter)
+{
+	for (unsigned side = 0; side < 2; side++) {
+		script_begin((struct plot){.analyses = "ei,rc", side ? "new.rta" : "old.rta", .run = 1 + side});
+
+		const uint32_t context = CONTEXT(.program = "gunicorn", .kind = ENTRY_REQUEST, .action = "GET /");
+		const uint32_t stacks[] = {python_stack("price"), python_stack("audit")};
+		for (unsigned i = 0; i < 200; i++) {
+			ENTRY(START + i * MS, context, .elapsed_ns = 2 * MS, .cpu_ns = (1 + side) * MS);
+			for (unsigned sample = 0; sample <= side; sample++)
+				WRITE(SAMPLE, sample, .time = START + i * MS, .context = context,
+				      .stack = stacks[sample], .weight_us = 1000);
+		}
+		script_end();
+	}
+	ASSERT_SAYS(TXREPORT("--baseline", "old.rta", "new.rta")->out, "most of all in audit");
+}
+
 REPORT_TEST(an_interval_never_has_a_figure_fall_below_nothing)
 {
 	write_build((struct build){.path = "a.rta", .extra_percent = 900});
