@@ -16,12 +16,22 @@ int locator_open(struct locator *locator, struct naming *naming, int runtimes_ma
 	return mapping_events_open(&locator->events, err);
 }
 
+/* V8 maps a piece from the middle of its file a second time, which says nothing of where the file was loaded. */
+static const struct mapping *first_in_file(const struct space *space, const struct mapping *mapping)
+{
+	vec_for_each (other, &space->current)
+		if (other->what->file.inode == mapping->what->file.inode &&
+		    other->what->file.device == mapping->what->file.device && other->offset < mapping->offset)
+			mapping = other;
+	return mapping;
+}
+
 static void attach(struct locator *locator, struct space *space, struct module *module, const struct mapping *mapping)
 {
 	uint64_t bias;
 
 	if (space->attachment || spaces_latest(&locator->spaces, space->pid) != space ||
-	    !mapping_bias(module->image, mapping, &bias))
+	    !mapping_bias(module->image, first_in_file(space, mapping), &bias))
 		return;
 	space->attachment = attachment_new(&locator->attachments, module, space->pid, bias);
 	attachments_assign_key(&locator->attachments, space->key, space->attachment);
