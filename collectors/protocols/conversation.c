@@ -83,11 +83,6 @@ void conversation_confirm(struct conversation *conversation)
 	conversation->sure = true;
 }
 
-bool conversation_saw_all(const struct conversation *conversation)
-{
-	return conversation->saw_all;
-}
-
 bool conversation_needs_all_bytes(const struct conversation *conversation)
 {
 	return conversation->protocol && conversation->protocol->needs_all_bytes;
@@ -143,7 +138,7 @@ static void fall_back_to_turns(struct conversation *conversation)
 	if (conversation->protocol->forget_place)
 		conversation->protocol->forget_place(conversation, conversation->state);
 	batches_settle(conversation);
-	conversation->following = conversation->saw_all = batches->overflowed = false;
+	conversation->following = batches->overflowed = false;
 	drop_held(conversation);
 	for (unsigned i = 0; i < batches->count; i++) {
 		struct exchange *exchange = batches_run(batches, i)->exchange;
@@ -214,7 +209,6 @@ static void follow(struct conversation *conversation, size_t row, bool sure)
 		conversation->row = row;
 		conversation->state = xcalloc(1, protocol->state_size ?: 1);
 		conversation->sure = false;
-		conversation->saw_all = conversation->at_start;
 	}
 	conversation->sure |= sure;
 	conversation->following = true;
@@ -398,7 +392,7 @@ void conversation_lose(struct conversation *conversation)
 	for (unsigned i = 0; i < conversation->batches.count; i++)
 		batches_run(&conversation->batches, i)->exchange->lossy = true;
 	conversation->lossy = true;
-	conversation->at_start = conversation->saw_all = false;
+	conversation->at_start = false;
 	drop_held(conversation);
 	if (conversation->following &&
 	    !(protocol->survive_loss && protocol->survive_loss(conversation, conversation->state)))

@@ -79,9 +79,6 @@ uint32_t conversation_payload(const struct conversation *conversation);
 /* What the protocol has taken proves it, as RECOGNISED_SURELY would. */
 void conversation_confirm(struct conversation *conversation);
 
-/* Whether the protocol has taken every byte since the connection's first. */
-bool conversation_saw_all(const struct conversation *conversation);
-
 /*
  * The next bytes are of another protocol, whose state it returns. It ends the open batches and frees the caller's
  * state, so `take` must return true at once.

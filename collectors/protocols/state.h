@@ -53,7 +53,7 @@ struct conversation {
 	uint8_t misses; /* turns in a row that nothing recognised */
 	bool following; /* `protocol` has its place; else it goes by turns */
 	bool sure;	/* of `protocol` */
-	bool at_start, saw_all;
+	bool at_start;
 	bool lossy; /* an event was lost, and no exchange has begun at a known boundary since */
 	bool just_lost;
 };

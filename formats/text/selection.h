@@ -59,11 +59,6 @@ enum selection_option {
 /* The lines of --help that explain them. */
 extern const char selection_help[];
 
-static inline bool is_selection_option(int option)
-{
-	return option >= SELECT_PROGRAM && option <= SELECT_ALL;
-}
-
 int selection_add(struct selection *selection, enum selection_option option, const char *argument, struct error *err);
 
 /* What is known of an event's origin. Text that is unknown is NULL, and matches no option about it. */
