@@ -9,6 +9,7 @@ TEST_PACKAGES += libcunit1-dev python3-pytest
 TEST_PACKAGES += clickhouse-client? clickhouse-server? libmariadb3 mariadb-server-core memcached nginx openssl \
 	postgresql python3-psycopg2 python3-pymysql redis-server redis-tools
 # What builds and runs the workloads.
+TEST_PACKAGES += binutils-gold?
 TEST_PACKAGES += binutils default-jdk-headless dwz g++ gcc-multilib golang-go libdebuginfod1 musl-tools nodejs rustc \
 	xz-utils
 # Other readers of what txprof counts, writes and installs.

@@ -35,7 +35,7 @@ def test_install_then_uninstall_leaves_nothing(folder):
 def test_the_package_names_its_libraries_and_runs_with_the_checkout_hidden(folder):
     make("deb", f"DEB={folder}/txprof.deb", f"DEB_ROOT={folder}/work")
     depends = run("dpkg-deb", "--field", "txprof.deb", "Depends").stdout
-    assert {"libbpf1", "libdw1", "libzstd1"} <= set(re.findall(r"lib[\w.]+", depends))
+    assert {"libbpf1", "libdw1", "libzstd1"} <= set(re.findall(r"lib[\w.]+", depends.replace("t64", "")))
     run("dpkg-deb", "--extract", "txprof.deb", "root")
     script = f"mount -t tmpfs none {ROOT} && root/usr/bin/txprof run ma -- true && root/usr/bin/txreport txprof.rta"
     assert "exit_group" in run("unshare", "--mount", "sh", "-c", script).stdout

@@ -19,6 +19,7 @@ static inline __attribute__((always_inline)) void ask_inline(void)
 
 static NAMED void WORKER(void)
 {
+#pragma GCC unroll 1 /* so that it has one call site */
 	for (int i = 0; i < 10; i++)
 		ask_inline();
 	KEEP_FRAME();
