@@ -193,7 +193,6 @@ struct sched_info {
 struct task_group {
 	struct task_group *parent;
 	struct {
-		__s64 hierarchical_quota; /* not positive if neither it nor any above it has a quota */
 		__u64 throttled_time;
 	} cfs_bandwidth;
 };

@@ -66,11 +66,10 @@ static __always_inline __u64 throttling_of(struct task_struct *task)
 	    !bpf_core_field_exists(task->sched_task_group))
 		return 0;
 	group = task->sched_task_group;
-	if (group->cfs_bandwidth.hierarchical_quota <= 0)
-		return 0;
+	/* The kernel's `hierarchical_quota` could spare us this walk, but in Linux 6.1 it misses a v2 group's quota. */
 	for (int level = 0; level < MOST_CGROUP_LEVELS && group; level++) {
-		total += BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
-		group = BPF_CORE_READ(group, parent);
+		total += group->cfs_bandwidth.throttled_time;
+		group = group->parent;
 	}
 	return total;
 }
