@@ -8,14 +8,14 @@
 
 #define MOST_ROWS 8192 /* records of one type */
 
-/* What each may take beside the values that vary. */
+/* The most bytes that each of these needs, apart from the values that vary. */
 #define COUNT_ROOM 3
 #define GROUP_ROOM 3
 #define COLUMN_ROOM (COLUMN_HEAD_ROOM + VARINT_MAX)
 
 /* One field of a group's records. Its arrays have room for a record that turns out not to fit. */
 struct column {
-	bool varies; /* until a number does, only `first` is kept: most columns of a busy tape never do */
+	bool varies; /* if not, only `first` is kept; most columns of a busy tape are constant */
 	uint64_t first;
 	uint64_t *values; /* a number as stored, or the length of a text or a list */
 	union {
@@ -247,7 +247,7 @@ static uint8_t *put_order(const struct batch *batch, uint8_t *out)
 	return out;
 }
 
-/* Forgets the record that did not fit too, even where it was the group's only one. */
+/* This also forgets a record that did not fit, even if it was the group's only one. */
 static void group_empty(struct group *group)
 {
 	for (size_t i = 0; group->columns && i < group->schema->field_count; i++) {

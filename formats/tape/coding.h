@@ -3,10 +3,10 @@
 
 #include "formats/tape/schema.h"
 
-/* No block unpacks to more. The writer stays under it, so that even bytes that do not compress fit a chunk. */
+/* The most bytes in an unpacked block. The writer stays under it, so that even incompressible bytes fit a chunk. */
 #define BLOCK_UNPACKED_MAX 65000
 
-/* Nor does it hold more lists, or more items in them all. */
+/* The most lists in a block, and the most items in all of them together. */
 #define BLOCK_ITEMS_MAX BLOCK_UNPACKED_MAX
 
 #define VARINT_MAX 10
@@ -32,7 +32,7 @@ static inline uint64_t unzigzag(uint64_t value)
 	return (value >> 1) ^ -(value & 1);
 }
 
-/* Makes the usual values of each kind small, and what a missing field reads as zero. */
+/* Maps a value to what is stored, so that usual values are small and a missing field's value is zero. */
 static inline uint64_t stored_from_value(enum field_kind kind, uint64_t value)
 {
 	return kind == KIND_SIGNED ? zigzag(value) : value + (kind == KIND_OPTIONAL);

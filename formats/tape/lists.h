@@ -5,7 +5,7 @@
 
 #define MOST_LANES 5
 
-/* What the heads within a column of lists may take. */
+/* The most bytes in all the heads within a column of lists. */
 #define LANE_HEADS_ROOM (1 + (1 + MOST_LANES) * COLUMN_HEAD_ROOM)
 
 struct lists {

@@ -34,7 +34,7 @@ static uint8_t *put_varints(uint8_t *out, struct numbers numbers)
 	size_t length = relative < delta ? relative : delta;
 	enum coding coding = relative < delta ? CODING_RELATIVE : CODING_DELTA;
 
-	/* Plain values recur where their differences do not, which zstd turns to account: a small gain is none. */
+	/* zstd packs recurring plain values better than their differences, so a small gain here is not worth it. */
 	if (4 * length > 3 * plain) {
 		coding = CODING_PLAIN;
 		length = plain;

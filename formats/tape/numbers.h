@@ -3,7 +3,7 @@
 
 #include "formats/tape/packing.h"
 
-/* What a column's coding and length may take. */
+/* The most bytes in a column's head, which is its coding and its length. */
 #define COLUMN_HEAD_ROOM 4
 
 struct numbers {
@@ -39,5 +39,5 @@ struct coded_column column_take(struct cursor *cursor);
 /* Whether it holds exactly `count` numbers, which can be relative only `after_first` field of some records. */
 bool numbers_are_sound(struct coded_column column, size_t count, bool after_first);
 
-/* Reads the next RUN_LENGTH numbers of a sound column, or its last few. Relative ones come as differences. */
+/* Reads the next RUN_LENGTH numbers of a checked column, or its last few. Relative ones come as differences. */
 void numbers_get(struct coded_column *column, struct strided out);

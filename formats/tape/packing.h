@@ -21,5 +21,5 @@ struct strided {
 	unsigned count, stride; /* narrow, so that the struct is passed in registers */
 };
 
-/* Reads the next of those sound runs. `previous` is the last number of the run before, or 0. */
+/* Reads the next run of checked bytes. `previous` is the last number of the run before, or 0. */
 void unpack_run(struct cursor *bytes, uint64_t previous, struct strided out);

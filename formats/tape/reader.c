@@ -73,8 +73,8 @@ static int open_file(struct tape_reader *reader, struct stat *status, struct err
 }
 
 /*
- * An open volume reads the same although a flight recorder deletes it between passes. That is given up once half of the
- * descriptors are taken, which the number of a new one shows.
+ * A volume stays open between passes, so that a flight recorder can delete it without changing the report. Once half
+ * of the descriptors are in use, which a new descriptor's number shows, volumes are opened again for each pass.
  */
 static void close_if_scarce(struct tape_reader *reader)
 {

@@ -14,7 +14,7 @@ struct rights {
 /* Looks up the user's other groups. */
 struct rights rights_of(uid_t uid, gid_t gid);
 
-/* Takes them on until rights_restore(`saved`), which must follow even if this fails. Returns a negative errno. */
+/* Takes on the rights until rights_restore(`saved`), which must follow even on failure. Returns a negative errno. */
 int rights_assume(const struct rights *rights, struct rights *saved);
 
 /* Does nothing for rights that were not changed, and frees `saved`. It keeps errno. */

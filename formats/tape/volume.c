@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
-/* A repeat stands at least this far behind its original, if the volume lasts, so that one bad spot spares it. */
+/* A repeat is written at least this far after its original, where it can be, so that one bad spot misses one. */
 #define REPEAT_DISTANCE (64 << 10)
 
 /* A longer block of events comes from a busy server, and is mostly packed numbers, in which zstd finds only repeats. */

@@ -53,7 +53,7 @@ static bool holds_volume(const struct volume_files *volume_files, unsigned numbe
 	return header.volume.number == number;
 }
 
-/* They need not be consecutive, as --keep removes the oldest. A first volume that is named x.2024.rta is not one. */
+/* Later volumes may have gaps, as --keep removes the oldest. x.2024.rta does not count if it is a first volume. */
 static number_list find_later_volumes(const struct volume_files *volume_files)
 {
 	const char *name = basename(volume_files->path);

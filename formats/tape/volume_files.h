@@ -12,7 +12,7 @@ struct volume_files;
 /* Without `force`, fails if later volumes of an earlier run are there. */
 int volume_files_open(const struct tape_writer_options *options, struct volume_files **out, struct error *err);
 
-/* The folder's descriptor, which stays its own. */
+/* The folder's descriptor. The caller must not close it. */
 int volume_files_folder(const struct volume_files *volume_files);
 
 /* Returns the descriptor of a new, empty file for the volume. A file that it replaces stays until volume_files_commit.
