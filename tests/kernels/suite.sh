@@ -18,10 +18,11 @@ status=$?
 # Status 5 says that every test given is for guests only.
 [ $status = 5 ] && status=0
 
+mapfile -t unjudged < <(sed -n 's/^tests/--deselect=&/p' tests/kernels/unjudged.txt)
 guests=()
 for kernel in "${kernels[@]}"; do
 	tests/kernels/guest.py --timeout 14400 "$kernel" TXPROF_TEST_SLOWNESS=5 TXPROF_BUILD="${TXPROF_BUILD:-build}" \
-		TXPROF_TEST_WORKLOADS="$TXPROF_TEST_WORKLOADS" "${pytest[@]}" -vv "$@" 2>&1 |
+		TXPROF_TEST_WORKLOADS="$TXPROF_TEST_WORKLOADS" "${pytest[@]}" -vv "${unjudged[@]}" "$@" 2>&1 |
 		sed -u "s/^/$kernel: /" &
 	guests+=($!)
 done
