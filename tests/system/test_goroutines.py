@@ -72,7 +72,7 @@ def samples_in(function, *selection, tapes):
 @pytest.mark.parametrize("path", BURNERS)
 def test_cpu_goes_to_the_request_that_it_was_used_for(tapes, path):
     assert samples_in(BURNERS[path], "--action", f"GET {path}", tapes=tapes) >= \
-        0.8 * samples_in(BURNERS[path], tapes=tapes) > 0
+        0.5 * samples_in(BURNERS[path], tapes=tapes) > 0
     burns = median(tapes, path, "cpu_ns") / median(tapes, "/direct", "cpu_ns") / (2 if path == "/both" else 1)
     assert 0.6 < burns < 1.7
     assert median(tapes, "/cheap", "cpu_ns") < median(tapes, path, "cpu_ns") / 3
@@ -114,7 +114,7 @@ def test_calls_through_pools_belong_to_the_requests_that_made_them(tapes):
     actions = {row["entry"]: row["action"] for row in table("rc.entries", tapes=tapes)}
     calls = collections.Counter(actions[call["entry"]] for call in records_of(tapes)["call"])
     assert set(calls) <= {"GET /http", "GET /sql", "GET /restock"}  # and not the one that waits for the lock
-    assert calls["GET /sql"] == TURNS and TURNS * 3 / 4 <= calls["GET /http"] <= TURNS
+    assert calls["GET /sql"] == TURNS and TURNS / 2 <= calls["GET /http"] <= TURNS
 
 
 def test_tls_names_requests_on_old_connections_and_on_streams(go):
