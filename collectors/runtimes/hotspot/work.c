@@ -4,6 +4,7 @@
 #include "collectors/runtimes/symbol_scan.h"
 
 #define NO_WORK (-1)
+#define AT_SAFEPOINT UINT32_MAX /* among the activities of functions: whatever the safepoint was for */
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* clang-format off */
@@ -17,9 +18,9 @@ static const char *const collecting_functions[] = {
 	"_ZN15VM_GC_Operation13doit_prologueE", "_ZN25VM_G1CollectForAllocation13doit_prologueE", NULL,
 };
 
-static const char *const stopping_functions[] = {
-	"_ZN20SafepointSynchronize5blockE", "_ZN18SafepointMechanism7processE",
-	"_ZN18SafepointMechanism23block_if_requested_slowE", NULL,
+/* A thread calls these for a safepoint, but also for a handshake, which no counter shows. */
+static const char *const pausing_functions[] = {
+	"_ZN18SafepointMechanism7processE", "_ZN18SafepointMechanism23block_if_requested_slowE", NULL,
 };
 
 static const char *const collecting_operations[] = {
@@ -42,7 +43,9 @@ void hotspot_work_learn(struct hotspot_facts *facts, const char *name, uint64_t 
 			extents_add(&facts->collections, address, address + size, 0);
 	} else if (starts_with_any(name, collecting_functions)) {
 		extents_add(&facts->work, address, address + size, ACTIVITY_GARBAGE_COLLECTION);
-	} else if (starts_with_any(name, stopping_functions)) {
+	} else if (starts_with_any(name, LIST("_ZN20SafepointSynchronize5blockE"))) {
+		extents_add(&facts->work, address, address + size, AT_SAFEPOINT);
+	} else if (starts_with_any(name, pausing_functions)) {
 		extents_add(&facts->work, address, address + size, ACTIVITY_SAFEPOINT);
 	} else if (starts_with_any(name, LIST("_ZN8VMThread7executeE"))) {
 		extents_add(&facts->requests, address, address + size, 0);
@@ -101,7 +104,7 @@ static int work_requested(const struct hotspot *vm, const struct runtime_stack *
 		if (extents_find(&vm->facts->collections, word - vm->target->bias))
 			return ACTIVITY_GARBAGE_COLLECTION;
 	}
-	return reason_for_stopping(vm);
+	return is_collecting(vm) ? ACTIVITY_GARBAGE_COLLECTION : ACTIVITY_SAFEPOINT;
 }
 
 static int work_of_functions(const struct hotspot *vm, const struct runtime_stack *stack, size_t count)
@@ -114,7 +117,7 @@ static int work_of_functions(const struct hotspot *vm, const struct runtime_stac
 		const struct extent *function = frame->in_runtime ? extents_find(&vm->facts->work, address) : NULL;
 
 		if (function)
-			work = function->value == ACTIVITY_SAFEPOINT ? reason_for_stopping(vm) : (int)function->value;
+			work = function->value == AT_SAFEPOINT ? reason_for_stopping(vm) : (int)function->value;
 		else if (frame->in_runtime && extents_find(&vm->facts->requests, address))
 			work = work_requested(vm, stack, i);
 	}
