@@ -13,10 +13,13 @@ ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
+COMMA := ,
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral
 C_DIALECT := -std=gnu11 -D_GNU_SOURCE -DTXPROF_VERSION='"$(VERSION)"' -iquote . -Iinclude -isystem $(BUILD)/generated
-COMPILE = $(CC) $(C_DIALECT) $(WARNINGS) -ffile-prefix-map=$(CURDIR)=. $(CPPFLAGS) $(CFLAGS) -pthread -MD -MP
+# gcc clears a struct of over 80 bytes with a string instruction, whose start alone is a tenth of what a request costs.
+TUNING := $(if $(filter gcc%,$(CC)),-mmemset-strategy=vector_loop:256:noalign$(COMMA)libcall:-1:noalign)
+COMPILE = $(CC) $(C_DIALECT) $(WARNINGS) $(TUNING) -ffile-prefix-map=$(CURDIR)=. $(CPPFLAGS) $(CFLAGS) -pthread -MD -MP
 BPF_DIALECT := -target bpf -mcpu=v3 -std=gnu11 -O2 -D__TARGET_ARCH_x86 -iquote . -idirafter /usr/include/x86_64-linux-gnu \
 	-Wall -Wextra -Wno-unused-parameter
 

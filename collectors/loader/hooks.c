@@ -15,6 +15,8 @@
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
+#define PREFETCHED_BYTES 320 /* about an event */
+#define CACHE_LINE_BYTES 64
 #define MOST_CENSUSES 8
 
 struct hooks {
@@ -127,7 +129,9 @@ static int take_event(void *context, void *data, size_t size)
 {
 	struct hooks *hooks = context;
 
-	(void)size;
+	/* Another CPU wrote what comes next. */
+	for (size_t ahead = 0; ahead < PREFETCHED_BYTES; ahead += CACHE_LINE_BYTES)
+		__builtin_prefetch((char *)data + size + PREFETCHED_BYTES + ahead);
 	hooks->handle(hooks->context, data);
 	return ++hooks->drained % 64 == 0 && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
 }

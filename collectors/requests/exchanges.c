@@ -210,6 +210,7 @@ static void take_sent(struct thread *thread, struct connection *connection, stru
 			pending_release(assembly, &touch->work->pending, (struct owner){touch->work, false},
 					UINT64_MAX);
 		thread_has_answered(assembly, touch->work);
+		work_depends_on(touch->work, thread->who.tid);
 		work_stamp(touch->work, thread->time, late_ns);
 	}
 	thread->sent_last = true;

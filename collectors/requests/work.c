@@ -84,6 +84,7 @@ static void add_usage(struct usage *sum, const struct usage *more)
 {
 	__u64 *sums = (__u64 *)sum;
 
+#pragma GCC unroll 16
 	for (size_t i = 0; i < USAGE_FIGURES; i++)
 		sums[i] += ((const __u64 *)more)[i];
 }
