@@ -95,7 +95,7 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 		connections_thin(assembly, transfer->halvings);
 	struct thread *thread = thread_of(assembly, &transfer->slice.event.who);
 	const bool is_plain = transfer->flags & TRANSFER_PLAIN_TEXT, received = transfer->kind == TRANSFER_RECEIVED;
-	struct connection *connection = !is_plain  ? connection_at(assembly, transfer->socket)
+	struct connection *connection = !is_plain  ? connection_of(assembly, transfer->socket)
 					: received ? tls_connection(assembly, thread, transfer)
 						   : NULL;
 	const bool is_known = connection && (is_plain || connection->inode == transfer->inode);

@@ -13,6 +13,20 @@
 /* A socket with nothing under way is asked after in one sweep in this many. */
 #define IDLE_CHECKS_ONE_IN 4
 
+static struct recent_connection *recent_for(struct assembly *assembly, uint64_t socket)
+{
+	return &assembly->recent_connections[socket * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_CONNECTION_BITS)];
+}
+
+struct connection *connection_of(struct assembly *assembly, uint64_t socket)
+{
+	struct recent_connection *recent = recent_for(assembly, socket);
+
+	if (recent->socket != socket || !recent->connection)
+		*recent = (struct recent_connection){socket, connection_at(assembly, socket)};
+	return recent->connection;
+}
+
 struct connection *connection_begin(struct assembly *assembly, struct connection *old,
 				    const struct transfer_event *transfer)
 {
@@ -79,6 +93,7 @@ void connection_close(struct connection *connection, uint64_t time)
 	exchanges_finish(assembly, time);
 	work_release(assembly, connection->plain.unread);
 	work_release(assembly, connection->plain.flushing);
+	recent_for(assembly, connection_socket(connection))->connection = NULL;
 	map_remove(&assembly->connections, connection);
 }
 

@@ -53,6 +53,9 @@ static inline struct connection *connection_at(const struct assembly *assembly, 
 	return map_find(&assembly->connections, &socket, sizeof socket);
 }
 
+/* The same, for the socket of a transfer. */
+struct connection *connection_of(struct assembly *assembly, uint64_t socket);
+
 static inline uint64_t connection_socket(const struct connection *connection)
 {
 	return *(const uint64_t *)map_key(connection);

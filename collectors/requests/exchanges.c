@@ -161,7 +161,7 @@ static struct owner owner_before_reply(struct assembly *assembly, struct thread 
 	if (has_unclaimed && current.work->timer_woke)
 		waits_note_timer(assembly, thread, request, current.work->timer_woke);
 	else if (is_resumed && !(has_unclaimed && current.work->calls) && !request->calls &&
-		 thread->timer_due > request->touched && thread->timer_due < slice->ended + TIMER_SLACK_NS)
+		 thread->timer_awaited >= request->touched && thread->timer_due < slice->ended + TIMER_SLACK_NS)
 		waits_note_timer(assembly, thread, request,
 				 has_unclaimed ? current.work->entry.event.time : slice->began);
 	if (has_unclaimed)

@@ -8,6 +8,7 @@
 
 #define HISTORY_LENGTH 8
 #define PLACES 4
+#define RECENT_CONNECTION_BITS 10
 #define REPLYING_KINDS 8
 
 /* A process's account of its CPU time since its last ledger. */
@@ -62,6 +63,7 @@ struct thread {
 	uint64_t first_cpu_ns;	/* of its first reading, until the ledger has had what came before */
 	uint64_t ready_at_idle; /* its run-queue time when it last waited for work */
 	uint64_t timer_due;	/* when the next timer of its event loop was due, as of its last wait with a timeout */
+	uint64_t timer_awaited; /* when that wait began */
 	uint64_t usual_send_ns; /* what a send costs it, for when the send's start is not seen */
 
 	unsigned unanswered;	 /* requests that it has read, whose replies have not begun */
@@ -100,6 +102,10 @@ struct assembly {
 	LIST_HEAD(, goroutine) running_goroutines;
 	struct births births;
 	struct thread *recent_thread;
+	struct recent_connection {
+		uint64_t socket;
+		struct connection *connection;
+	} recent_connections[1 << RECENT_CONNECTION_BITS]; /* these spare most events the maps */
 	struct work *spare_work;
 	uint64_t requests, unclaimed; /* how many have been begun */
 	uint64_t now;		      /* the time of the event being taken */

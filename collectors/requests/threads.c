@@ -145,7 +145,8 @@ void thread_charge(struct assembly *assembly, struct thread *thread, const struc
 			      : (struct owner){work_resolve(owner.work), owner.inferred};
 
 	/* Most transfers have no call part where no hook sees system calls begin. */
-	if (!slice->used.wall_ns && !slice->used.macros && slice->is_last && !thread->pending.first && !slice->used.cpu_ns)
+	if (!slice->used.wall_ns && !slice->used.macros && slice->is_last && !thread->pending.first &&
+	    !slice->used.cpu_ns)
 		return;
 	const uint64_t taken_ns = owner.work ? work_charge(owner, slice, thread->who.tid) : 0;
 	const uint64_t entries_ns = owner.work && !owner.work->unclaimed ? taken_ns : 0;

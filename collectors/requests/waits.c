@@ -128,8 +128,10 @@ static void take_idle_wait(struct assembly *assembly, struct thread *thread, con
 	thread_charge(assembly, thread, &parts->before, owner);
 	thread_charge(assembly, thread, &parts->call, (struct owner){0});
 	thread->serves_many_connections |= wait->kind == WAIT_EVENT_LOOP;
-	if (wait->timeout_ms)
+	if (wait->timeout_ms) {
+		thread->timer_awaited = parts->call.began;
 		thread->timer_due = parts->call.began + wait->timeout_ms * NS_PER_MS;
+	}
 	thread->ready_at_idle = thread->reading.ready_ns - parts->call.used.ready_ns;
 	if (wait->weight)
 		waits_advise_on_stacks(assembly, wait->place, false);

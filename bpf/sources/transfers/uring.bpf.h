@@ -28,8 +28,6 @@ struct io_async_msghdr {
 
 struct io_sr_msg {
 	void *buf;
-	unsigned int done_io;
-	__u16 buf_group;
 };
 
 struct io_rw {
