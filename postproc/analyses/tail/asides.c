@@ -66,11 +66,12 @@ void write_extra_calls(FILE *out, const struct tail_action *action, const char *
 	for (size_t i = 0; i < MOST_CALLS_TOLD && most[i]; i++) {
 		AUTO_FREE char *party = describe_party(&most[i]->deed);
 		AUTO_FREE char *site = describe_call_site(most[i]);
+		uint64_t typical = cause_calls(chain, most[i], BAND_TYPICAL);
+		AUTO_FREE char *against =
+			tail_can_tell(action) ? xasprintf(", against a median one's %" PRIu64 ",", typical) : NULL;
 
-		add_clause(&(struct clauses){out, before, after},
-			   "a slow one makes %" PRIu64 " calls, against a median one's %" PRIu64 ", to %s%s",
-			   cause_calls(chain, most[i], BAND_SLOW), cause_calls(chain, most[i], BAND_TYPICAL), party,
-			   site);
+		add_clause(&(struct clauses){out, before, after}, "a slow one makes %" PRIu64 " calls%s to %s%s",
+			   cause_calls(chain, most[i], BAND_SLOW), against ?: "", party, site);
 	}
 }
 

@@ -183,8 +183,7 @@ static struct finding draft_tail(const struct screen *screen, const sufferer_lis
 	size_t size;
 	FILE *out = xopen_memstream(&finding.detail, &size);
 
-	if (tail_can_tell(action))
-		write_extra_calls(out, action, "", "\n");
+	write_extra_calls(out, action, "", "\n");
 	leads_write_lines(out, &leads, chain_lines);
 	if (tail_can_tell(action))
 		write_asides(out, action, &leads, "", "\n");
