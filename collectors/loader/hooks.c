@@ -170,6 +170,7 @@ static int take_census(struct hooks *hooks)
 	return result;
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define for_each_choice(choice, hooks) for (__auto_type choice = (hooks)->chosen.items; choice->name; choice++)
 
 /* Attaches the programs that are attached in this way. Returns 0, or the last failure. */

@@ -73,7 +73,7 @@ static void begin(struct assembly *assembly, struct connection *connection, stru
 {
 	struct call *call = &connection->call;
 
-	work_hold(caller.work);
+	caller.work->holders++;
 	finish(assembly, connection, call->answered);
 	call->caller = caller;
 	call->next = caller.work->calls;

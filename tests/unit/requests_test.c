@@ -14,6 +14,7 @@ enum place {
 	IN_SLEEP,
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define for_each_source(source) for (enum replay_source source = FROM_SYSTEM_CALLS; source <= FROM_SOCKETS; source++)
 
 /* The sources differ in where they put the 2 µs of each receive and send. */
