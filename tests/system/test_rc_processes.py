@@ -90,7 +90,8 @@ def test_exec_from_any_thread_begins_an_entry_that_inherits_nothing():
 
 def test_a_fork_that_never_execs_is_an_entry_of_its_own():
     _, (parent, child) = live("fork")
-    assert (parent["files"], child["files"], child["macros"], child["exit"]) == (6, 0, 2, 7)
+    unblocks_signals = os.confstr("CS_GNU_LIBC_VERSION") >= "glibc 2.41"  # which its fork had blocked
+    assert (parent["files"], child["files"], child["macros"], child["exit"]) == (6, 0, 2 + unblocks_signals, 7)
     assert child["cpu_ns"] < parent["cpu_ns"]
 
 
