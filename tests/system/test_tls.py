@@ -1,5 +1,6 @@
 """--tls: requests and their actions from OpenSSL's reads, on real servers."""
 
+import contextlib
 import collections
 import ssl
 import time
@@ -62,7 +63,8 @@ def test_handshake_and_close_are_no_part_of_a_request(nginx, version):
         await_idle(nginx.pid)
         took = time.monotonic_ns() - began
         time.sleep(0.05)
-        client.socket.unwrap()
+        with contextlib.suppress(ssl.SSLEOFError):  # nginx may close with no alert of its own
+            client.socket.unwrap()
         plain.get("/plain")
     assert sorted(requests().column("action")) == ["GET /alone", "GET /plain"]
     assert 0 < requests().one(action="GET /alone")["elapsed_ns"] < took
