@@ -84,8 +84,10 @@ static void begin(struct assembly *assembly, struct connection *connection, stru
 static struct owner charge_caller(struct assembly *assembly, struct thread *thread, const struct slice_parts *parts)
 {
 	if (thread->named && !thread->named->ended) {
+		const struct owner named = {thread->named, false};
+
 		thread_charge_all(assembly, thread, parts);
-		return thread_owner(thread);
+		return named;
 	}
 	const struct owner caller = thread_keep_work(assembly, thread, parts->before.began);
 

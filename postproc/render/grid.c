@@ -24,7 +24,7 @@ void grid_init(struct grid *grid, const struct table *table)
 
 		grid->columns[i].hidden =
 			!column->heading || (column->hints & (COLUMN_GROUP | COLUMN_LINE | COLUMN_PROSE));
-		grid->columns[i].keep_end = column->hints & (COLUMN_PATH | COLUMN_STACK);
+		grid->columns[i].keep_end = column->hints & COLUMN_PATH;
 		grid->has_bars |= (column->hints & COLUMN_BAR) != 0;
 	}
 }
@@ -231,7 +231,7 @@ static void print_line(const struct grid *grid, const struct layout *layout, con
 			continue;
 		bool one_line = (hints & COLUMN_STACK) && !page->document->chosen;
 		AUTO_FREE char *text =
-			text_clipped(line->cells[i], one_line ? PAGE_WIDTH - strlen(PROSE_INDENT) : SIZE_MAX, true);
+			text_clipped(line->cells[i], one_line ? PAGE_WIDTH - strlen(PROSE_INDENT) : SIZE_MAX, false);
 		page_wrap(page, has_columns ? PROSE_INDENT : "* ", text);
 	}
 }

@@ -9,13 +9,31 @@
 
 #define DEEPEST_INDENT 40
 
+/* Where a stack passes into the kernel, from a system call or an interrupt. */
+static bool enters_kernel(const char *frame)
+{
+	return !strncmp(frame, "entry_SYS", strlen("entry_SYS")) || !strncmp(frame, "asm_", strlen("asm_"));
+}
+
+/* The frames of the program come first, innermost first, as those say most and a line may be cut. */
 static char *spell_stack(const char *folded)
 {
 	AUTO_FREE char *escaped = text_escaped(folded);
-	char *text = xcalloc(3 * strlen(escaped) + 1, 1), *end = text;
+	VEC(const char *) frames = {0};
+	char *text, *rest = escaped;
+	size_t length, own = 1;
+	FILE *out = xopen_memstream(&text, &length);
 
-	for (const char *at = escaped; *at; at++)
-		end = *at == ';' ? stpcpy(end, " > ") : mempcpy(end, at, 1);
+	while (rest)
+		*vec_add(&frames) = strsep(&rest, ";");
+	while (own < frames.count && !enters_kernel(frames.items[own]))
+		own++;
+	for (size_t i = own; i--;)
+		fprintf(out, "%s%s", frames.items[i], i ? " < " : "");
+	for (size_t i = frames.count; i-- > own;)
+		fprintf(out, "%s%s", i + 1 == frames.count ? "; in the kernel: " : " < ", frames.items[i]);
+	fclose(out);
+	free(frames.items);
 	return text;
 }
 

@@ -99,7 +99,8 @@ function nextStep(row) {
 		return el("a", {href: requestLink(row)}, row.topic === "errors" ? "Open a failure" : "Open the slowest");
 	if (row.topic === "cpu" && rowsOf("code.functions").length)
 		return el("a", {href: link({view: "code", action: row.action})}, "Its functions");
-	return table && rowsOf(table).length && el("a", {href: link({view: "tables", table, action: row.action})}, "Details");
+	return table && rowsOf(table).length &&
+		el("a", {href: link({view: "tables", table, action: row.action})}, "Details");
 }
 
 /* A finding may merge the chains of several actions, so its own action's steps only come first. */
