@@ -23,7 +23,7 @@ static __always_inline __u32 inode_of_sock(__u64 sock)
 		i_ino);
 }
 
-static __always_inline enum socket_kind unix_socket_kind(__u64 sock)
+GLOBAL unix_socket_kind(__u64 sock)
 {
 	struct unix_sock *local = (struct unix_sock *)sock, *peer = (struct unix_sock *)BPF_CORE_READ(local, peer);
 	struct unix_address *own = BPF_CORE_READ(local, addr);
@@ -36,7 +36,7 @@ static __always_inline enum socket_kind unix_socket_kind(__u64 sock)
 	return own && BPF_CORE_READ(own, refcnt.refs.counter) > 1 ? KIND_ACCEPTED : KIND_OUTBOUND;
 }
 
-GLOBAL socket_kind(__u64 sock)
+static __always_inline enum socket_kind socket_kind(__u64 sock)
 {
 	const __u16 family = KERNEL_FIELD(sock, sock, __sk_common.skc_family);
 	struct mptcp_sock *multipath = (struct mptcp_sock *)sock;

@@ -18,30 +18,14 @@ static __always_inline __u64 next_message(struct thread *thread, __u64 messages,
 }
 
 /* Says where the bytes of the current thread's transfer are, from its system call's registers. */
-GLOBAL locate_bytes_of_call(struct thread *thread)
+static __always_inline void locate_bytes_of_call(struct thread *thread, const struct pt_regs *regs, __u32 macro,
+						 enum role role)
 {
-	const struct pt_regs *regs = user_registers();
-	const __u32 macro = macro_of(bpf_get_current_task_btf(), regs->orig_ax);
-	const enum role role = settings.roles[at_most(macro, MACRO_OTHER)];
 	__u64 address = macro_argument(regs, macro, 1);
 
-	if (!thread)
-		return 0;
 	if (moves_many_messages(role))
 		address = next_message(thread, address, macro_argument(regs, macro, 2));
 	locate_bytes(thread, macro, role, address);
-	return 0;
-}
-
-/* io_uring also does its work in threads of its own, and whenever a thread is about to return to user mode. */
-GLOBAL is_in_own_call(struct thread *thread, int sent)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	const struct pt_regs *regs = user_registers();
-	const enum role role = settings.roles[at_most(macro_of(task, regs->orig_ax), MACRO_OTHER)];
-
-	return thread && (sent ? role_writes(role) : role_reads(role)) && !(task->flags & PF_IO_WORKER) &&
-	       (settings.socket_source ? regs->ax == -(__u64)ENOSYS : thread->call.active);
 }
 
 static __always_inline void socket_transferred(__u64 sock, int size, bool sent)
@@ -53,7 +37,12 @@ static __always_inline void socket_transferred(__u64 sock, int size, bool sent)
 		thread->messages = 0;
 	if (!thread || size <= 0)
 		return;
-	const bool in_own_call = is_in_own_call(thread, sent);
+	const struct pt_regs *regs = user_registers();
+	const __u32 macro = macro_of(task, regs->orig_ax);
+	const enum role role = settings.roles[at_most(macro, MACRO_OTHER)];
+	/* io_uring also does its work in threads of its own, and whenever a thread is about to return to user mode. */
+	const bool in_own_call = (sent ? role_writes(role) : role_reads(role)) && !(task->flags & PF_IO_WORKER) &&
+				 (settings.socket_source ? regs->ax == -(__u64)ENOSYS : thread->call.active);
 	const enum socket_kind kind = in_own_call && !settings.socket_source ? KIND_OTHER : reported_kind(thread, sock);
 
 	if (kind == KIND_OTHER)
@@ -71,7 +60,7 @@ static __always_inline void socket_transferred(__u64 sock, int size, bool sent)
 	if (counts_call)
 		thread->transfer.slice.used.flags |= READING_COUNTS_CALL;
 	if (settings.socket_source && in_own_call) {
-		locate_bytes_of_call(thread);
+		locate_bytes_of_call(thread, regs, macro, role);
 	} else {
 		controls.needs.uring = true;
 		locate_uring_bytes(thread);

@@ -61,17 +61,15 @@ static __always_inline void call_count(struct thread *thread, long result, bool 
 	ea_macro_ends(thread, result, returned);
 }
 
-/* Counts a call that has returned `result`, or is sure to. */
-GLOBAL call_count_return(struct thread *thread, long result)
+/* Counts a call that has returned `result`. */
+static __always_inline void call_count_return(struct thread *thread, long result)
 {
-	if (!thread)
-		return 0;
-	if (looks_at_files() && thread->call.role && result >= 0)
+	if (looks_at_files() && thread->call.role && result >= 0 && !thread->call.counted)
 		io_count(thread, result);
 	if (thread->call.role < ROLE_SIGRETURN)
 		ma_site(thread, thread->call.macro);
-	call_count(thread, result, true);
-	return 0;
+	if (!thread->call.counted)
+		call_count(thread, result, true);
 }
 
 /* A socket's hook has seen the current thread's call move `size` bytes. Returns whether that has counted the call. */
@@ -83,7 +81,9 @@ static __always_inline bool count_call_early(struct thread *thread, __u32 size)
 	    (role_reads(call->role) && role_writes(call->role)))
 		return false;
 	tally_before_call(thread, 0);
-	call_count_return(thread, size);
+	io_count(thread, size);
+	thread->used.macros++;
+	ma_count(thread, call->macro, OUTCOME_DONE);
 	call->counted = true;
 	return true;
 }
@@ -169,8 +169,7 @@ static __always_inline void call_finish(struct thread *thread, long result)
 		tally_before_call(thread, call->entered.time ?: thread->sleep.began.time);
 	if (waits && transfers)
 		report_wait(thread, false);
-	if (!call->counted)
-		call_count_return(thread, result);
+	call_count_return(thread, result);
 	if (waits && !transfers)
 		report_wait(thread, true);
 	if (on_socket)

@@ -5,6 +5,7 @@
 
 /* The verifier cannot relate an offset to a size, so bytes are copied in pieces, and the ring has room for one more. */
 #define PIECE_BYTES 512
+#define SMALL_TRANSFERS_PER_LOOK 8
 #define MOST_VECTORS 1024
 #define HTTP2_PREFACE_START __builtin_bswap64(0x505249202a204854) /* "PRI * HT" */
 #define MOST_COPY_STEPS (2 * MOST_VECTORS + PAYLOAD_WHOLE_BYTES / PIECE_BYTES)
@@ -113,20 +114,24 @@ GLOBAL send_large_payload(struct thread *thread)
 	return true;
 }
 
+/* Asking how full the ring is costs a third as much as sending a small event. */
+static __always_inline __u64 wake_flag_now_and_then(struct thread *thread)
+{
+	return ++thread->small_transfers % SMALL_TRANSFERS_PER_LOOK ? BPF_RB_NO_WAKEUP : wake_flag();
+}
+
 /* The event is followed by the `head_length` bytes that are in the thread's `payload`. */
 static __always_inline bool send_small_payload(struct thread *thread)
 {
 	const __u64 size = sizeof thread->transfer + at_most(thread->transfer.head_length, SMALL_PAYLOAD_BYTES);
 
 	thread->transfer.slice.event.size = size;
-	return !bpf_ringbuf_output(&ring, &thread->transfer, size, wake_flag());
+	return !bpf_ringbuf_output(&ring, &thread->transfer, size, wake_flag_now_and_then(thread));
 }
 
 /* `thread->transfer` is complete but for its head and tail, which are taken from `thread->bytes` if it has any. */
-GLOBAL send_transfer(struct thread *thread)
+static __always_inline int send_transfer(struct thread *thread)
 {
-	if (!thread)
-		return 0;
 	struct transfer_event *transfer = &thread->transfer;
 	__u8 *losses = &socket_losses[transfer->inode % SOCKET_SLOTS];
 	const struct user_bytes *bytes = &thread->bytes;

@@ -1,4 +1,7 @@
-/* Reports what happens on a stream socket. Both sources of transfers, system calls and sockets' hooks, end here. */
+/*
+ * Reports what happens on a stream socket. Both sources of transfers, system calls and sockets' hooks, end here.
+ * With the kernel's guards against speculation each call is dear, so the way of a small transfer on TCP has none.
+ */
 #pragma once
 
 #include "bpf/sources/transfers/arrival.bpf.h"
@@ -35,12 +38,10 @@ static __always_inline void note_accepted(__u64 sock)
 }
 
 /* The socket's kind; KIND_OTHER if the current thread's transfers on it are of no interest. */
-GLOBAL reported_kind(struct thread *thread, __u64 sock)
+static __always_inline enum socket_kind reported_kind(struct thread *thread, __u64 sock)
 {
 	enum socket_kind kind = socket_kind(sock);
 
-	if (!thread)
-		return KIND_OTHER;
 	if (kind == KIND_OUTBOUND && has_accepted_anyway) {
 		__u32 inode = inode_of_sock(sock);
 
@@ -126,10 +127,8 @@ static __always_inline __u32 lateness_of_send(struct thread *thread, __u32 size)
 }
 
 /* Begins the current thread's transfer event, as of now. Its call is unseen, and it has no bytes yet. */
-GLOBAL transfer_begin(struct thread *thread, enum transfer_kind kind, __u64 socket, __u32 size)
+static __always_inline void transfer_begin(struct thread *thread, enum transfer_kind kind, __u64 socket, __u32 size)
 {
-	if (!thread)
-		return 0;
 	struct transfer_event *transfer = &thread->transfer;
 
 	usage_update(thread, bpf_get_current_task_btf(), bpf_ktime_get_ns(), true);
@@ -139,12 +138,13 @@ GLOBAL transfer_begin(struct thread *thread, enum transfer_kind kind, __u64 sock
 	transfer->socket = socket;
 	transfer->size = size;
 	bytes_in_buffer(thread, 0);
-	return 0;
 }
 
 /* The collector need hear only of the first in a row of transfers that are not for it. */
-static __always_inline int pass_over(struct thread *thread)
+GLOBAL pass_over(struct thread *thread)
 {
+	if (!thread)
+		return 0;
 	const bool goes_on = thread->passed_over_at == thread->reported_before;
 
 	thread->passed_over_at = thread->reported;
@@ -154,17 +154,17 @@ static __always_inline int pass_over(struct thread *thread)
 }
 
 /* Adds what the socket shows to that event, and sends it. `later` bytes of the same call followed its own. */
-GLOBAL transfer_report(struct thread *thread, enum socket_kind kind, __u32 later)
+static __always_inline void transfer_report(struct thread *thread, enum socket_kind kind, __u32 later)
 {
-	if (!thread)
-		return 0;
 	struct transfer_event *transfer = &thread->transfer;
 	const __u64 sock = transfer->socket;
 
 	transfer->inode = inode_of_sock(sock);
 	transfer->halvings = controls.connection_halvings;
-	if (kind == KIND_ACCEPTED && !is_taken_connection(transfer->inode, transfer->halvings))
-		return pass_over(thread);
+	if (kind == KIND_ACCEPTED && !is_taken_connection(transfer->inode, transfer->halvings)) {
+		pass_over(thread);
+		return;
+	}
 	if (kind == KIND_ACCEPTED)
 		transfer->flags |= SOCKET_ACCEPTED;
 	else
@@ -178,7 +178,6 @@ GLOBAL transfer_report(struct thread *thread, enum socket_kind kind, __u32 later
 	else if (settings.usage && kind == KIND_ACCEPTED)
 		transfer->arrived = take_arrival(transfer);
 	send_transfer(thread);
-	return 0;
 }
 
 /* Where the bytes of a read or a write are, from its role and its second argument. */
