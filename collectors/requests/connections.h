@@ -34,7 +34,7 @@ struct connection {
 	uint8_t losses;
 	bool accepted, from_start, client_spoke_last;
 	bool sends_unseen; /* one has been awaited in vain */
-	bool is_tls, gone;
+	bool is_tls, gone, has_answered;
 	bool passed_over; /* so its open requests are cut short */
 	bool expired;	  /* its last request was ended for being quiet */
 	uint16_t port;

@@ -54,6 +54,7 @@ static void on_end(void *owner, struct exchange *exchange, enum exchange_ending 
 	/* Where the library's plain text is followed, the turns of its handshake are of no interest. */
 	if (assembly->setup.reads_tls && !connection->plain.seen && exchange->handshake && connection->is_tls)
 		ending = EXCHANGE_WITHDRAWN;
+	connection->has_answered |= ending == EXCHANGE_ANSWERED;
 	exchange->lossy |= connection->passed_over;
 	connection->open--;
 	thread_has_answered(assembly, (struct work *)exchange);

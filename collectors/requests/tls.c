@@ -82,10 +82,13 @@ static void begin_plain_text(struct thread *thread, struct connection *connectio
 {
 	struct assembly *assembly = connection->assembly;
 	struct work *sealed = work_at(connection->latest);
+	/* What a server sends first, such as tickets or HTTP/2's settings, looked like a reply to the client's first
+	 * data. */
+	const bool only_greeted = connection->from_start && !connection->has_answered;
 
 	conversation_free(connection->conversation);
 	vec_for_each (over, &assembly->endings)
-		if (over->ending != EXCHANGE_ANSWERED)
+		if (over->ending != EXCHANGE_ANSWERED || only_greeted)
 			over->ending = EXCHANGE_WITHDRAWN;
 	if (sealed && !sealed->ended && !sealed->entry.done && !sealed->label.exchange.handshake) {
 		begin_unread(thread, connection, sealed->entry.event.time, sealed->entry.arrived);

@@ -7,20 +7,23 @@
 /* One crowded pass is a stall of the collector's, which fewer connections would not have prevented. */
 #define LEAST_CROWDED_PASSES 3
 #define LEAST_CROWDED_NS (100 * NS_PER_MS)
+#define LONGEST_RESPITE_NS (200 * NS_PER_MS)
 /* At twice the load, such a pass would still not be crowded. */
 #define CALM_SHARE 0.2
 #define LEAST_CALM_NS (5 * NS_PER_SECOND)
 
 bool overload_step(struct overload *overload, struct ring_pass pass)
 {
-	const bool crowded = pass.crowded;
-
-	if (!crowded || !overload->crowded_passes)
-		overload->crowded_since = pass.began;
-	overload->crowded_passes = crowded ? overload->crowded_passes + 1 : 0;
-	if (crowded || pass.share > CALM_SHARE)
+	if (pass.crowded) {
+		if (!overload->crowded_passes++)
+			overload->crowded_since = pass.began;
+		overload->last_crowded = pass.ended;
+	} else if (pass.ended - overload->last_crowded > LONGEST_RESPITE_NS) {
+		overload->crowded_passes = 0;
+	}
+	if (pass.crowded || pass.share > CALM_SHARE)
 		overload->calm_since = pass.ended;
-	if (overload->crowded_passes >= LEAST_CROWDED_PASSES &&
+	if (pass.crowded && overload->crowded_passes >= LEAST_CROWDED_PASSES &&
 	    pass.ended - overload->crowded_since >= LEAST_CROWDED_NS && overload->halvings < MOST_HALVINGS) {
 		overload->crowded_passes = 0;
 		overload->halvings++;

@@ -11,7 +11,7 @@
 struct overload {
 	unsigned halvings; /* one connection in two to this power is taken */
 	unsigned crowded_passes;
-	uint64_t crowded_since, calm_since;
+	uint64_t crowded_since, last_crowded, calm_since;
 };
 
 /* What one pass over the ring met. */

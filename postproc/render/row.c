@@ -24,8 +24,9 @@ static char *spell_stack(const char *folded)
 	size_t length, own = 1;
 	FILE *out = xopen_memstream(&text, &length);
 
-	while (rest)
+	do
 		*vec_add(&frames) = strsep(&rest, ";");
+	while (rest);
 	while (own < frames.count && !enters_kernel(frames.items[own]))
 		own++;
 	for (size_t i = own; i--;)

@@ -11,7 +11,7 @@ import pytest
 
 import servers
 from clients import Http, Redis
-from harness import TXPROF, await_idle, build, collect, collect_from, report, run, spawn, table, wait_until
+from harness import TXPROF, await_idle, build, collect, collect_from, paused, report, run, spawn, table, wait_until
 
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux").read_bytes()
 MODES = pytest.mark.parametrize("mode", [(), ("--light",)], ids=["full", "light"])
@@ -81,9 +81,13 @@ def test_a_unix_sockets_arrival_is_never_that_of_an_earlier_connection(redis, mo
 
 
 def test_a_collector_that_cannot_keep_up_takes_fewer_connections_whole(redis):
-    with collect("rc", "--pid", redis.pid, "--entry", "request", "--light", "--buffer", "64K"), \
+    with collect("rc", "--pid", redis.pid, "--entry", "request", "--light", "--buffer", "64K") as collector, \
             spawn("redis-benchmark", "-p", redis.port, "-c", 256, "-n", 10 ** 9, "--csv", "get", "key"):
         def sampled():
+            for _ in range(10):
+                with paused(collector):
+                    time.sleep(0.03)
+                time.sleep(0.02)
             return [row for row in table("rc.entries", "--action", "GET", status=(0, 3)) if row["weight"] > 1]
 
         rows = wait_until(sampled, "connections to be sampled")
