@@ -1,7 +1,7 @@
 # `make test-runtimes`: runs the runtimes' system tests on versions that Debian lacks. It needs micromamba.
 # Each NAME=VERSION is installed from conda-forge in $(RUNTIMES)/NAME-VERSION, where the tests look for it.
 
-TEST_PACKAGES += php-cli php-fpm puma
+TEST_PACKAGES += php-cli php-fpm puma python3-uvloop
 
 RUNTIME_VERSIONS += python=3.9 python=3.10 python=3.12 python=3.13 python=3.14 php=8.1 php=8.5 \
 	ruby=3.2 ruby=3.3 ruby=3.4 ruby=4.0

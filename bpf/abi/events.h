@@ -33,6 +33,7 @@ enum event_flags {
 	EVENT_OF_SERVER =
 		1 << 0, /* its process has served something, so it may be part of a request, function or marker */
 	EVENT_PARKED = 1 << 1, /* the collector's own wait, of a goroutine */
+	EVENT_AWAITS = 1 << 2, /* the same, of an asyncio task */
 };
 
 struct who {

@@ -1,7 +1,10 @@
 /* Where one CPython process keeps its state. In its script_call, `line` is the function's first line. */
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/abi/python_tasks.h"
+
+#define PYTHON_THREAD_NEXT 8
+#define PYTHON_POINTER_TAGS 7UL
 
 #define PYTHON_FRAME_WORDS 16 /* hold all that is read of a frame */
 /* As much of a code object as holds all that is read of it. */
@@ -31,11 +34,24 @@ struct python_layout {
 };
 
 struct python_settings {
-	__u64 interpreters; /* the address of the list's head */
-	__u64 thread_key;   /* of the number of the pthread key that leads to each thread's state */
-	__u64 gil;	    /* where there is one for all */
+	__u64 interpreters;  /* the address of the list's head */
+	__u64 thread_key;    /* of the number of the pthread key that leads to each thread's state */
+	__u64 gil;	     /* where there is one for all */
+	__u64 running_tasks; /* before 3.14, asyncio's dictionary of them; 0 until it is found */
+	struct python_types {
+		__u64 code, context, function, method, tuple, dict, set, coroutine, generator, async_generator;
+	} types;
 	struct python_layout layout;
+	struct python_task_layout tasks;
 };
+
+/* In bytes, from the first instruction. Just before that, in a frame that has yet to start, it is negative. */
+static inline __u32 python_position(const struct python_layout *layout, __u64 code, __u64 instruction)
+{
+	if (layout->minor >= 11)
+		return instruction - code - layout->code_instructions;
+	return layout->minor == 10 ? 2 * instruction : instruction;
+}
 
 /* A string's characters, from its header. Returns false if it is no compact string, as names always are. */
 static inline int python_text(const struct python_layout *layout, __u64 length, __u32 state, __u32 *offset,

@@ -4,13 +4,16 @@
 #include "bpf/abi/python.h"
 #include "bpf/abi/slices.h"
 
+#define TASK_ANCESTORS 3
+
 /* The thread runs another task than at its last such event. The slice's `call` is when it was last looked at. */
 struct task_event {
 	struct slice_event slice;
 	__u64 id;   /* the address of its context, which a later one may have too; 0 outside every task */
 	__u64 kind; /* the address of its outermost coroutine's code */
-	__u32 sampled, old_sampled;	/* it, and the one before it, were last seen at a tick of EI's timer */
-	__u64 room[PYTHON_FRAME_WORDS]; /* to work in; it does not cross the ring */
+	__u64 ancestors[TASK_ANCESTORS]; /* the ids of the task that awaits it and so on, then zeros */
+	__u32 sampled, old_sampled;	 /* it, and the one before it, were last seen at a tick of EI's timer */
+	__u64 room[PYTHON_FRAME_WORDS];	 /* to work in; it does not cross the ring */
 };
 
 /* What the kernel side remembers of a thread that may run asyncio. */

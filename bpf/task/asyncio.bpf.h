@@ -1,13 +1,26 @@
 /* Looks at which asyncio task a thread runs, wherever a hook has stopped it anyway, and reports each change. */
 #pragma once
 
+#include "bpf/runtimes/python/parents.bpf.h"
 #include "bpf/runtimes/python/tasks.bpf.h"
 #include "bpf/task/slice.bpf.h"
 
 /* A thread that merely sets context variables has a few changes of context, and an event loop has many. */
 #define FEWEST_TURNS 8
 
-/* Fills the `id` and `kind` of the thread's event, if it has changed context since it was last looked at. */
+static __always_inline void find_ancestors(const struct python_settings *python, __u64 state, struct task_event *event)
+{
+	__u64 *task = event->room;
+
+	*task = python_running_task(python, state, event->room);
+	if (!*task || python_context_of(python, *task) != event->id)
+		return;
+	for (int i = 0; i < TASK_ANCESTORS && python_find_parent(python, task); i++)
+		event->ancestors[i] = python_context_of(python, *task);
+}
+
+/* Fills the `id`, `kind` and `ancestors` of the thread's event, if it has changed context since it was last looked at.
+ */
 GLOBAL find_asyncio_task(struct thread *thread)
 {
 	const struct python_settings *python = runtime_own_settings(bpf_get_current_task_btf(), RUNTIME_PYTHON);
@@ -31,7 +44,10 @@ GLOBAL find_asyncio_task(struct thread *thread)
 	state->turns = context->changes;
 	event->id = context->address;
 	event->kind = event->id ? python_outermost_coroutine(&python->layout, state->state, event->room) : 0;
-	if (!event->kind)
+	__builtin_memset(event->ancestors, 0, sizeof event->ancestors);
+	if (event->kind)
+		find_ancestors(python, state->state, event);
+	else
 		event->id = 0;
 	return true;
 }

@@ -112,8 +112,17 @@ static void name_outsider(struct rc *rc, const struct outsider *outsider, uint32
 	*cgroup = short_string(rc, "/.../", outsider->cgroup, sizeof outsider->cgroup);
 }
 
+static uint32_t stack_of_task(struct rc *rc, const struct await_stack *stack)
+{
+	return stack ? stacks_from_script(rc->collection->stacks, &python_runtime, stack->frames, stack->depth,
+					  stack->is_cut ? CUT_DEPTH : CUT_NONE)
+		     : 0;
+}
+
 static uint32_t stack_of_wait(struct rc *rc, const struct event *event)
 {
+	if (event->flags & EVENT_AWAITS)
+		return stack_of_task(rc, ((const struct await_event *)event)->stack);
 	if (!(event->flags & EVENT_PARKED))
 		return event_snapshot(event) ? collection_unwind(rc->collection, event, UNWIND_WHOLE) : 0;
 	const struct parked_stack *stack = &((const struct parked_event *)event)->stack;

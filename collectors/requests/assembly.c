@@ -1,5 +1,6 @@
 /* Hands each event to the part that knows its rules. */
 #include "bpf/abi/ea.h"
+#include "collectors/requests/awaits.h"
 #include "collectors/requests/calls.h"
 #include "collectors/requests/exchanges.h"
 #include "collectors/requests/named.h"
@@ -14,6 +15,7 @@
 
 /* A thread that runs on after its reply, and reports nothing, is charged to that request for no longer. */
 #define LONGEST_AFTERMATH_NS NS_PER_SECOND
+#define SIGHTINGS_LAST_NS (10 * NS_PER_SECOND)
 
 struct assembly *assembly_new(const struct assembly_setup *setup)
 {
@@ -202,6 +204,7 @@ void assembly_settle(struct assembly *assembly, uint64_t now)
 	pending_expire(assembly, now);
 	if (!order_is_stalled(assembly))
 		unseen_search(assembly, now);
+	awaits_search(assembly, now);
 }
 
 void assembly_tick(struct assembly *assembly, uint64_t now)
@@ -209,6 +212,7 @@ void assembly_tick(struct assembly *assembly, uint64_t now)
 	connections_sweep(assembly, now);
 	tls_sweep(assembly);
 	goroutines_sweep(assembly, now);
+	sightings_sweep(&assembly->sightings, excess_of(now, SIGHTINGS_LAST_NS));
 	threads_release_ended(assembly, excess_of(now, LONGEST_AFTERMATH_NS));
 }
 
@@ -246,6 +250,7 @@ void assembly_free(struct assembly *assembly)
 	protocols_free(assembly->protocols);
 	work_free_spares(assembly);
 	map_clear(&assembly->sessions);
+	sightings_clear(&assembly->sightings);
 	free(assembly->touched.items);
 	free(assembly->endings.items);
 	free(assembly);

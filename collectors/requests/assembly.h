@@ -31,6 +31,9 @@ struct assembly_setup {
 	/* As go_search, in the process that has `pid` at `time`. It may be NULL. */
 	bool (*search_goroutines)(void *context, uint32_t pid, uint64_t time, struct go_sighting *sightings,
 				  size_t count);
+
+	/* As python_search_tasks, in the same. It may be NULL. */
+	bool (*search_tasks)(void *context, uint32_t pid, uint64_t time, task_visitor *visit, void *visit_context);
 };
 
 /* What the setup points to outlives it. */

@@ -4,6 +4,7 @@
 #include "bpf/abi/goroutines.h"
 #include "collectors/protocols/exchange.h"
 #include "collectors/runtimes/go/search.h"
+#include "collectors/runtimes/python/search.h"
 
 #include <stddef.h>
 
@@ -59,6 +60,12 @@ struct entry_event {
 struct parked_event {
 	struct wait_event wait;
 	struct parked_stack stack;
+};
+
+/* One that is EVENT_AWAITS. */
+struct await_event {
+	struct wait_event wait;
+	const struct await_stack *stack; /* NULL if unknown */
 };
 
 #define ADDRESS_SIZE (sizeof "unix:" + UNIX_PATH_BYTES)

@@ -1,8 +1,10 @@
 /* The assembly's state, which all of its parts share. */
 #pragma once
 
+#include "bpf/abi/tasks.h"
 #include "collectors/protocols/conversation.h"
 #include "collectors/requests/births.h"
+#include "collectors/requests/sightings.h"
 #include "collectors/requests/work.h"
 #include "formats/base/map.h"
 
@@ -43,9 +45,20 @@ struct tasks {
 	unsigned learned;
 	VEC(struct task_turn {
 		uint64_t task;
+		uint64_t ancestors[TASK_ANCESTORS];
+		uint64_t woke;	   /* when its loop last had, from a sleep */
 		struct work *work; /* held, and unclaimed at first */
 	})
 	turns; /* oldest first */
+};
+
+/* The search for where those are suspended; see awaits.h. Empty when zeroed. */
+struct awaits {
+	uint64_t woke; /* from its loop's last sleep */
+	uint64_t searched;
+	VEC(struct held_wait) held;
+	LIST_ENTRY(thread) watched;
+	bool is_watched;
 };
 
 struct thread {
@@ -74,6 +87,7 @@ struct thread {
 	bool passes_over; /* its open slice is of connections that are not reported */
 	struct places places;
 	struct tasks tasks;
+	struct awaits awaits;
 
 	/* Whom its latest slices went to, for finding what it was doing when it woke another. */
 	struct past_owner {
@@ -101,6 +115,8 @@ struct assembly {
 	struct map goroutines;	/* by process and id */
 	LIST_HEAD(, goroutine) running_goroutines;
 	struct births births;
+	LIST_HEAD(, thread) task_threads;
+	struct sightings sightings;
 	struct thread *recent_thread;
 	struct recent_connection {
 		uint64_t socket;

@@ -1,12 +1,15 @@
 /* The rules for a change of task. */
 #include "collectors/requests/tasks.h"
 
+#include "collectors/requests/awaits.h"
 #include "collectors/requests/threads.h"
 #include "collectors/requests/waits.h"
+#include "formats/base/clock.h"
 
 #include <string.h>
 
 #define MOST_TURNS 2048
+#define LONGEST_TASK_NS (60 * NS_PER_SECOND) /* earlier work of a task that has yet to reply is between requests */
 
 static bool replies(const struct tasks *tasks, uint64_t kind)
 {
@@ -24,7 +27,7 @@ static const struct task_turn *turn_of(const struct tasks *tasks, const struct w
 	return NULL;
 }
 
-void tasks_release(struct assembly *assembly, struct tasks *tasks, uint64_t before)
+static void release_turns(struct assembly *assembly, struct tasks *tasks, uint64_t before)
 {
 	size_t kept = 0;
 
@@ -35,14 +38,23 @@ void tasks_release(struct assembly *assembly, struct tasks *tasks, uint64_t befo
 			tasks->turns.items[kept++] = *turn;
 	}
 	tasks->turns.count = kept;
-	if (before == UINT64_MAX) {
-		free(tasks->turns.items);
-		memset(&tasks->turns, 0, sizeof tasks->turns);
-	}
+}
+
+void tasks_sweep(struct assembly *assembly, struct thread *thread, uint64_t now)
+{
+	release_turns(assembly, &thread->tasks, excess_of(now, LONGEST_TASK_NS));
+}
+
+void tasks_forget(struct assembly *assembly, struct thread *thread)
+{
+	release_turns(assembly, &thread->tasks, UINT64_MAX);
+	free(thread->tasks.turns.items);
+	thread->tasks = (struct tasks){0};
+	awaits_forget(assembly, thread);
 }
 
 /* Has the thread work for its present task, which has been running since `since` at the earliest. */
-static void begin_turn(struct assembly *assembly, struct thread *thread, uint64_t since)
+static void begin_turn(struct assembly *assembly, struct thread *thread, const struct task_event *event, uint64_t since)
 {
 	struct tasks *tasks = &thread->tasks;
 	struct work *work = work_resolve(thread->context->current.work);
@@ -56,8 +68,11 @@ static void begin_turn(struct assembly *assembly, struct thread *thread, uint64_
 	work = work && work->unclaimed && !known ? work_hold(work)
 						 : work_begin_unclaimed(assembly, &thread->who, since);
 	if (tasks->turns.count >= MOST_TURNS)
-		tasks_release(assembly, tasks, tasks->turns.items[MOST_TURNS / 4].work->entry.event.time + 1);
-	*vec_add(&tasks->turns) = (struct task_turn){tasks->id, work};
+		release_turns(assembly, tasks, tasks->turns.items[MOST_TURNS / 4].work->entry.event.time + 1);
+	struct task_turn *turn = vec_add(&tasks->turns);
+
+	*turn = (struct task_turn){tasks->id, .woke = thread->awaits.woke, .work = work};
+	memcpy(turn->ancestors, event->ancestors, sizeof turn->ancestors);
 	thread_turn_to(assembly, thread, (struct owner){work, true});
 }
 
@@ -68,7 +83,9 @@ void tasks_take(struct assembly *assembly, const struct task_event *event)
 
 	thread->tasks.id = event->id;
 	thread->tasks.kind = event->kind;
-	if (!replies(&thread->tasks, event->kind))
+	if (assembly->setup.search_tasks)
+		awaits_watch(assembly, thread);
+	if (!replies(&thread->tasks, event->kind) && !(event->ancestors[0] && thread->tasks.learned))
 		return;
 	thread_end_slice(thread, &event->slice, &parts);
 	parts.before.is_last = true;
@@ -79,15 +96,34 @@ void tasks_take(struct assembly *assembly, const struct task_event *event)
 
 	if (was_old)
 		thread_charge(assembly, thread, &parts.call, thread->context->current);
-	begin_turn(assembly, thread, was_old ? parts.call.ended : parts.call.began);
+	begin_turn(assembly, thread, event, was_old ? parts.call.ended : parts.call.began);
 	if (!was_old)
 		thread_charge(assembly, thread, &parts.call, thread->context->current);
+}
+
+static bool is_for(const struct task_turn *turn, uint64_t task)
+{
+	for (size_t i = 0; i < TASK_ANCESTORS; i++)
+		if (turn->ancestors[i] == task)
+			return true;
+	return turn->task == task;
+}
+
+/* Once its loop has woken for the last time, a task may be waiting only for its turn. */
+static void note_wait_before(struct assembly *assembly, const struct thread *thread, const struct task_turn *turn,
+			     struct work *request)
+{
+	if (!awaits_report(assembly, thread, turn->task, request, request->touched, turn->woke) &&
+	    turn->work->timer_woke)
+		waits_note_timer(assembly, thread, request, turn->work->timer_woke);
 }
 
 void tasks_answer(struct assembly *assembly, struct thread *thread, struct work *request)
 {
 	struct tasks *tasks = &thread->tasks;
 
+	if (thread->awaits.is_watched)
+		awaits_answer(assembly, thread, request);
 	if (!tasks->id)
 		return;
 	if (!replies(tasks, tasks->kind))
@@ -97,14 +133,13 @@ void tasks_answer(struct assembly *assembly, struct thread *thread, struct work 
 	vec_for_each (turn, &tasks->turns) {
 		struct work *work = turn->work;
 
-		if (turn->task != tasks->id && !work->claimant) {
+		if (!is_for(turn, tasks->id) && !work->claimant) {
 			tasks->turns.items[kept++] = *turn;
 			continue;
 		}
 		/* A turn from before the request was of an earlier task, whose context had the same address. */
 		if (!work->claimant && work->entry.event.time >= request->entry.event.time) {
-			if (work->timer_woke)
-				waits_note_timer(assembly, thread, request, work->timer_woke);
+			note_wait_before(assembly, thread, turn, request);
 			thread_claim(assembly, thread, request, work);
 		}
 		work_release(assembly, work);

@@ -6,7 +6,6 @@
 #include "collectors/requests/tasks.h"
 #include "formats/base/clock.h"
 
-#define LONGEST_TASK_NS (60 * NS_PER_SECOND) /* earlier work of a task that has yet to reply is between requests */
 #define INTERLEAVING_LASTS_NS (10 * NS_PER_SECOND)
 
 struct thread_key {
@@ -265,7 +264,7 @@ static void leave(struct assembly *assembly, struct thread *thread)
 	pending_release(assembly, &thread->pending, thread_owner(thread), UINT64_MAX);
 	if (thread->goroutine)
 		goroutine_detach(assembly, thread->goroutine);
-	tasks_release(assembly, &thread->tasks, UINT64_MAX);
+	tasks_forget(assembly, thread);
 	work_replace(assembly, &thread->own.current.work, NULL);
 	work_replace(assembly, &thread->named, NULL);
 	if (!--account->threads)
@@ -315,7 +314,7 @@ void threads_release_ended(struct assembly *assembly, uint64_t before)
 	map_for_each (struct thread, thread, &assembly->threads) {
 		const struct work *current = thread->left ? NULL : work_resolve(thread->context->current.work);
 
-		tasks_release(assembly, &thread->tasks, excess_of(before, LONGEST_TASK_NS));
+		tasks_sweep(assembly, thread, before);
 		if (current && current->ended && current->entry.done < before)
 			thread_turn_to(assembly, thread, (struct owner){0});
 		if (thread->named && thread->named->ended && thread->named->entry.done < before)

@@ -1,7 +1,7 @@
 /* The rules for waits. */
 #include "collectors/requests/waits.h"
 
-#include "collectors/requests/pending.h"
+#include "collectors/requests/awaits.h"
 #include "collectors/requests/places.h"
 #include "collectors/requests/threads.h"
 #include "formats/base/clock.h"
@@ -75,6 +75,11 @@ static bool may_hold_a_lock(const struct wait_event *wait)
 	return !may_be_idle(wait) && wait->blocked_ns >= LONG_BACKGROUND_WAIT_NS;
 }
 
+static bool is_between_tasks(const struct thread *thread, const struct wait_event *wait)
+{
+	return wait->kind == WAIT_EVENT_LOOP && thread->awaits.is_watched && !thread->tasks.id;
+}
+
 static void pass_on(struct assembly *assembly, struct thread *thread, const struct wait_event *wait, struct owner owner,
 		    bool shared)
 {
@@ -89,6 +94,8 @@ static void pass_on(struct assembly *assembly, struct thread *thread, const stru
 	/* If the reply turns out to have been complete already, this wait came after it. */
 	if (work && !work->ended && work->label.exchange.open_ended)
 		pending_add(assembly, &work->pending, &wait->slice.event, &circumstances);
+	else if (is_between_tasks(thread, wait) && work_is_open(work) && !thread->named)
+		awaits_hold(assembly, thread, wait, work, &circumstances);
 	else
 		pending_pass(assembly, &wait->slice.event, (struct owner){work, owner.inferred}, &circumstances);
 }
@@ -128,6 +135,8 @@ static void take_idle_wait(struct assembly *assembly, struct thread *thread, con
 	thread_charge(assembly, thread, &parts->before, owner);
 	thread_charge(assembly, thread, &parts->call, (struct owner){0});
 	thread->serves_many_connections |= wait->kind == WAIT_EVENT_LOOP;
+	if (wait->began)
+		thread->awaits.woke = wait->began + wait->blocked_ns;
 	if (wait->timeout_ms) {
 		thread->timer_awaited = parts->call.began;
 		thread->timer_due = parts->call.began + wait->timeout_ms * NS_PER_MS;
@@ -254,7 +263,7 @@ void waits_take_delay(struct assembly *assembly, const struct delay_event *delay
 
 void waits_note_timer(struct assembly *assembly, const struct thread *thread, struct work *request, uint64_t woke)
 {
-	if (woke < request->touched + SHORTEST_TIMER_NS)
+	if (woke < request->touched + SHORTEST_TIMER_NS || awaits_take_timer(thread, request))
 		return;
 	const struct wait_event wait = {
 		.slice.event = {EVENT_WAIT, EVENT_OF_SERVER, .size = sizeof wait, .time = woke, .who = thread->who},

@@ -145,6 +145,30 @@ static const struct script_frame *name_call(struct reading *reading, const struc
 	return frame;
 }
 
+const struct script_frame *interpreter_name_call(const struct interpreter_process *process,
+						 const struct script_call *record, uint64_t function, uint64_t file)
+{
+	const __u64 words[] = {0, function << SCRIPT_KIND_BITS | SCRIPT_ABSENT_TEXT,
+			       file << SCRIPT_KIND_BITS | SCRIPT_ABSENT_TEXT};
+	struct script_call call = *record;
+	struct reading reading; /* too large to zero */
+	struct raw_text text;
+
+	reading.interpreter = process->interpreter;
+	reading.target = process->target;
+	reading.words = words;
+	reading.hashes[call.scope = 0] = 0;
+	call.function = 1;
+	call.file = 2;
+	for (size_t at = 1; at < ARRAY_SIZE(words); at++) {
+		read_absent_text(&reading, at, &text);
+		if (!text.size)
+			return NULL;
+		reading.hashes[at] = hash_text(text.bytes, text.size, text.width);
+	}
+	return name_call(&reading, &call);
+}
+
 static bool is_within(const struct reading *reading, const struct native_frame *frame, struct code_range range)
 {
 	return frame->in_runtime &&

@@ -57,6 +57,10 @@ struct interpreter_process {
 enum attach_result interpreter_attach(struct interpreter *interpreter, struct target *target, void **state);
 void interpreter_merge(void *state, struct runtime_stack *stack);
 
+/* Names a call that is in no snapshot, from the strings at `function` and `file`. NULL if they cannot be read. */
+const struct script_frame *interpreter_name_call(const struct interpreter_process *process,
+						 const struct script_call *record, uint64_t function, uint64_t file);
+
 /* Empty if the file does not export the function. */
 struct code_range exported_function(const struct runtime_file *file, const char *name);
 

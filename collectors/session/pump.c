@@ -70,6 +70,13 @@ static bool search_goroutines(void *context, uint32_t pid, uint64_t time, struct
 	return !state || go_search(state, sightings, count);
 }
 
+static bool search_tasks(void *context, uint32_t pid, uint64_t time, task_visitor *visit, void *visit_context)
+{
+	void *state = stacks_runtime_state(((struct pump *)context)->collection->stacks, pid, time, &python_runtime);
+
+	return state && python_search_tasks(state, visit, visit_context);
+}
+
 void pump_open(struct pump *pump)
 {
 	const struct collection *collection = pump->collection;
@@ -83,6 +90,7 @@ void pump_open(struct pump *pump)
 		.entry_weight = hooks_controls(collection->hooks)->entry_weight,
 		.reads_tls = collection->options->tls,
 		.search_goroutines = runs(collection->options, ANALYSIS_RC) ? search_goroutines : NULL,
+		.search_tasks = runs(collection->options, ANALYSIS_RC) ? search_tasks : NULL,
 	};
 
 	pump->assembly = assembly_new(&setup);

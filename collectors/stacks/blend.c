@@ -52,3 +52,12 @@ void blend_frames(struct blend *blend, struct modules *modules, struct unwinder 
 			return;
 	}
 }
+
+void blend_script(struct blend *blend, struct modules *modules, const struct runtime *runtime,
+		  const struct script_frame *const *frames, size_t count, enum stack_cut cut)
+{
+	blend->count = 0;
+	blend->cut = cut;
+	for (size_t i = 0; i < count; i++)
+		add(blend, site_of(blend, modules, runtime, frames[i]));
+}

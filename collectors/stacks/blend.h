@@ -15,3 +15,7 @@ struct blend {
 /* Has the runtime merge its frames with those of the unwinder's latest walk, which was given `attachment`. */
 void blend_frames(struct blend *blend, struct modules *modules, struct unwinder *unwinder,
 		  const struct attachment *attachment, enum unwind_extent extent);
+
+/* Makes a stack of nothing but a runtime's frames. */
+void blend_script(struct blend *blend, struct modules *modules, const struct runtime *runtime,
+		  const struct script_frame *const *frames, size_t count, enum stack_cut cut);

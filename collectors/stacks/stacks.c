@@ -265,12 +265,21 @@ uint32_t stacks_from_addresses(struct stacks *stacks, uint32_t pid, uint64_t tim
 	return define_user_frames(stacks, blends);
 }
 
+uint32_t stacks_from_script(struct stacks *stacks, const struct runtime *runtime,
+			    const struct script_frame *const *frames, size_t count, enum stack_cut cut)
+{
+	follow_era(stacks);
+	blend_script(&stacks->blend, &stacks->locator.modules, runtime, frames, count, cut);
+	return define_user_frames(stacks, true);
+}
+
 void *stacks_runtime_state(struct stacks *stacks, uint32_t pid, uint64_t time, const struct runtime *runtime)
 {
 	struct attachment *attachment = moment_of(stacks, pid, time).space->attachment;
 
 	if (!attachment || attachment->module->language != runtime || attachment->result != ATTACH_DONE)
 		return NULL;
+	attachment_publish(attachment);
 	target_allow_reads(&attachment->target);
 	return attachment->state;
 }

@@ -42,7 +42,12 @@ uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const
 uint32_t stacks_from_addresses(struct stacks *stacks, uint32_t pid, uint64_t time, const uint64_t *addresses,
 			       size_t count, enum stack_cut cut);
 
-/* The state of `runtime` for the process, if it is attached; else NULL. Valid until stacks_settle. */
+/* The same for frames that a runtime has named already. */
+uint32_t stacks_from_script(struct stacks *stacks, const struct runtime *runtime,
+			    const struct script_frame *const *frames, size_t count, enum stack_cut cut);
+
+/* The state of `runtime` for the process, if it is attached; else NULL. Valid until stacks_settle. Settings that are
+ * changed through it reach the kernel side at the next call. */
 void *stacks_runtime_state(struct stacks *stacks, uint32_t pid, uint64_t time, const struct runtime *runtime);
 
 /* Returns the id of a stack whose only frame is the instruction at `address`. */

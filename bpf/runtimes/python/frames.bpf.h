@@ -5,7 +5,6 @@
 #include "bpf/runtimes/script.bpf.h"
 
 /* What has been the same in every version. */
-#define PYTHON_THREAD_NEXT 8
 #define PYTHON_THREAD_INTERPRETER 16
 #define PYTHON_GIL_BYTES 208
 #define PYTHON_GIL_HOLDER 8
@@ -14,7 +13,6 @@
 #define PYTHON_CFRAME_CURRENT_3_11 8
 #define PYTHON_CFRAME_PREVIOUS_3_11 16
 #define PYTHON_OWNED_BY_LOOP 3 /* this owner, and those after it, have frames that only mark a native call */
-#define PYTHON_POINTER_TAGS 7UL
 #define PYTHON_MOST_THREADS 1024
 
 /* glibc keeps the values of a thread's first keys in its control block, each after a sequence number. */
@@ -128,14 +126,6 @@ static __always_inline __u16 python_add_text(struct runtime_words *words, const 
 	bool found = python_text(layout, header[PYTHON_STRING_LENGTH / 8], header[PYTHON_STRING_STATE / 8], &offset,
 				 &bytes, &width);
 	return script_add_text(words, string, found ? string + offset : 0, bytes, width);
-}
-
-/* In bytes, from the first instruction. Just before that, in a frame that has yet to start, it is negative. */
-static __always_inline __u32 python_position(const struct python_layout *layout, __u64 code, __u64 instruction)
-{
-	if (layout->minor >= 11)
-		return instruction - code - layout->code_instructions;
-	return layout->minor == 10 ? 2 * instruction : instruction;
 }
 
 static long python_visit_frame(__u32 index, struct script_loop *loop)

@@ -1,7 +1,6 @@
 /* CPython: recognises it, and gives the frames that the kernel side copied their lines. */
-#include "collectors/runtimes/interpreter.h"
 #include "collectors/runtimes/python/lines.h"
-#include "collectors/runtimes/python/version.h"
+#include "collectors/runtimes/python/process.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -10,14 +9,6 @@
 #define BYTES_DATA 32
 #define LARGEST_TABLE (4 << 20)
 #define MOST_TABLE_BYTES (32 << 20)
-
-struct python {
-	struct interpreter interpreter;
-	struct python_version version;
-	uint64_t code_type;
-	struct map tables; /* struct line_table, by a call's identity */
-	size_t table_bytes;
-};
 
 struct line_table {
 	size_t size;
@@ -82,8 +73,9 @@ static bool is_alive(const struct python *python, struct target *target, uint64_
 		uint64_t references, type;
 	} head;
 
-	return target_read(target, code, &head, sizeof head) && head.type == python->code_type + target->bias &&
-	       head.references && (head.references <= UINT32_MAX || head.references % 16);
+	return target_read(target, code, &head, sizeof head) &&
+	       head.type == python->version.settings.types.code + target->bias && head.references &&
+	       (head.references <= UINT32_MAX || head.references % 16);
 }
 
 static const struct line_table *table_of(struct python *python, struct target *target, const struct named_call *call)
@@ -135,6 +127,19 @@ static const struct script_frame *name(struct interpreter *interpreter, struct t
 		});
 }
 
+const struct script_frame *python_frame_at(const struct python_process *process, uint64_t code, uint32_t position)
+{
+	const struct python_layout *layout = &process->settings.layout;
+	struct script_call call = {.code = code, .position = position};
+	uint64_t words[PYTHON_CODE_BYTES / 8];
+
+	if (!target_read(process->base.target, code, words, sizeof words) ||
+	    words[PYTHON_OBJECT_TYPE / 8] != process->settings.types.code)
+		return NULL;
+	memcpy(&call.line, (const char *)words + layout->code_first_line, sizeof call.line);
+	return interpreter_name_call(&process->base, &call, words[layout->code_name / 8], words[layout->code_file / 8]);
+}
+
 static void *recognise(struct runtime_file *file)
 {
 	const bool has_its_name = has_prefix(file->name, "python") || has_prefix(file->name, "libpython");
@@ -152,7 +157,6 @@ static void *recognise(struct runtime_file *file)
 	struct python *python = xcalloc(1, sizeof *python);
 	python->interpreter = (struct interpreter){.read_text = read_text, .name = name, .loop = loop};
 	python->version = python_version_of(file, runtime);
-	runtime_file_exports(file, "PyCode_Type", &python->code_type, NULL);
 	file->is_runtime_code |= has_its_name;
 	return python;
 }
@@ -178,8 +182,13 @@ static enum attach_result attach(void *facts, struct target *target, void **stat
 	settings.interpreters += target->bias;
 	settings.thread_key += target->bias;
 	settings.gil += settings.gil ? target->bias : 0;
+	for (size_t i = 0; i < sizeof settings.types / sizeof(__u64); i++)
+		((__u64 *)&settings.types)[i] += target->bias;
 	target_configure(target, &settings, sizeof settings);
-	return interpreter_attach(&python->interpreter, target, state);
+
+	struct python_process *process = *state = xcalloc(1, sizeof *process);
+	*process = (struct python_process){{&python->interpreter, target}, .settings = settings};
+	return ATTACH_DONE;
 }
 
 const struct runtime python_runtime = {

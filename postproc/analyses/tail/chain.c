@@ -308,6 +308,7 @@ const char *cause_kind_name(const struct cause *cause)
 		[WAIT_GARBAGE] = "garbage collection",
 		[WAIT_SAFEPOINT] = "safepoint",
 		[WAIT_HELPER] = "helper",
+		[WAIT_AWAIT] = "await",
 	};
 
 	return cause->deed.kind == STEP_WAIT ? waits[cause->deed.class] : kinds[cause->deed.kind];

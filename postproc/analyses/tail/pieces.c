@@ -91,7 +91,7 @@ static void end_round(struct division *division, unsigned round)
 
 static enum round round_of(const struct wait *wait)
 {
-	if (wait->class == WAIT_HELPER)
+	if (wait->class == WAIT_HELPER || wait->class == WAIT_AWAIT)
 		return ROUND_HELPERS;
 	if (wait->class == WAIT_LOCK)
 		return wait->waker_entry || wait->reason ? ROUND_PLAIN_WAITS : ROUND_WAITS;

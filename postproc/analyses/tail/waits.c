@@ -89,6 +89,8 @@ static enum wait_class class_by_words(const char *reason, const struct stack *st
 		return WAIT_GARBAGE;
 	if (IS_ONE_OF(reason, "timer"))
 		return WAIT_TIMER;
+	if (IS_ONE_OF(reason, "await"))
+		return WAIT_AWAIT;
 	if (IS_ONE_OF(stack->activity, "safepoint"))
 		return WAIT_SAFEPOINT;
 	if (IS_ONE_OF(reason, "sleep") || IS_ONE_OF(stack->activity, "Thread.sleep"))

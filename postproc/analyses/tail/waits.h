@@ -14,6 +14,7 @@ enum wait_class {
 	WAIT_GARBAGE,
 	WAIT_SAFEPOINT,
 	WAIT_HELPER, /* for another thread that worked for the same entry */
+	WAIT_AWAIT,  /* a task's, for anything but a timer */
 };
 
 /* `event` is a wait's. */

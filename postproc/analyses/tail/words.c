@@ -166,6 +166,8 @@ static char *describe_wait(const struct cause *cause)
 		return xasprintf("stopped at a safepoint%s", place);
 	case WAIT_HELPER:
 		return xasprintf("waiting for work that it handed to another thread%s", place);
+	case WAIT_AWAIT:
+		return xasprintf("awaiting %s%s", library_of(cause) ?: "a future", place);
 	case WAIT_MEMORY:
 		if (cause->deed.reason && !strcmp(cause->deed.reason, "reclaim"))
 			return xasprintf("waiting for the kernel to reclaim memory%s", place);
