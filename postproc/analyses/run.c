@@ -147,7 +147,7 @@ static void add_run_row(const struct runs *runs, const struct run *run, struct r
 	double covered_ns = (double)replay_covered_ns(scope->replay, run, scope->from, scope->to);
 	AUTO_FREE char *selection = selection_describe(scope->selection);
 	uint64_t volumes = 0, missing = 0;
-	bool whole = true;
+	bool whole = !replay_has_empty_volume(scope->replay, run);
 
 	vec_for_each (volume, &scope->replay->volumes) {
 		if (volume->run == run) {
@@ -300,6 +300,10 @@ static void volume_rows(void *state, struct rows *out)
 		    cell_count(condition->unknown_records), cell_text(endings[condition->ending]),
 		    cell_text(volume_is_whole(volume) ? "whole" : fault));
 	}
+	vec_for_each (empty, &scope->replay->empty)
+		ROW(out, cell_text(empty->path), cell_null(), cell_null(), cell_null(), cell_null(), cell_null(),
+		    cell_null(), cell_count(0), cell_count(0), cell_null(), cell_null(), cell_null(), cell_null(),
+		    cell_text("empty"));
 }
 
 static const struct table tables[] = {

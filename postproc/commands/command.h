@@ -19,7 +19,6 @@ struct arguments {
 	const char *control;
 	struct routes routes;
 	struct request request;
-	bool has_empty_volume; /* which load_tapes left out */
 };
 
 /* Runs the command that the command line asks for, and returns the exit status. */
@@ -35,6 +34,6 @@ int command_version(struct arguments *arguments);
 int load_tapes(struct arguments *arguments, struct replay *replay, struct error *err);
 
 /* Warns of what is wrong with the tapes, and returns STATUS_DAMAGED or STATUS_DONE. */
-int warn_of_faults(const struct arguments *arguments, const struct replay *replay);
+int warn_of_faults(const struct replay *replay);
 
 __attribute__((format(printf, 1, 2))) void print_warning(const char *format, ...);

@@ -74,5 +74,5 @@ int command_dump(struct arguments *arguments)
 		result = result ?: dump_volume(output.file, volume, &err);
 	if (result < 0 || output_close(&output, &err) < 0)
 		return error_print(&err, PROGRAM);
-	return warn_of_faults(arguments, &replay);
+	return warn_of_faults(&replay);
 }

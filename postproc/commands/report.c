@@ -174,7 +174,7 @@ static int finish_job(struct job *job, struct error *err)
 }
 
 /* One report that cannot be written does not stop the others. */
-static int finish_jobs(struct batch *batch, const struct arguments *arguments)
+static int finish_jobs(struct batch *batch)
 {
 	bool failed = false, regressed = false;
 
@@ -187,7 +187,7 @@ static int finish_jobs(struct batch *batch, const struct arguments *arguments)
 		regressed |= report_judge(job->report) == OUTCOME_WORSE;
 	}
 
-	int status = warn_of_faults(arguments, &batch->replay);
+	int status = warn_of_faults(&batch->replay);
 	if (regressed)
 		print_warning("something got worse than the baseline by more than --fail-over allows");
 	return failed ? STATUS_FAILED : regressed ? STATUS_REGRESSED : status;
@@ -201,5 +201,5 @@ int command_report(struct arguments *arguments)
 	if (gather_requests(&batch, arguments, &err) < 0 || load_tapes(arguments, &batch.replay, &err) < 0 ||
 	    begin_jobs(&batch, arguments->control, &err) < 0 || run_passes(&batch, &err) < 0)
 		return error_print(&err, PROGRAM);
-	return finish_jobs(&batch, arguments);
+	return finish_jobs(&batch);
 }

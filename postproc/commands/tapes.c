@@ -41,7 +41,7 @@ static int apply_debug_files(const struct arguments *arguments, struct replay *r
 }
 
 /* A power cut can leave a volume with nothing in it, which must not cost the user the others. */
-static int add_volumes(struct arguments *arguments, struct replay *replay, bool baseline, struct error *err)
+static int add_volumes(const struct arguments *arguments, struct replay *replay, bool baseline, struct error *err)
 {
 	const argument_list *paths = baseline ? &arguments->baselines : &arguments->tapes;
 	size_t empty = 0;
@@ -51,12 +51,7 @@ static int add_volumes(struct arguments *arguments, struct replay *replay, bool 
 
 		if (result < 0 && (result != -ENODATA || ++empty == paths->count))
 			return result;
-		if (result == 0)
-			continue;
-		volume_clear(&replay->volumes.items[--replay->volumes.count]);
-		print_warning("%s, so it is left out", err->cause);
 		*err = (struct error){0};
-		arguments->has_empty_volume = true;
 	}
 	return 0;
 }
@@ -77,11 +72,11 @@ static void warn_of_fault(__attribute__((unused)) void *hearer, const char *text
 	print_warning("%s", text);
 }
 
-int warn_of_faults(const struct arguments *arguments, const struct replay *replay)
+int warn_of_faults(const struct replay *replay)
 {
 	replay_describe_faults(replay, warn_of_fault, NULL);
 	vec_for_each (volume, &replay->volumes)
 		if (!volume_is_whole(volume))
 			return STATUS_DAMAGED;
-	return arguments->has_empty_volume ? STATUS_DAMAGED : STATUS_DONE;
+	return replay->empty.count ? STATUS_DAMAGED : STATUS_DONE;
 }

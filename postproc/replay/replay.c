@@ -1,6 +1,7 @@
 /* Orders volumes into runs, and plays their events. */
 #include "postproc/replay/replay.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -73,6 +74,11 @@ int replay_add(struct replay *replay, const char *path, bool baseline, struct er
 
 	if (result == 0)
 		drop_if_repeated(replay, volume);
+	if (result == -ENODATA) {
+		volume_clear(volume);
+		replay->volumes.count--;
+		*vec_add(&replay->empty) = (struct empty_volume){path, baseline};
+	}
 	return result;
 }
 
@@ -192,6 +198,14 @@ bool replay_starts_late(const struct replay *replay, const struct volume *volume
 	return volume->condition.volume > 1 && (first_given || replay_missing_before(replay, volume));
 }
 
+bool replay_has_empty_volume(const struct replay *replay, const struct run *run)
+{
+	vec_for_each (empty, &replay->empty)
+		if (empty->baseline == run->baseline)
+			return true;
+	return false;
+}
+
 bool replay_has_baseline(const struct replay *replay)
 {
 	return replay->runs.count && replay->runs.items[0]->baseline;
@@ -230,6 +244,7 @@ void replay_clear(struct replay *replay)
 	free(replay->volumes.items);
 	free(replay->runs.items);
 	free(replay->repeated.items);
+	free(replay->empty.items);
 	catalog_clear(&replay->catalog);
 	*replay = (struct replay){0};
 }

@@ -3,15 +3,25 @@
 
 #include "postproc/replay/volume.h"
 
+/* What a power cut can leave of a volume. Nothing in it says which run it was of. */
+struct empty_volume {
+	const char *path;
+	bool baseline;
+};
+
 struct replay {
 	struct catalog catalog;
 	VEC(struct run *) runs;
 	VEC(struct volume) volumes; /* by run, oldest first, then by number */
 	VEC(const char *) repeated; /* the paths that were passed over, as second copies of a volume */
+	VEC(struct empty_volume) empty;
 	uint64_t origin;	    /* when the earliest run began, as in struct event */
 };
 
-/* Adds a volume to a replay that began zeroed. `path` must outlive it. */
+/*
+ * Adds a volume to a replay that began zeroed. `path` must outlive it. After -ENODATA the file is listed as empty, and
+ * the replay can go on.
+ */
 int replay_add(struct replay *replay, const char *path, bool baseline, struct error *err);
 
 /*
@@ -35,8 +45,11 @@ bool replay_stops_short(const struct replay *replay, const struct volume *volume
 /* Whether the volume before it in its run was not given. */
 bool replay_starts_late(const struct replay *replay, const struct volume *volume);
 
-/* Tells `say` of each volume that is damaged, unfinished, missing or repeated, in a sentence with no full stop. */
+/* Tells `say` of each volume that is damaged, unfinished, empty, missing or repeated, with no full stop. */
 void replay_describe_faults(const struct replay *replay, void (*say)(void *hearer, const char *text), void *hearer);
+
+/* Whether an empty file was given on the run's side of a comparison, and so may have been one of its volumes. */
+bool replay_has_empty_volume(const struct replay *replay, const struct run *run);
 
 bool replay_has_baseline(const struct replay *replay);
 

@@ -114,6 +114,21 @@ REPORT_TEST(the_ledger_shows_its_gap_and_waits_fold_by_blocked_time)
 			       "main;save 2000\n[between entries];main;idle 1000\n");
 }
 
+static const char *report_ledger(uint64_t kernel_ms, uint64_t entries_ms)
+{
+	script_begin((struct plot){.analyses = "rc"});
+	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server"), kernel_ms * MS, entries_ms * MS);
+	script_end();
+	return TXREPORT("t.rta", "--table", "rc.ledger")->out;
+}
+
+REPORT_TEST(a_ledger_that_does_not_add_up_gets_a_warning)
+{
+	ASSERT_SAYS(report_ledger(100, 302), "may be too high");
+	ASSERT_SAYS(report_ledger(100, 50), "may be too low");
+	CU_ASSERT_PTR_NULL(strstr(report_ledger(100, 98), "does not add up"));
+}
+
 static void write_step(uint64_t entry, const char *macro, const char *stack)
 {
 	WRITE(STEP, step, .time = START + entry * MS, .context = CONTEXT(.program = "server"), .entry = entry,

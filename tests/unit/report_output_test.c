@@ -1,5 +1,6 @@
 /* Formats, output files, control files and the command line. */
 #include "formats/base/memory.h"
+#include "formats/tape/labels.h"
 #include "postproc/render/width.h"
 #include "tests/unit/report_fixture.h"
 
@@ -257,10 +258,26 @@ REPORT_TEST(a_volume_that_a_power_cut_emptied_does_not_cost_the_others)
 	save_file("empty.rta", "", 0);
 	save_file("zeros.rta", zeros, sizeof zeros);
 
+	struct file_bytes tape = load_file("t.rta");
+	save_file("labels.rta", tape.bytes, HEAD_SIZE);
+	free(tape.bytes);
+
 	const struct printout *printout = TXREPORT("empty.rta", "t.rta", "zeros.rta", "--table", "rc.actions");
 	CU_ASSERT_EQUAL(printout->status, 3);
 	ASSERT_SAYS(printout->out, "app");
 	ASSERT_SAYS(printout->err, "zeros.rta");
+	for (const char *const *path = (const char *[]){"empty.rta", "zeros.rta", "labels.rta", NULL}; *path; path++) {
+		AUTO_FREE char *note = xasprintf("%s holds no readable block", *path);
+
+		ASSERT_SAYS(TXREPORT("t.rta", *path)->out, note);
+		ASSERT_SAYS(TXREPORT("t.rta", *path, "--format", "html")->out, note);
+		printout = TXREPORT("t.rta", *path, "--table", "run,run.volumes", "--format", "json");
+		CU_ASSERT_EQUAL(printout->status, 3);
+
+		json_t *tables = parse_rows(printout);
+		ASSERT_NUMBER(json_array_get(json_object_get(tables, "run"), 0), "complete", false);
+		ASSERT_TEXT(ROW_WITH(json_object_get(tables, "run.volumes"), "path", *path), "verdict", "empty");
+	}
 	CU_ASSERT_EQUAL(TXREPORT("empty.rta", "zeros.rta")->status, 1);
 	CU_ASSERT_EQUAL(TXREPORT("--baseline", "empty.rta", "t.rta")->status, 1);
 }

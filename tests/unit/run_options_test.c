@@ -40,6 +40,18 @@ TEST(options_may_come_before_the_analyses_and_the_command_keeps_its_own)
 	run_options_clear(&options);
 }
 
+TEST(a_rate_may_have_its_unit)
+{
+	for (char **rate = (char *[]){"99", "99Hz", "99 hz", NULL}; *rate; rate++) {
+		struct run_options options = {0};
+		struct error err;
+
+		CU_ASSERT(parse(&options, WORDS("ei, rc", "--all", "--rate", *rate), &err) == 0 && options.rate == 99);
+		run_options_clear(&options);
+	}
+	CU_ASSERT(refuses(WORDS("ei", "--all", "--rate", "99ms"), "--rate"));
+}
+
 TEST(without_a_double_dash_there_is_no_command)
 {
 	struct run_options options = {0};
