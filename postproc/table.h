@@ -133,7 +133,7 @@ enum column_hint {
 	COLUMN_PROSE = 1 << 8,	  /* sentences, wrapped under the row and never cut */
 	COLUMN_STACK = 1 << 9,	  /* function names, root first, between semicolons */
 	COLUMN_WEIGHT = 1 << 10,  /* what the row's stack weighs in a flame graph */
-	COLUMN_TELLING = 1 << 11, /* a row with zero here is not worth a place in the default report */
+	COLUMN_HIDES_ZERO = 1 << 11, /* a row with zero here is not worth a place in the default report */
 	COLUMN_WRAPS = 1 << 12,	  /* gets more room than other words, and goes on in later lines where they are cut */
 	COLUMN_SPARE = 1 << 13,	  /* left out where others would have to be cut short for it */
 	COLUMN_YIELDS = 1 << 14,  /* the same, but only once the gaps between columns have been narrowed */

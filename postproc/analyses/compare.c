@@ -261,7 +261,7 @@ static const struct column action_columns[] = {
 	{"metric", "PER ENTRY", 0},
 	CHANGE_COLUMNS,
 	{"over_limit", "OVER LIMIT", COLUMN_SPARSE},
-	{"occurs", NULL, COLUMN_TELLING},
+	{"occurs", NULL, COLUMN_HIDES_ZERO},
 };
 
 static void action_rows(void *state, struct rows *out)
@@ -283,7 +283,7 @@ static void action_rows(void *state, struct rows *out)
 
 static const struct column function_columns[] = {
 	COHORT_GROUP_COLUMNS, {"module", "MODULE", 0},		{"function", "FUNCTION", 0},
-	CHANGE_COLUMNS,	      {"self_change", "OWN CHANGE", 0}, {"changed", NULL, COLUMN_TELLING},
+	CHANGE_COLUMNS,	      {"self_change", "OWN CHANGE", 0}, {"changed", NULL, COLUMN_HIDES_ZERO},
 };
 
 static void function_rows(void *state, struct rows *out)

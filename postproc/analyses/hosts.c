@@ -134,7 +134,7 @@ static const struct column action_columns[] = {
 	{"program", "", COLUMN_GROUP},
 	{"action", "", COLUMN_GROUP},
 	{"host", "HOST", 0},
-	{"other_hosts", NULL, COLUMN_TELLING},
+	{"other_hosts", NULL, COLUMN_HIDES_ZERO},
 	{"entries", "ENTRIES", COLUMN_TOTAL},
 	{"cpu_ns", "AVG CPU", 0},
 	{"p50_ns", "P50", 0},

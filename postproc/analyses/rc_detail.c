@@ -208,7 +208,7 @@ static const struct column detail_columns[] = {
 	COHORT_COLUMNS,
 	{"entries", "ENTRIES", 0},
 	{"seconds_of_max", "SECS OF MAX", 0},
-	{"max", "MAX", COLUMN_TELLING},
+	{"max", "MAX", COLUMN_HIDES_ZERO},
 	{"avg", "AVG", 0},
 	{"min", "MIN", 0},
 	{"p50", "P50", 0},

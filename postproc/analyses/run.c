@@ -251,7 +251,7 @@ static void accuracy_rows(void *state, struct rows *out)
 
 static const struct column setting_columns[] = {
 	{"run", NULL, 0},	{"host", "HOST", COLUMN_COMMON},
-	{"name", "SETTING", 0}, {"changes", "CHANGES", COLUMN_TELLING},
+	{"name", "SETTING", 0}, {"changes", "CHANGES", COLUMN_HIDES_ZERO},
 	{"first", "FIRST", 0},	{"last", "LAST", 0},
 	{"min", "MIN", 0},	{"max", "MAX", 0},
 };

@@ -95,7 +95,7 @@ char *row_spell_group(const struct table *table, const struct cell *cells)
 bool row_is_telling(const struct table *table, const struct cell *cells)
 {
 	for (size_t i = 0; i < table->column_count; i++)
-		if ((table->columns[i].hints & COLUMN_TELLING) && cell_says_nothing(cells[i]))
+		if ((table->columns[i].hints & COLUMN_HIDES_ZERO) && cell_says_nothing(cells[i]))
 			return false;
 	return true;
 }

@@ -168,7 +168,7 @@ static const struct column cause_columns[] = {
 	SOURCE_COLUMNS(NULL),
 	{"behind", NULL, 0},
 	{"samples", NULL, 0},
-	{"notable", NULL, COLUMN_TELLING},
+	{"notable", NULL, COLUMN_HIDES_ZERO},
 	{"cause", "CAUSE", 0},
 	{"stack", "STACK", COLUMN_STACK | COLUMN_PROSE},
 };
@@ -231,7 +231,7 @@ static const struct column chain_columns[] = {
 	{"typical_ns", "MEDIAN", 0},
 	{"slow_calls", "CALLS", COLUMN_SPARSE},
 	{"typical_calls", "MEDIAN'S", COLUMN_SPARSE},
-	{"notable", NULL, COLUMN_TELLING},
+	{"notable", NULL, COLUMN_HIDES_ZERO},
 	STEP_COLUMNS,
 };
 
