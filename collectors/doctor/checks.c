@@ -2,6 +2,7 @@
 #include "collectors/doctor/checks.h"
 
 #include "collectors/control/registry.h"
+#include "collectors/loader/choice.h"
 #include "collectors/loader/lockdown.h"
 
 #include <linux/capability.h>
@@ -157,6 +158,15 @@ static void check_scheduler(findings *found)
 		       : "without CONFIG_SCHED_INFO, RC cannot tell how long threads wait for a CPU");
 }
 
+static void check_light(findings *found)
+{
+	const bool light = kernel_has_socket_source();
+
+	finding_add(found, "--light", light ? VERDICT_OK : VERDICT_LIMITED, "move to Linux 6.16 or later", "%s",
+		    light ? "requests are followed with no hook on system calls"
+			  : "it falls back to hooks on system calls, so it and 'txprof why' cost more");
+}
+
 static void check_event_source(findings *found, const char *source, const char *subject, const char *users,
 			       const char *remedy)
 {
@@ -239,6 +249,7 @@ void check_machine(findings *found)
 	check_restrictions(found);
 	check_sampling(found);
 	check_scheduler(found);
+	check_light(found);
 	check_event_source(found, "uprobe", "uprobes", "--functions, --tls, and marker and function entries",
 			   "use a kernel built with CONFIG_UPROBE_EVENTS");
 	check_event_source(found, "breakpoint", "watchpoints", "pr --who",

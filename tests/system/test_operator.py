@@ -130,7 +130,10 @@ def test_capabilities_serve_in_place_of_root(folder):
 
 
 def test_doctor_finds_that_every_analysis_works():
-    assert re.findall(r"ok +(\w\w) +works", run(TXPROF, "doctor").stdout) == ["ei", "ea", "ma", "rc", "pr"]
+    said = run(TXPROF, "doctor").stdout
+    assert re.findall(r"ok +(\w\w) +works", said) == ["ei", "ea", "ma", "rc", "pr"]
+    falls_back = "falls back" in run(TXPROF, "run", "rc", "--light", "--", "true").stderr
+    assert re.search(r"(\w+) +--light ", said)[1] == ("limited" if falls_back else "ok")
 
 
 def test_doctor_names_what_an_ordinary_user_lacks():
