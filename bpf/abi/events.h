@@ -22,10 +22,12 @@ enum event_type {
 	EVENT_PROGRESS,
 	EVENT_GOROUTINE,
 	EVENT_TASK,
+	EVENT_HANDOVER,
 	/* The collector makes these. */
 	EVENT_CALL,
 	EVENT_LEDGER,
 	EVENT_CONNECTION,
+	EVENT_GO_THREAD, /* a thread of a server has first been seen to run Go */
 	EVENT_TYPES,
 };
 

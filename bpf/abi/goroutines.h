@@ -17,6 +17,9 @@ enum goroutine_flags {
 /*
  * The thread has another goroutine than at its last such event, or has started some. The slice's `call` is when the old
  * one was last seen. Only `depth` of the frames cross the ring.
+ *
+ * As an EVENT_HANDOVER it ends no slice. The thread's goroutine, whose `frames` these are, has let go of a mutex, and
+ * wakes the goroutine that has `id` and `switches`.
  */
 struct goroutine_event {
 	struct slice_event slice;

@@ -73,4 +73,5 @@ struct probe_site {
 
 /* A probe's cookie, which less COOKIE_EVERYWHERE is its site's key: the file's number, and the offset in the file. */
 #define COOKIE_OFFSET_BITS 40
+#define COOKIE_HANDOVER (1ULL << 62)   /* the probe has no site: it is where Go wakes a waiter for a mutex */
 #define COOKIE_EVERYWHERE (1ULL << 63) /* the probe is in every process that maps the file */

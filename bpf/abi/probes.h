@@ -54,6 +54,7 @@ struct probes_counters {
 	__u64 notices_lost;
 	__u64 unseen_returns; /* function entries that ended when they were found to be gone */
 	__u64 unseen_reads;   /* of the TLS library, which were under way when the probes came */
+	__u64 handovers;      /* hits of the probes that have COOKIE_HANDOVER */
 };
 
 /* Where a call is on a stack. A goroutine's stack moves, so its places are counted from its top. */

@@ -80,7 +80,10 @@ struct transfer_event {
 	__u8 losses;   /* changes when an event of this socket is lost, and of the few that share its counter */
 	__u8 halvings; /* its connection is one in two to this power that are reported */
 	__u8 unused;
-	__u8 peer[16]; /* IPv4 as IPv4-mapped IPv6 */
+	union {
+		__u8 peer[16]; /* IPv4 as IPv4-mapped IPv6 */
+		__u64 carrier; /* of plain text: the socket, where its session shows that; else 0 */
+	};
 };
 
 /* Those that are taken at one number of halvings are also taken at any lower one. */

@@ -49,6 +49,19 @@ GLOBAL find_pool_caller(struct thread *thread, const struct go_settings *go)
 	return 0;
 }
 
+static __always_inline bool send_goroutine_event(struct thread *thread)
+{
+	struct goroutine_event *event = &thread->goroutine;
+	const __u64 size =
+		offsetof(struct goroutine_event, frames) + at_most(event->depth, GOROUTINE_FRAMES) * sizeof(__u64);
+
+	event->slice.event.size = size;
+	if (!bpf_ringbuf_output(&ring, event, size, wake_flag()))
+		return true;
+	lose_event(thread, EVENT_GOROUTINE);
+	return false;
+}
+
 /* Reports that the current thread has the goroutine at `address`, or with 0 none. The event has its `processor`. */
 GLOBAL report_goroutine(struct thread *thread, const struct go_settings *go, __u64 address, __u32 flags)
 {
@@ -75,12 +88,7 @@ GLOBAL report_goroutine(struct thread *thread, const struct go_settings *go, __u
 	event->slice.call = state->seen;
 	take_instant(thread, &state->seen);
 	slice_begin(&event->slice, EVENT_GOROUTINE, thread);
-	const __u64 size =
-		offsetof(struct goroutine_event, frames) + at_most(event->depth, GOROUTINE_FRAMES) * sizeof(__u64);
-
-	event->slice.event.size = size;
-	if (bpf_ringbuf_output(&ring, event, size, wake_flag())) {
-		lose_event(thread, EVENT_GOROUTINE);
+	if (!send_goroutine_event(thread)) {
 		state->has_reported = false;
 		return 0;
 	}

@@ -119,20 +119,23 @@ static uint32_t stack_of_task(struct rc *rc, const struct await_stack *stack)
 		     : 0;
 }
 
-static uint32_t stack_of_wait(struct rc *rc, const struct event *event)
+static uint32_t stack_of_goroutine(struct rc *rc, const struct event *event, const struct parked_stack *stack)
 {
-	if (event->flags & EVENT_AWAITS)
-		return stack_of_task(rc, ((const struct await_event *)event)->stack);
-	if (!(event->flags & EVENT_PARKED))
-		return event_snapshot(event) ? collection_unwind(rc->collection, event, UNWIND_WHOLE) : 0;
-	const struct parked_stack *stack = &((const struct parked_event *)event)->stack;
-
 	if (!stack->depth)
 		return 0;
 	return stacks_from_addresses(rc->collection->stacks, event->who.pid, event->time, stack->frames, stack->depth,
 				     !stack->is_cut			? CUT_NONE
 				     : stack->depth == GOROUTINE_FRAMES ? CUT_DEPTH
 									: CUT_NO_RULE);
+}
+
+static uint32_t stack_of_wait(struct rc *rc, const struct event *event)
+{
+	if (event->flags & EVENT_AWAITS)
+		return stack_of_task(rc, ((const struct await_event *)event)->stack);
+	if (event->flags & EVENT_PARKED)
+		return stack_of_goroutine(rc, event, &((const struct parked_event *)event)->stack);
+	return event_snapshot(event) ? collection_unwind(rc->collection, event, UNWIND_WHOLE) : 0;
 }
 
 static void write_wait(struct rc *rc, const struct wait_event *wait, uint32_t context, const struct claim *claim)
@@ -161,6 +164,8 @@ static void write_wait(struct rc *rc, const struct wait_event *wait, uint32_t co
 		.inferred = claim->inferred,
 	};
 
+	if (event->flags & EVENT_PARKED)
+		record.waker_stack = stack_of_goroutine(rc, event, &((const struct parked_event *)event)->waker_stack);
 	if (wait->waker.kind == WAKER_OUTSIDER)
 		name_outsider(rc, &wait->outsider, &record.waker_program, &record.waker_cgroup);
 	tape_write(tape, RECORD_WAIT, &record);

@@ -1,6 +1,7 @@
-/* The uprobes' part in a run: markers, function entries, --functions and --tls. */
+/* The uprobes' part in a run: markers, function entries, --functions, --tls and the holders of Go's mutexes. */
 #include "collectors/collection/analysis.h"
 #include "collectors/probes/call_counts.h"
+#include "collectors/probes/handovers.h"
 #include "collectors/probes/trap_cost.h"
 #include "collectors/probes/watcher.h"
 
@@ -20,6 +21,7 @@ struct probes {
 	struct uprobes *uprobes;
 	struct catalog *catalog;
 	struct watcher *watcher;
+	struct handovers *handovers; /* NULL unless RC is collected */
 	struct call_counts calls;
 	struct probes_counters counted; /* as of the last tick */
 	uint64_t trap_ns;		/* 0 unless functions are probed */
@@ -148,6 +150,8 @@ static int attach(void *state, struct error *err)
 	};
 	if (probes->probe_specs.functions.count)
 		probes->trap_ns = trap_cost_ns(probes->uprobes, setup.parts.program);
+	if (runs(options, ANALYSIS_RC))
+		probes->handovers = handovers_new(setup.parts.program, &probes->remarks);
 	result = watcher_open(&setup, &probes->watcher, err);
 	result = result ?: check_probe_specs(probes, watcher_expects_files(probes->watcher), err);
 	if (result == 0)
@@ -163,10 +167,20 @@ static int enable(void *state, struct error *err)
 	return watcher_run(probes->watcher, err);
 }
 
+static void take_process(void *state, const struct process *process)
+{
+	struct probes *probes = state;
+
+	if (probes->handovers && process->ended)
+		handovers_forget(probes->handovers, process->who.process);
+}
+
 static void take_event(void *state, const struct event *event, const struct origin *origin)
 {
 	struct probes *probes = state;
 
+	if (event->type == EVENT_GO_THREAD && probes->handovers)
+		handovers_cover(probes->handovers, event->who.process, event->who.pid);
 	if (origin->selected && event_tally(event) && probes->collection->options->functions.count)
 		call_counts_add(&probes->calls, event_tally(event), origin->context, event->time);
 }
@@ -187,6 +201,8 @@ static void tick(void *state, uint64_t time)
 	if (probes->trap_ns)
 		tape_write(probes->collection->tape, RECORD_CALIBRATION,
 			   &(struct record_calibration){time, PROBE_FUNCTION, 1, probes->trap_ns});
+	if (probes->handovers)
+		handovers_tick(probes->handovers, time, now.handovers);
 	call_counts_write(&probes->calls, probes->collection, probes->catalog);
 	remark_on_growth(probes, before.notices_lost, now.notices_lost,
 			 "Some processes or libraries came too fast to be given probes.");
@@ -201,6 +217,7 @@ static void tick(void *state, uint64_t time)
 
 static void stop_watching(struct probes *probes)
 {
+	handovers_free(TAKE(probes->handovers));
 	watcher_free(TAKE(probes->watcher));
 	uprobes_free(TAKE(probes->uprobes));
 }
@@ -236,6 +253,7 @@ const struct analysis probes_analysis = {
 	.configure = configure,
 	.attach = attach,
 	.enable = enable,
+	.process = take_process,
 	.event = take_event,
 	.tick = tick,
 	.finish = finish,

@@ -3,6 +3,7 @@
 #include "collectors/requests/awaits.h"
 #include "collectors/requests/calls.h"
 #include "collectors/requests/exchanges.h"
+#include "collectors/requests/goroutine.h"
 #include "collectors/requests/named.h"
 #include "collectors/requests/order.h"
 #include "collectors/requests/pending.h"
@@ -166,6 +167,9 @@ static void take_in_order(struct assembly *assembly, const struct event *event)
 		break;
 	case EVENT_GOROUTINE:
 		switches_take(assembly, (const struct goroutine_event *)event);
+		break;
+	case EVENT_HANDOVER:
+		goroutine_hand_over(assembly, (const struct goroutine_event *)event);
 		break;
 	case EVENT_TASK:
 		tasks_take(assembly, (const struct task_event *)event);

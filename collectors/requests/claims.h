@@ -60,6 +60,7 @@ struct entry_event {
 struct parked_event {
 	struct wait_event wait;
 	struct parked_stack stack;
+	struct parked_stack waker_stack; /* of a mutex's holder, unless that certainly worked for another request */
 };
 
 /* One that is EVENT_AWAITS. */

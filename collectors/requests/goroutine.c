@@ -3,6 +3,7 @@
 
 #include "collectors/requests/connections.h"
 #include "collectors/requests/pending.h"
+#include "collectors/requests/unseen.h"
 #include "collectors/requests/waits.h"
 #include "formats/base/clock.h"
 
@@ -102,32 +103,40 @@ bool goroutines_run_for(const struct assembly *assembly, const struct work *requ
  * Several goroutines of a request may be parked at once. The one that runs first is the one that it waited for, so each
  * moment has one wait, and the waits add up.
  */
-static void end_wait(struct assembly *assembly, struct owner owner, const struct goroutine *parked, enum go_wait reason,
-		     const struct thread *thread, uint64_t time)
+static bool draw_wait(const struct assembly *assembly, struct owner owner, const struct goroutine *parked,
+		      enum go_wait reason, const struct thread *thread, uint64_t time, struct parked_event *event)
 {
 	const uint64_t began = owner.work->touched > parked->left_at ? owner.work->touched : parked->left_at;
 	const uint64_t waited_ns = excess_of(time, began);
 
 	if (reason == GO_WAIT_UNSEEN || waited_ns < SHORTEST_WAIT_NS)
-		return;
+		return false;
 	const uint32_t weight = (uint32_t)((LONG_WAIT_NS + waited_ns - 1) / waited_ns);
 
 	if ((weight > 1 && random() % weight) || goroutines_run_for(assembly, owner.work))
-		return;
-	struct parked_event event = {
-		.wait = {.slice.event = {EVENT_WAIT, EVENT_OF_SERVER | EVENT_PARKED, .size = sizeof event, .time = time,
-					 .who = thread->who},
+		return false;
+	*event = (struct parked_event){
+		.wait = {.slice.event = {EVENT_WAIT, EVENT_OF_SERVER | EVENT_PARKED, .size = sizeof *event,
+					 .time = time, .who = thread->who},
 			 .waker = {.time = time, .kind = reason == GO_WAIT_SLEEP ? WAKER_TIMER : WAKER_UNKNOWN},
 			 .began = began,
 			 .blocked_ns = waited_ns,
 			 .weight = weight,
 			 .macro = NO_MACRO},
 	};
-
 	if (parked->stack)
-		event.stack = *parked->stack;
-	pending_pass(assembly, &event.wait.slice.event, owner,
-		     &(struct circumstances){.claim = {.aside = true, .reason = reason_of(reason)}});
+		event->stack = *parked->stack;
+	return true;
+}
+
+static void end_wait(struct assembly *assembly, struct owner owner, const struct goroutine *parked, enum go_wait reason,
+		     const struct thread *thread, uint64_t time)
+{
+	struct parked_event event;
+
+	if (draw_wait(assembly, owner, parked, reason, thread, time, &event))
+		pending_pass(assembly, &event.wait.slice.event, owner,
+			     &(struct circumstances){.claim = {.aside = true, .reason = reason_of(reason)}});
 }
 
 /* The goroutine that the request last had parked, if nothing has been seen of it since. */
@@ -193,6 +202,7 @@ void goroutine_resume(struct assembly *assembly, struct goroutine *goroutine, st
 		end_own_wait(assembly, owner, goroutine, thread, time);
 	goroutine->thread = thread;
 	goroutine->wait = GO_WAIT_UNSEEN;
+	goroutine->was_handed_mutex = false;
 	thread->goroutine = goroutine;
 	thread->context = &goroutine->context;
 	LIST_INSERT_HEAD(&assembly->running_goroutines, goroutine, running);
@@ -254,15 +264,19 @@ static bool keeps_work(const struct assembly *assembly, const struct goroutine *
 	return !serves_connection(assembly, &goroutine->context);
 }
 
+static void copy_stack(struct parked_stack *stack, const struct goroutine_event *event, size_t depth)
+{
+	stack->depth = (uint8_t)depth;
+	stack->is_cut = event->flags & GOROUTINE_STACK_CUT;
+	memcpy(stack->frames, event->frames, depth * sizeof *event->frames);
+}
+
 static void keep_stack(struct goroutine *goroutine, const struct goroutine_event *event, size_t depth)
 {
 	if (!goroutine->stack && !depth)
 		return;
-	struct parked_stack *stack = goroutine->stack = goroutine->stack ?: xcalloc(1, sizeof *stack);
-
-	stack->depth = (uint8_t)depth;
-	stack->is_cut = event->flags & GOROUTINE_STACK_CUT;
-	memcpy(stack->frames, event->frames, depth * sizeof *event->frames);
+	goroutine->stack = goroutine->stack ?: xcalloc(1, sizeof *goroutine->stack);
+	copy_stack(goroutine->stack, event, depth);
 }
 
 void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,
@@ -299,6 +313,60 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 	goroutine_turn_to(assembly, goroutine, owner);
 }
 
+static void end_wait_for_mutex(struct assembly *assembly, struct owner owner, const struct goroutine *waiter,
+			       const struct goroutine_event *handover)
+{
+	const struct thread *thread = thread_of(assembly, &handover->slice.event.who);
+	const struct owner holder = thread_owner(thread);
+	const bool is_another = holder.work && !holder.work->unclaimed && holder.work != owner.work;
+	struct parked_event event;
+
+	if (!draw_wait(assembly, owner, waiter, GO_WAIT_MUTEX, thread, handover->slice.event.time, &event))
+		return;
+	event.wait.waker.kind = WAKER_THREAD;
+	event.wait.waker.tid = thread->who.tid;
+	if (!is_another || holder.inferred)
+		copy_stack(&event.waker_stack, handover, least_of(handover->depth, GOROUTINE_FRAMES));
+	pending_pass(assembly, &event.wait.slice.event, owner,
+		     &(struct circumstances){.claim = {.aside = true,
+						       .reason = reason_of(GO_WAIT_MUTEX),
+						       .other_entry = is_another ? holder.work->id : 0}});
+}
+
+void goroutine_hand_over(struct assembly *assembly, const struct goroutine_event *event)
+{
+	const struct who *who = &event->slice.event.who;
+	struct goroutine *waiter = goroutine_find(assembly, who->process, event->id);
+
+	if (!waiter || waiter->thread)
+		return;
+	const struct owner owner = goroutine_owner(waiter);
+	const bool is_as_seen = waiter->wait == GO_WAIT_MUTEX && waiter->switches == event->switches;
+	/* One that is woken can find that a newcomer has taken the mutex, and park again before it is seen. */
+	const bool parked_again = waiter->was_handed_mutex && (uint8_t)(waiter->switches + 1) == event->switches;
+
+	if (!is_as_seen && !parked_again)
+		return;
+	if (work_is_open(owner.work)) {
+		end_wait_for_mutex(assembly,
+				   (struct owner){owner.work, owner.inferred || waiter->is_unsure || parked_again},
+				   waiter, event);
+		unseen_add(assembly, who, waiter->id, owner.work);
+	}
+	waiter->wait = GO_WAIT_RUNNABLE;
+	waiter->was_handed_mutex = true;
+	waiter->switches = event->switches;
+	waiter->left_at = event->slice.event.time;
+}
+
+void goroutine_waited_unseen(struct goroutine *goroutine, enum go_wait wait)
+{
+	free(TAKE(goroutine->stack));
+	goroutine->wait = wait;
+	goroutine->is_unsure = true;
+	goroutine->was_handed_mutex = false;
+}
+
 void goroutine_add_parked(struct assembly *assembly, uint64_t process, const struct go_sighting *sighting,
 			  struct work *request)
 {
@@ -309,7 +377,8 @@ void goroutine_add_parked(struct assembly *assembly, uint64_t process, const str
 	free(goroutine->stack);
 	goroutine->wait = sighting->wait;
 	goroutine->switches = sighting->switches;
-	goroutine->left_at = request->touched;
+	goroutine->left_at = goroutine->was_handed_mutex ? goroutine->left_at : request->touched;
+	goroutine->was_handed_mutex = false;
 	goroutine->is_unsure = true;
 	goroutine->stack = memcpy(xcalloc(1, sizeof *goroutine->stack), &sighting->stack, sizeof sighting->stack);
 	if (goroutine_owner(goroutine).work != request)

@@ -27,6 +27,7 @@ struct goroutine {
 	enum go_wait wait;
 	uint32_t place;
 	uint8_t switches;
+	bool was_handed_mutex;	    /* which ended that wait, at `left_at` */
 	bool is_unsure;		    /* it may have waited for something else too, unseen */
 	struct parked_stack *stack; /* NULL until it has parked with work to go back to */
 };
@@ -79,6 +80,12 @@ void goroutine_has_answered(struct assembly *assembly, const struct thread *thre
 /* Takes it off its thread at `time`, as the event describes. One that has ended may be freed. */
 void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, const struct goroutine_event *event,
 		    uint64_t time);
+
+/* Takes an EVENT_HANDOVER, which ends the wait of the goroutine that it names. */
+void goroutine_hand_over(struct assembly *assembly, const struct goroutine_event *event);
+
+/* Since it was handed a mutex, it has gone on unseen to wait for this, at a place that is not known. */
+void goroutine_waited_unseen(struct goroutine *goroutine, enum go_wait wait);
 
 /* Takes it off its thread, which keeps its work until it reports what became of it. */
 void goroutine_detach(struct assembly *assembly, struct goroutine *goroutine);

@@ -24,10 +24,10 @@ struct sighting_list {
 	size_t count;
 };
 
-void sightings_add(struct sightings *all, uint64_t process, struct search_times times, uint64_t task,
+void sightings_add(struct sightings *all, uint64_t process, struct search_times times, uint64_t id,
 		   const struct await_stack *stack);
 
-struct sighting_list sightings_between(const struct sightings *all, uint64_t process, uint64_t task, uint64_t from,
+struct sighting_list sightings_between(const struct sightings *all, uint64_t process, uint64_t id, uint64_t from,
 				       uint64_t to);
 
 /* The place of the tasks that were first found there just after `from`, and have just left it; NULL unless there is

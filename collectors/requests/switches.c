@@ -58,8 +58,11 @@ static void find_new(struct change *change)
 	if (!goroutine)
 		return;
 	const enum go_wait last_wait = change->event->last_wait;
-	const bool is_alike =
-		goroutine->wait == last_wait || (goroutine->wait == GO_WAIT_MUTEX && last_wait == GO_WAIT_SEMAPHORE);
+	const bool was_for_mutex = last_wait == GO_WAIT_MUTEX || last_wait == GO_WAIT_SEMAPHORE;
+
+	if (goroutine->was_handed_mutex && last_wait && !was_for_mutex)
+		goroutine_waited_unseen(goroutine, last_wait);
+	const bool is_alike = goroutine->wait == last_wait || (goroutine->wait == GO_WAIT_MUTEX && was_for_mutex);
 
 	goroutine->of_pool = change->event->flags & GOROUTINE_OF_POOL;
 	goroutine->is_unsure |= goroutine->wait && last_wait && goroutine->wait != GO_WAIT_RUNNABLE && !is_alike;
@@ -321,6 +324,11 @@ void switches_take(struct assembly *assembly, const struct goroutine_event *even
 	};
 	struct slice_parts parts;
 
+	if (!thread->runs_go)
+		assembly->setup.deliver(
+			assembly->setup.context,
+			&(struct event){EVENT_GO_THREAD, .time = event->slice.event.time, .who = thread->who},
+			&(struct claim){0});
 	thread->runs_go = true;
 	thread_end_slice(thread, &event->slice, &parts);
 	/* Each sample and system call was a sight of the old goroutine, so all that is counted or pending is its own.

@@ -51,11 +51,11 @@ struct connection *tls_connection(struct assembly *assembly, const struct thread
 	const struct session_key key = {thread->who.process, transfer->socket};
 	const bool sent = transfer->kind == TRANSFER_SENT;
 	struct connection *known = connection_of_session(assembly, map_find(&assembly->sessions, &key, sizeof key));
+	struct connection *connection = transfer->carrier ? connection_at(assembly, transfer->carrier) : NULL;
 
-	if (!used_socket(assembly, context, transfer, known) && (known || sent))
+	if (!connection && !used_socket(assembly, context, transfer, known) && (known || sent))
 		return known;
-	struct connection *connection = connection_at(assembly, sent ? context->last_written : context->last_read);
-
+	connection = connection ?: connection_at(assembly, sent ? context->last_written : context->last_read);
 	/* A goroutine may be started to read what came with the end of the handshake. */
 	if (!connection && !known) {
 		connection = connection_at(assembly, context->parents_read);

@@ -150,11 +150,12 @@ enum probe_kind {
  * `macro` is 0. `reason` is a runtime's or the kernel's word for the wait, and `file` is what it read, wrote or synced.
  * `waker` is an enum waker_kind: a selected thread has its tid, and the entry that it was working for, if any; one
  * outside has only its program and cgroup. `inferred` says that the wait is this entry's only by inference.
+ * `waker_stack` is where a goroutine let go of a mutex, if it worked for no other entry, or for one only by inference.
  */
 #define RECORD_FIELDS_wait(F) F(TIME, time) F(ID, context) F(NUMBER, entry) F(NUMBER, tid) F(ID, macro) F(ID, stack) \
 	F(NUMBER, elapsed_ns) F(NUMBER, blocked_ns) F(NUMBER, weight) F(NUMBER, shared) F(NUMBER, entry_weight) \
 	F(NUMBER, aside) F(ID, reason) F(ID, file) F(NUMBER, waker) F(NUMBER, waker_tid) F(NUMBER, waker_entry) \
-	F(ID, waker_program) F(ID, waker_cgroup) F(NUMBER, inferred)
+	F(ID, waker_program) F(ID, waker_cgroup) F(NUMBER, inferred) F(ID, waker_stack)
 
 /*
  * RC: `entry` sent bytes to `address` at `time`, on a connection that its process opened, and read the last of the

@@ -124,6 +124,9 @@ struct event {
 /* Resolves any other id of a string in the event's record, such as a status. NULL for 0, and for an orphan. */
 const char *event_text(const struct event *event, uint32_t id);
 
+/* The same for a stack. NULL for 0. */
+const struct stack *event_stack(const struct event *event, uint32_t id);
+
 /* The line that the instruction came from: within the innermost inlined call, if there is one. */
 static inline const struct source_line *frame_source(const struct frame *frame)
 {

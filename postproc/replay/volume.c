@@ -37,6 +37,11 @@ const char *event_text(const struct event *event, uint32_t id)
 	return meanings_text(&event->volume->meanings, id);
 }
 
+const struct stack *event_stack(const struct event *event, uint32_t id)
+{
+	return id ? meanings_stack(&event->volume->meanings, id) : NULL;
+}
+
 static struct places find_places(const struct record_schema *schema)
 {
 	struct places places = {0};

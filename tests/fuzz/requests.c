@@ -98,9 +98,9 @@ static bool find_all_asleep(void *context, uint32_t pid, uint64_t time, struct g
 
 static void play(struct script *script, const struct step *step, const uint8_t *bytes)
 {
-	static const enum event_type types[] = {EVENT_TRANSFER,	   EVENT_TRANSFER,  EVENT_TRANSFER, EVENT_WAIT,
-						EVENT_NAMED,	   EVENT_SAMPLE,    EVENT_DELAY,    EVENT_PROGRESS,
-						EVENT_PROCESS_END, EVENT_GOROUTINE, EVENT_GOROUTINE};
+	static const enum event_type types[] = {EVENT_TRANSFER,	   EVENT_TRANSFER,  EVENT_TRANSFER,  EVENT_WAIT,
+						EVENT_NAMED,	   EVENT_SAMPLE,    EVENT_DELAY,     EVENT_PROGRESS,
+						EVENT_PROCESS_END, EVENT_GOROUTINE, EVENT_GOROUTINE, EVENT_HANDOVER};
 	union {
 		struct slice_event slice;
 		struct transfer_event transfer;
@@ -137,7 +137,7 @@ static void play(struct script *script, const struct step *step, const uint8_t *
 		event.named.current = 2 * (uint64_t)(step->flags % 4);
 		event.named.text[0] = (char)step->cpu;
 		event.slice.event.entry = 2 * (uint64_t)(step->subject % 4);
-	} else if (event.slice.event.type == EVENT_GOROUTINE) {
+	} else if (event.slice.event.type == EVENT_GOROUTINE || event.slice.event.type == EVENT_HANDOVER) {
 		fill_goroutine(script, &event.goroutine, step);
 	} else if (event.slice.event.type == EVENT_PROGRESS) {
 		event.progress.runs = step->flags & 1;

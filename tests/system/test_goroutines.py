@@ -11,7 +11,8 @@ import pytest
 import servers
 from clients import Http, https
 from go_versions import EACH_GO, build_go, unreadable_copy
-from harness import collect_from, folded_stacks, report, run, scratch_folder, table
+from harness import collect_from, folded_stacks, report, run, scratch_folder, table, wait_until
+from test_chains import chain, visit
 
 pytestmark = EACH_GO
 BURNERS = {"/direct": "main.burnDirectly", "/after": "main.burnAfterSleep", "/deep": "main.burnInGrandchild",
@@ -115,6 +116,25 @@ def test_calls_through_pools_belong_to_the_requests_that_made_them(tapes):
     calls = collections.Counter(actions[call["entry"]] for call in records_of(tapes)["call"])
     assert set(calls) <= {"GET /http", "GET /sql", "GET /restock"}  # and not the one that waits for the lock
     assert calls["GET /sql"] == TURNS and TURNS / 2 <= calls["GET /http"] <= TURNS
+
+
+@pytest.mark.parametrize("options", [(), ("--light",)], ids=["calls", "light"])
+def test_a_mutex_leads_to_the_request_or_the_goroutine_that_held_it(go, options):
+    with depot(build_go(go, "depot.go")) as server, Http(server.port) as client, Http(server.port) as holder, \
+            collect_from(server, "ei,rc", *options):
+        for turn, (waiter, cause) in enumerate([("/write", "/audit"), ("/read", "/close")]):
+            visit(client, waiter)
+            holder.send(cause)
+            wait_until(lambda: server.logged().count("held") > turn, "the lock to be taken")
+            client.get(waiter)
+            holder.receive()
+
+    lock, held, sleep = chain("GET /write", "--action", "GET /write")
+    assert (lock["what"], lock["function"], held["other_action"]) == ("lock", "main.writeLedger", "GET /audit")
+    assert sleep["what"] == "sleep" and "main.awaitAuditor" in sleep["words"]
+    lock, held, cpu = chain("GET /read", "--action", "GET /read")
+    assert (lock["function"], held["other_action"], cpu["function"]) == ("main.readLedger", None, "main.burn")
+    assert "another goroutine in main.holdLedger" in held["words"]
 
 
 def test_tls_names_requests_on_old_connections_and_on_streams(go):

@@ -51,7 +51,7 @@ def test_every_way_to_move_bytes_gives_the_clients_requests_and_the_planted_time
 def test_light_hooks_no_system_call_and_leaves_their_counts_null(redis):
     with collect_from(redis, "ei,rc", "--light") as collector, Redis(redis.port) as client:
         client.ask("PING")
-        links = "".join(path.read_text() for path in Path(f"/proc/{collector.pid}/fdinfo").iterdir())
+        links = run("grep", "-rs", "tp_name", f"/proc/{collector.pid}/fdinfo", status=(0, 2)).stdout
     falls_back = b"btf_trace_sched_exit_tp" not in KERNEL_TYPES
     assert "sched_switch" in links or falls_back
     assert ("sys_enter" in links or "sys_exit" in links) <= falls_back == ("falls back" in report())

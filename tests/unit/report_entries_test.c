@@ -117,7 +117,7 @@ REPORT_TEST(the_ledger_shows_its_gap_and_waits_fold_by_blocked_time)
 static const char *report_ledger(uint64_t kernel_ms, uint64_t entries_ms)
 {
 	script_begin((struct plot){.analyses = "rc"});
-	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server"), kernel_ms * MS, entries_ms * MS);
+	WRITE(LEDGER, ledger, START, CONTEXT(.program = "server"), kernel_ms * MS, .entries_cpu_ns = entries_ms * MS);
 	script_end();
 	return TXREPORT("t.rta", "--table", "rc.ledger")->out;
 }

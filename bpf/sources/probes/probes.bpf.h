@@ -4,6 +4,7 @@
 #include "bpf/analyses/current.bpf.h"
 #include "bpf/analyses/ma.bpf.h"
 #include "bpf/sources/probes/functions.bpf.h"
+#include "bpf/sources/probes/handovers.bpf.h"
 #include "bpf/sources/probes/markers.bpf.h"
 #include "bpf/sources/probes/tls.bpf.h"
 
@@ -106,6 +107,8 @@ int on_probe(void *context)
 	__u64 cookie = cookie_of(context), key = cookie & ~COOKIE_EVERYWHERE;
 	struct probe_site *site = bpf_map_lookup_elem(&probe_sites, &key);
 
+	if (cookie & COOKIE_HANDOVER)
+		on_handover(thread);
 	if (!site || !controls.collecting)
 		return 0;
 	if (!thread || thread->probes.reach < site->reach) {

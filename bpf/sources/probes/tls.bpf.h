@@ -7,9 +7,23 @@
 #include "bpf/sources/transfers/transfer.bpf.h"
 #include "bpf/task/notices.bpf.h"
 
+#define GO_INTERFACE_VALUE 8
+#define GO_DESCRIPTOR 16
+
 static __always_inline bool is_tls_read(enum tls_call call)
 {
 	return call == TLS_READ || call == TLS_READ_EX;
+}
+
+/* A session begins with an interface to its connection. That of package net leads to a record with the descriptor. */
+static __always_inline __u64 socket_of_go_session(__u64 session)
+{
+	const __u64 record = user_word(user_word(session + GO_INTERFACE_VALUE));
+	struct file *file = record ? file_of(user_word(record + GO_DESCRIPTOR)) : NULL;
+
+	return file && (KERNEL_FIELD(inode, KERNEL_FIELD(file, file, f_inode), i_mode) & S_IFMT) == S_IFSOCK
+		       ? sock_of(file)
+		       : 0;
 }
 
 /* `size` bytes at `buffer`, which may be 0, moved in a call of the current thread that `began` then. */
@@ -21,6 +35,8 @@ GLOBAL report_plain_text(struct thread *thread, enum transfer_kind kind, __u64 s
 	thread->transfer.flags = TRANSFER_PLAIN_TEXT;
 	thread->transfer.inode = (__u32)scatter(session);
 	thread->transfer.slice.call.time = thread->probes.tls.began;
+	if (kind == TRANSFER_RECEIVED && thread->probes.tls.call == TLS_GO_READ)
+		thread->transfer.carrier = socket_of_go_session(session);
 	bytes_in_buffer(thread, buffer);
 	return send_transfer(thread);
 }
@@ -73,6 +89,7 @@ static __always_inline int go_read_returns(struct thread *thread)
 	if (!regs->ax || bpf_probe_read_user(&kept, sizeof kept, (void *)regs->sp) || regs->ax > kept.room)
 		return 0;
 	thread->probes.tls.began = 0;
+	thread->probes.tls.call = TLS_GO_READ;
 	return report_plain_text(thread, TRANSFER_RECEIVED, kept.session, kept.buffer, regs->ax);
 }
 

@@ -175,6 +175,7 @@ static void take_wait(struct evidence *evidence, const struct event *event)
 		*vec_add(&evidence->waits) = (struct wait){
 			.fact = fact,
 			.stack = stack_if_known(event->stack),
+			.waker_stack = event_stack(event, wait->waker_stack),
 			.macro = event->macro,
 			.reason = event_text(event, wait->reason),
 			.file = event_text(event, wait->file),
@@ -290,6 +291,7 @@ static void join_pieces_of_waits(struct evidence *evidence)
 		wait->waker = next->waker;
 		wait->waker_tid = next->waker_tid;
 		wait->waker_entry = next->waker_entry;
+		wait->waker_stack = next->waker_stack;
 		wait->waker_program = next->waker_program;
 		wait->waker_cgroup = next->waker_cgroup;
 		wait->class = is_lock ? wait->class : next->class;

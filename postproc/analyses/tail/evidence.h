@@ -35,7 +35,7 @@ struct fact {
 /* It ends when the thread was woken. */
 struct wait {
 	struct fact fact;
-	const struct stack *stack; /* NULL if unknown */
+	const struct stack *stack, *waker_stack; /* NULL if unknown */
 	const char *macro, *reason, *file, *waker_program, *waker_cgroup;
 	uint64_t waker_tid, waker_entry, weight;
 	enum waker_kind waker;

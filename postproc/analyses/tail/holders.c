@@ -210,6 +210,29 @@ static void add_thread(struct hunt *hunt, const struct wait *woken)
 	step->when = when;
 }
 
+/* Its thread says nothing of what it did before, since it may have had any or none. */
+static void add_goroutine(struct hunt *hunt, const struct wait *woken)
+{
+	struct step *step = add_holder(hunt, STEP_HOLDER, hunt->begin);
+
+	step->deed.program = woken->fact.context->cohort->program;
+	step->deed.flags = DEED_GOROUTINE;
+	step->deed.place = place_of_stack(woken->waker_stack);
+	step->stack = woken->waker_stack;
+	step->when.context = woken->fact.context;
+	step->when.tid = woken->waker_tid;
+}
+
+static const struct wait *add_holding_entry(struct hunt *hunt, const struct wait *woken, const struct job *holder)
+{
+	const size_t first = hunt->story->steps.count;
+	const struct wait *acquired = add_entry(hunt, holder);
+
+	for (size_t i = first; woken->waker_stack && i < hunt->story->steps.count; i++)
+		hunt->story->steps.items[i].inferred = true;
+	return acquired;
+}
+
 static const struct wait *add_waker(struct hunt *hunt, const struct wait *woken)
 {
 	const struct job *holder = evidence_job(hunt->story->evidence, woken->fact.run, woken->waker_entry);
@@ -221,7 +244,9 @@ static const struct wait *add_waker(struct hunt *hunt, const struct wait *woken)
 		step->deed.cgroup = woken->waker_cgroup;
 		step->deed.flags = DEED_OUTSIDER;
 	} else if (woken->waker == WAKER_THREAD && holder) {
-		return add_entry(hunt, holder);
+		return add_holding_entry(hunt, woken, holder);
+	} else if (woken->waker == WAKER_THREAD && woken->waker_stack) {
+		add_goroutine(hunt, woken);
 	} else if (woken->waker == WAKER_THREAD && woken->waker_entry) {
 		struct step *step = add_holder(hunt, STEP_HOLDER, hunt->begin);
 

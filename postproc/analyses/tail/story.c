@@ -67,7 +67,7 @@ static void add_sample(struct story *story, size_t parent, const struct sample *
 	step->sampled = true;
 }
 
-static struct place place_of_wait(const struct stack *stack)
+struct place place_of_stack(const struct stack *stack)
 {
 	const struct source_line *line = site_of(stack).line;
 
@@ -84,7 +84,7 @@ static void describe_wait(struct step *step, const struct wait *wait)
 	step->deed.macro = anywhere ? NULL : wait->macro;
 	step->deed.reason = anywhere ? NULL : wait->reason;
 	step->deed.activity = wait->stack && !anywhere ? wait->stack->activity : NULL;
-	step->deed.place = wait->stack && !anywhere ? place_of_wait(wait->stack) : (struct place){0};
+	step->deed.place = wait->stack && !anywhere ? place_of_stack(wait->stack) : (struct place){0};
 	step->stack = wait->stack;
 	step->macro = wait->macro;
 	step->file = wait->class == WAIT_LOCK ? NULL : wait->file;
@@ -346,6 +346,49 @@ static void tell_by_samples(struct story *story, size_t parent)
 	add_spread(story, parent, STEP_CPU, STATE_CPU, (double)(when.end - when.begin));
 }
 
+struct goroutine_search {
+	struct span_query query;
+	struct story *story;
+	size_t parent;
+	double *ns;
+};
+
+static void add_sample_of_goroutine(const struct span_query *query, const struct span *span, uint64_t overlap)
+{
+	const struct goroutine_search *search = (const struct goroutine_search *)query;
+	const struct function *function = search->story->steps.items[search->parent].stack->call_site->real.function;
+	const struct sample *sample = span->owner;
+	const struct stack *at = sample->stack;
+
+	while (at && at->frame->real.function != function)
+		at = at->caller;
+	if (!at || sample->fact.entry)
+		return;
+	add_sample(search->story, search->parent, sample);
+	search->story->steps.items[search->story->steps.count - 1].inferred = true;
+	*search->ns += (double)overlap;
+}
+
+/* A goroutine with no request has no waits on the tape. Samples within the function that let go are taken as its own.
+ */
+static void tell_goroutine(struct story *story, size_t parent)
+{
+	const struct fact when = story->steps.items[parent].when;
+	struct process *process = evidence_process(story->evidence, when.run, when.context);
+	const double whole = (double)(when.end - when.begin);
+	double ns = 0;
+
+	if (process)
+		spans_find(
+			&process->samples,
+			&(struct goroutine_search){{when.begin, when.end, add_sample_of_goroutine}, story, parent, &ns}
+				 .query);
+	if (ns > 0)
+		add_spread(story, parent, STEP_CPU, STATE_CPU, fmin(ns, whole));
+	if (ns < whole)
+		add_spread(story, parent, STEP_UNEXPLAINED, STATE_BLOCKED, whole - ns)->deed.flags = DEED_GOROUTINE;
+}
+
 static void tell_lone_thread(struct story *story, size_t parent)
 {
 	const struct fact when = story->steps.items[parent].when;
@@ -371,7 +414,9 @@ static void tell_party(struct story *story, size_t index)
 	const struct step step = story->steps.items[index];
 	struct job *job = evidence_job(story->evidence, step.when.run, step.when.entry);
 
-	if (step.by_samples)
+	if (step.deed.flags & DEED_GOROUTINE)
+		tell_goroutine(story, index);
+	else if (step.by_samples)
 		tell_by_samples(story, index);
 	else if (!step.when.entry)
 		tell_lone_thread(story, index);

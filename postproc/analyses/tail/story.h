@@ -35,6 +35,7 @@ enum deed_flags {
 	DEED_NO_ENTRY = 1 << 2,	 /* its party is a thread that worked for no entry */
 	DEED_TIMED_OUT = 1 << 3,
 	DEED_LOSSY = 1 << 4,
+	DEED_GOROUTINE = 1 << 5, /* its party is known only by the stack in which it let go of a mutex */
 };
 
 /* A function on the CPU, or the line that waited. It is by name, so that two builds of a program have the same. */
@@ -82,6 +83,9 @@ void story_tell(struct story *story, struct job *job);
 
 /* For holders.c: adds a child that covers all of its time from `begin` to `end`. It lasts until the next is added. */
 struct step *story_add(struct story *story, size_t parent, enum step_kind kind, uint64_t begin, uint64_t end);
+
+/* The line that waited, or that let go. */
+struct place place_of_stack(const struct stack *stack);
 
 /* Makes `job` the step's other party. */
 void step_set_party(struct step *step, const struct job *job);

@@ -227,6 +227,8 @@ static const char *describe_unexplained(const struct deed *deed)
 {
 	if (deed->flags & DEED_LOSSY)
 		return "waiting for something unknown, as records were lost";
+	if (deed->flags & DEED_GOROUTINE)
+		return "parked, or in something that no sample shows";
 	if (deed->flags & DEED_NO_ENTRY)
 		return "idle, or doing something that was not recorded";
 	if (deed->state == STATE_QUEUED)
@@ -236,12 +238,16 @@ static const char *describe_unexplained(const struct deed *deed)
 	return "blocked, in no wait that was recorded";
 }
 
-static char *describe_holder(const struct deed *deed)
+static char *describe_holder(const struct cause *cause)
 {
+	const struct deed *deed = &cause->deed;
+	AUTO_FREE char *place = place_of(cause, "in");
 	AUTO_FREE char *party = describe_party(deed);
 	bool for_entry = !(deed->flags & (DEED_OUTSIDER | DEED_NO_ENTRY));
 	const char *outside = deed->flags & DEED_OUTSIDER ? ", which was not profiled" : "";
 
+	if (deed->flags & DEED_GOROUTINE)
+		return xasprintf("on a lock held by another goroutine%s", place);
 	if (deed->class == WAIT_OTHER)
 		return xasprintf("until woken by %s%s", party, outside);
 	return xasprintf("%sheld %s %s%s", deed->class == WAIT_LOCK ? "on a lock " : "", for_entry ? "for" : "by",
@@ -280,7 +286,7 @@ static char *describe_deed(const struct scope *scope, const struct cause *cause)
 	case STEP_CYCLE:
 		return xstrdup("not followed, as it is already in this chain");
 	case STEP_HOLDER:
-		return describe_holder(deed);
+		return describe_holder(cause);
 	case STEP_RIVAL:
 		return xasprintf(
 			"taken by %s%s",

@@ -1,4 +1,4 @@
-"""async_shop.py PORT [uvloop]: an HTTP server with a task for each request. Each path burns CPU in a function of its name."""
+"""async_shop.py PORT [uvloop]: an HTTP server with a task for each request. Each path has a function of its name."""
 
 import asyncio
 import sys

@@ -21,6 +21,7 @@ const rounds = 1 << 21
 var (
 	total        int
 	stock, shelf sync.Mutex
+	ledger       sync.RWMutex
 	restocks     = make(chan bool)
 	jobs         = make(chan chan bool)
 	store        = sql.OpenDB(connector{})
@@ -70,6 +71,37 @@ func restock() {
 		askSupplier()
 		shelf.Unlock()
 	}
+}
+
+func holdLedger(work func()) {
+	ledger.Lock()
+	fmt.Println("held")
+	work()
+	ledger.Unlock()
+}
+
+func awaitAuditor() { time.Sleep(600 * time.Millisecond) }
+
+func recount() {
+	for end := time.Now().Add(600 * time.Millisecond); time.Now().Before(end); {
+		burn()
+	}
+}
+
+// No request started it.
+func closeBooks() {
+	time.Sleep(20 * time.Millisecond)
+	holdLedger(recount)
+}
+
+func readLedger() {
+	ledger.RLock()
+	ledger.RUnlock()
+}
+
+func writeLedger() {
+	ledger.Lock()
+	ledger.Unlock()
 }
 
 func inChild(work func()) {
@@ -138,6 +170,14 @@ func serve(reply http.ResponseWriter, request *http.Request) {
 	case "/restock":
 		restocks <- true
 		time.Sleep(time.Millisecond)
+	case "/audit":
+		holdLedger(awaitAuditor)
+	case "/close":
+		time.AfterFunc(time.Millisecond, closeBooks)
+	case "/read":
+		readLedger()
+	case "/write":
+		writeLedger()
 	case "/http":
 		askSupplier()
 	case "/sql":
