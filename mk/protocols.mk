@@ -13,3 +13,7 @@ bench-protocols: $(BUILD)/bench/protocols
 $(BUILD)/bench/protocols: $(BUILD)/obj/tests/bench/protocols.o $(BUILD)/libcollectors.a $(BUILD)/libformats.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread $^ $(COLLECTORS_LIBS) -o $@
+
+# The databases that `make test-runtimes` tries beside Debian's.
+RUNTIME_VERSIONS += mysql=8.0 mysql=9 postgresql=13 postgresql=18
+RUNTIME_TESTS += tests/system/test_databases.py tests/system/mysql_only.py

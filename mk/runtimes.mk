@@ -8,7 +8,7 @@ RUNTIME_VERSIONS += python=3.9 python=3.10 python=3.12 python=3.13 python=3.14 p
 RUNTIME_TESTS += tests/system/test_interpreters.py tests/system/test_asyncio.py
 RUNTIMES ?= $(BUILD)/runtimes
 
-.PHONY: fetch-runtimes test-runtimes bench-interpreters
+.PHONY: fetch-runtimes test-runtimes bench-runtimes bench-peers
 
 fetch-runtimes:
 	@command -v micromamba >/dev/null || { echo "make $@ needs micromamba on the PATH" >&2; exit 1; }
@@ -21,7 +21,13 @@ fetch-runtimes:
 test-runtimes: all test-packages fetch-runtimes
 	TXPROF_RUNTIMES=$(abspath $(RUNTIMES)) $(PYTEST) -q $(RUNTIME_TESTS)
 
-# What Python's frames cost, and their shares against py-spy's; `BENCH=shares` runs only that.
-bench-interpreters: all
+# What a sample costs in each language; `BENCH='python java'` picks some.
+bench-runtimes: all test-packages
+	@mk/packages.sh install node-acorn
+	@/usr/bin/python3 -B tests/bench/runtime_cost.py $(BENCH)
+
+# Shares and CPU beside the languages' own profilers.
+bench-peers: all test-packages
+	@mk/packages.sh install node-acorn
 	@$(MAKE) --no-print-directory fetch-runtimes RUNTIME_VERSIONS=py-spy
-	@/usr/bin/python3 -B tests/bench/interpreters.py $(abspath $(RUNTIMES))/py-spy/bin/py-spy $(BENCH)
+	@/usr/bin/python3 -B tests/bench/runtime_peers.py $(abspath $(RUNTIMES))/py-spy/bin/py-spy $(BENCH)

@@ -96,7 +96,8 @@ void handovers_cover(struct handovers *handovers, uint64_t process, uint32_t pid
 
 	*server = (struct go_server){
 		pid,
-		.places = {proc_open(thread, "exe", O_RDONLY), 0, &server->offset, &server->no_semaphore},
+		.places = {proc_open(thread, "exe", O_RDONLY), 0, &server->offset,
+			   .semaphore_offsets = &server->no_semaphore},
 		.link = -1,
 	};
 	server->places.count = server->places.file >= 0 &&

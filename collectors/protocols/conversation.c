@@ -78,6 +78,13 @@ uint32_t conversation_payload(const struct conversation *conversation)
 	return conversation->payloads;
 }
 
+bool conversation_recall(const struct conversation *conversation, const struct statement_visitor *visitor)
+{
+	const struct conversation_listener *listener = conversation->protocols->listener;
+
+	return !listener->recall || listener->recall(conversation->owner, visitor);
+}
+
 void conversation_confirm(struct conversation *conversation)
 {
 	conversation->sure = true;

@@ -20,6 +20,11 @@ struct payload {
 	size_t head_length, tail_length;
 };
 
+struct statement_visitor {
+	void *context;
+	void (*visit)(void *context, const char *name, const char *text, bool cut);
+};
+
 /* Called only from within the conversation's functions, with the `owner` that it was made with. */
 struct conversation_listener {
 	/* A request begins in the bytes being taken. They are part of it, with no call of `part`. */
@@ -30,6 +35,10 @@ struct conversation_listener {
 
 	/* Called once for each exchange. The listener then frees it, with its path and its statement. */
 	void (*end)(void *owner, struct exchange *exchange, enum exchange_ending ending);
+
+	/* Visits the prepared statements that the server's process holds, or returns false to be asked later. May be
+	 * NULL. */
+	bool (*recall)(void *owner, const struct statement_visitor *visitor);
 };
 
 /* `listener` outlives it. */

@@ -84,7 +84,7 @@ static void read_bind(struct conversation *conversation, struct postgresql *post
 	char text[SQL_TEXT_LONGEST];
 	struct exchange *exchange = batch_newest(conversation);
 	struct span portal = span_take(&body, '\0'), rest = body, name = span_take(&rest, '\0');
-	const struct statement *known = prepared_find(&postgresql->statements, name);
+	const struct statement *known = postgresql_find_statement(conversation, postgresql, name);
 	struct statement statement = {.verb = conversation_text(conversation, ACTION_EXECUTE), .unseen = true};
 
 	if (learns(postgresql, portal))

@@ -56,6 +56,7 @@ struct postgresql {
 	bool skipping;	   /* after an error, the server drops all until a Sync */
 	bool closed;	   /* a Close has been read, whose reply waits for a Flush */
 	bool streaming;	   /* replication: neither side answers the other */
+	bool recalled;	   /* the statements that the server holds have been asked for */
 	uint8_t last_length;
 	char last[64]; /* of the reply, while it is adrift */
 };
@@ -64,6 +65,10 @@ enum recognition postgresql_recognise(const struct opening *opening);
 
 /* Whether a CopyData message is a standby's report of its progress. `length` is that of its whole body. */
 bool postgresql_is_feedback(struct span body, uint64_t length);
+
+/* As prepared_find. The first that is missing has the connection's statements recalled from the server. */
+const struct statement *postgresql_find_statement(struct conversation *conversation, struct postgresql *postgresql,
+						  struct span name);
 
 bool postgresql_take_reply(struct conversation *conversation, struct postgresql *postgresql, struct input *input);
 

@@ -12,6 +12,7 @@ struct statement {
 	const char *verb; /* from conversation_text */
 	const char *text; /* NULL if it has none */
 	bool unseen;	  /* its preparation was not seen, and `text` is only a label */
+	bool recalled;	  /* its preparation was not seen, and `text` is from the server's memory */
 };
 
 /* What all connections share. Empty when zeroed, and again once all their tables are cleared. */

@@ -76,6 +76,9 @@ size_t *conversation_room(const struct conversation *conversation);
 /* Counts the payloads. */
 uint32_t conversation_payload(const struct conversation *conversation);
 
+/* As the listener's `recall`. */
+bool conversation_recall(const struct conversation *conversation, const struct statement_visitor *visitor);
+
 /* What the protocol has taken proves it, as RECOGNISED_SURELY would. */
 void conversation_confirm(struct conversation *conversation);
 

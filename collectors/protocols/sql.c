@@ -11,6 +11,10 @@
 	"they "                                                                                                        \
 	"show no verb; it gets its text on a connection made during a run that records every request"
 
+#define LIMIT_RECALLED                                                                                                 \
+	"the text of a statement whose preparation was not seen is read from the server's memory, a moment after its " \
+	"connection first runs such a one"
+
 #define SHORTEST_HASH 24 /* a name this long is taken to be made from the statement's text */
 
 const char *sql_verb(const struct words *words, const struct sql_source *source)
@@ -46,7 +50,7 @@ void sql_name(struct exchange *exchange, struct statement statement)
 	if (!exchange)
 		return;
 	exchange->verb = statement.verb;
-	exchange->limit = statement.unseen ? LIMIT_UNSEEN : NULL;
+	exchange->limit = statement.unseen ? LIMIT_UNSEEN : statement.recalled ? LIMIT_RECALLED : NULL;
 	if (exchange->statement && statement.text && !strcmp(exchange->statement, statement.text))
 		return;
 	free(exchange->statement);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collectors/protocols/conversation.h"
 #include "collectors/requests/claims.h"
 #include "formats/text/selection.h"
 
@@ -34,6 +35,9 @@ struct assembly_setup {
 
 	/* As python_search_tasks, in the same. It may be NULL. */
 	bool (*search_tasks)(void *context, uint32_t pid, uint64_t time, task_visitor *visit, void *visit_context);
+
+	/* As recall_statements. It may be NULL. */
+	bool (*recall)(void *context, uint32_t pid, uint64_t time, const struct statement_visitor *visitor);
 };
 
 /* What the setup points to outlives it. */

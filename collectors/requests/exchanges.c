@@ -61,7 +61,15 @@ static void on_end(void *owner, struct exchange *exchange, enum exchange_ending 
 	*vec_add(&assembly->endings) = (struct ending){(struct work *)exchange, ending};
 }
 
-const struct conversation_listener exchanges_listener = {on_begin, on_part, on_end};
+static bool on_recall(void *owner, const struct statement_visitor *visitor)
+{
+	const struct assembly *assembly = ((struct connection *)owner)->assembly;
+	const struct assembly_setup *setup = &assembly->setup;
+
+	return !setup->recall || setup->recall(setup->context, assembly->mover->pid, assembly->now, visitor);
+}
+
+const struct conversation_listener exchanges_listener = {on_begin, on_part, on_end, on_recall};
 
 void exchanges_finish(struct assembly *assembly, uint64_t time)
 {

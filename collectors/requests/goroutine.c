@@ -377,7 +377,9 @@ void goroutine_add_parked(struct assembly *assembly, uint64_t process, const str
 	free(goroutine->stack);
 	goroutine->wait = sighting->wait;
 	goroutine->switches = sighting->switches;
-	goroutine->left_at = goroutine->was_handed_mutex ? goroutine->left_at : request->touched;
+	const uint64_t quiet_since = request->touched;
+
+	goroutine->left_at = goroutine->was_handed_mutex ? goroutine->left_at : quiet_since;
 	goroutine->was_handed_mutex = false;
 	goroutine->is_unsure = true;
 	goroutine->stack = memcpy(xcalloc(1, sizeof *goroutine->stack), &sighting->stack, sizeof sighting->stack);

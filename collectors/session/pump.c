@@ -77,6 +77,13 @@ static bool search_tasks(void *context, uint32_t pid, uint64_t time, task_visito
 	return state && python_search_tasks(state, visit, visit_context);
 }
 
+static bool recall(void *context, uint32_t pid, uint64_t time, const struct statement_visitor *visitor)
+{
+	struct pump *pump = context;
+
+	return recall_statements(&pump->recall, pump->collection->stacks, pid, time, visitor);
+}
+
 void pump_open(struct pump *pump)
 {
 	const struct collection *collection = pump->collection;
@@ -91,6 +98,7 @@ void pump_open(struct pump *pump)
 		.reads_tls = collection->options->tls,
 		.search_goroutines = runs(collection->options, ANALYSIS_RC) ? search_goroutines : NULL,
 		.search_tasks = runs(collection->options, ANALYSIS_RC) ? search_tasks : NULL,
+		.recall = collection->needs_stacks ? recall : NULL,
 	};
 
 	pump->assembly = assembly_new(&setup);

@@ -1,6 +1,7 @@
 /* Carries events from the ring, through the assembly of requests, to a run's analyses. */
 #pragma once
 
+#include "collectors/databases/recall.h"
 #include "collectors/requests/assembly.h"
 #include "collectors/session/cost.h"
 #include "collectors/session/idle_priority.h"
@@ -18,6 +19,7 @@ struct pump {
 	struct idle_priority *idle_priority;
 	struct assembly *assembly;
 	struct overload overload;
+	struct recall recall;
 	uint64_t transfer_bytes, other_bytes; /* since the last pass */
 	uint64_t lost_transfers;	      /* as of the last pass */
 	struct map limits_met;		      /* counts, by the address of a static sentence */

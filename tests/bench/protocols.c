@@ -79,7 +79,7 @@ static double seconds(void)
 
 static void measure(const struct sample *sample)
 {
-	static const struct conversation_listener listener = {on_begin, on_part, on_end};
+	static const struct conversation_listener listener = {on_begin, on_part, on_end, NULL};
 	static struct conversation *conversations[CONNECTIONS];
 	static struct exchange exchanges[CONNECTIONS];
 	struct protocols *protocols = protocols_new(&listener);

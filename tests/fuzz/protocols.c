@@ -134,7 +134,7 @@ static void step(struct connection *connection, struct protocols *protocols, uns
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct conversation_listener listener = {on_begin, on_part, on_end};
+	static const struct conversation_listener listener = {on_begin, on_part, on_end, NULL};
 	static struct protocols *protocols;
 	static struct map addresses;
 	static unsigned inputs;

@@ -1,4 +1,5 @@
 /* Any series of events, in any order and with any bytes, gives entries whose parts add up, and leaks nothing. */
+#include "bpf/abi/tasks.h"
 #include "collectors/analyses/entry_times.h"
 #include "collectors/requests/assembly.h"
 #include "formats/base/memory.h"
@@ -96,14 +97,24 @@ static bool find_all_asleep(void *context, uint32_t pid, uint64_t time, struct g
 	return time % 4;
 }
 
+static bool find_some_tasks(void *context, uint32_t pid, uint64_t time, task_visitor *visit, void *visit_context)
+{
+	(void)context, (void)pid;
+	for (uint64_t task = 1; visit && task <= time / 1000 % 4; task++)
+		visit(visit_context, task, &(struct await_stack){.sleeps = time / 8000 % 2});
+	return visit;
+}
+
 static void play(struct script *script, const struct step *step, const uint8_t *bytes)
 {
 	static const enum event_type types[] = {EVENT_TRANSFER,	   EVENT_TRANSFER,  EVENT_TRANSFER,  EVENT_WAIT,
 						EVENT_NAMED,	   EVENT_SAMPLE,    EVENT_DELAY,     EVENT_PROGRESS,
-						EVENT_PROCESS_END, EVENT_GOROUTINE, EVENT_GOROUTINE, EVENT_HANDOVER};
+						EVENT_PROCESS_END, EVENT_GOROUTINE, EVENT_GOROUTINE, EVENT_HANDOVER,
+						EVENT_TASK};
 	union {
 		struct slice_event slice;
 		struct transfer_event transfer;
+		struct task_event task;
 		struct wait_event wait;
 		struct named_event named;
 		struct progress_event progress;
@@ -139,6 +150,10 @@ static void play(struct script *script, const struct step *step, const uint8_t *
 		event.slice.event.entry = 2 * (uint64_t)(step->subject % 4);
 	} else if (event.slice.event.type == EVENT_GOROUTINE || event.slice.event.type == EVENT_HANDOVER) {
 		fill_goroutine(script, &event.goroutine, step);
+	} else if (event.slice.event.type == EVENT_TASK) {
+		event.task.id = step->subject % 4;
+		event.task.kind = step->flags % 2 + !!event.task.id;
+		event.task.ancestors[0] = step->kind % 4;
 	} else if (event.slice.event.type == EVENT_PROGRESS) {
 		event.progress.runs = step->flags & 1;
 		event.progress.leaves = step->flags & 2;
@@ -155,7 +170,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const text_list contents = {(char *[]){"needle"}, .count = size % 2};
 	struct script script = {
 		assembly_new(&(struct assembly_setup){NULL, check, ignore_note, close_odd_sockets, &feedback, &contents,
-						      1, true, find_all_asleep}),
+						      1, true, find_all_asleep, .search_tasks = find_some_tasks}),
 		.now = 1000000,
 	};
 	struct step step;

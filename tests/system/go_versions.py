@@ -1,16 +1,15 @@
 """Builds Go workloads with Debian's compiler, and with each that `make test-runtimes` has fetched."""
 
 import functools
-import glob
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, run, shared_folder
+from harness import WORKLOADS, fetched, run, shared_folder
 
-FETCHED = sorted(glob.glob(f"{os.environ['TXPROF_RUNTIMES']}/go-*/bin/go")) if "TXPROF_RUNTIMES" in os.environ else []
+FETCHED = [str(folder / "bin/go") for folder in fetched("go")]
 EACH_GO = pytest.mark.parametrize("go", ["/usr/bin/go", *FETCHED], ids=lambda path: Path(path).parts[-3],
                                   scope="module")
 

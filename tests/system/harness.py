@@ -5,6 +5,7 @@ time, and compares with what its workload measured, by a median or a bound that 
 
 The environment can set:
   TXPROF_BUILD            where the programs are, if not in build/
+  TXPROF_RUNTIMES         a folder of other builds of runtimes and databases, each in NAME-VERSION
   TXPROF_TEST_SLOWNESS    a factor for every time-out, for emulated machines
   TXPROF_TEST_WORKLOADS   a folder that keeps built workloads from one run to the next
   TXPROF_TEST_KEEP        1, to keep the tests' folders
@@ -37,6 +38,12 @@ RATE = int(1000 / SLOWNESS)  # for EI: an emulated machine cannot keep up with a
 TAPE = "test.rta"
 
 until_the_end = contextlib.ExitStack()  # closed when the last test has run
+
+
+def fetched(name):
+    """The folders of the versions of a package that `make test-runtimes` has installed."""
+    folder = os.environ.get("TXPROF_RUNTIMES")
+    return sorted(Path(folder).absolute().glob(f"{name}-[0-9]*")) if folder else []
 
 
 @contextlib.contextmanager

@@ -117,15 +117,16 @@ def postgresql_program(name):
 
 
 @contextlib.contextmanager
-def postgresql(*options):
+def postgresql(*options, programs=None):
     """The user and the database are "postgres". Over TCP it asks for PASSWORD, in clear text."""
+    programs = programs or postgresql_program("postgres").parent
     with prepared("nobody") as server:
         server.unix_socket = server.folder / f".s.PGSQL.{server.port}"
         (server.folder / "password").write_text(PASSWORD)
-        run(*as_user("nobody"), postgresql_program("initdb"), "-D", "data", "-U", "postgres", "--pwfile=password",
+        run(*as_user("nobody"), programs / "initdb", "-D", "data", "-U", "postgres", "--pwfile=password",
             "--auth-local=trust", "--auth-host=password", "--no-sync", "--no-locale", cwd=server.folder)
         # SIGQUIT, as it must remove its shared memory.
-        with running(server, *as_user("nobody"), postgresql_program("postgres"), "-D", "data", "-p", server.port,
+        with running(server, *as_user("nobody"), programs / "postgres", "-D", "data", "-p", server.port,
                      "-h", "127.0.0.1,::1", "-k", server.folder, "-c", "autovacuum=off", "-c", "fsync=off", *options,
                      ready="ready to accept connections", stop=signal.SIGQUIT):
             yield server
@@ -140,6 +141,19 @@ def mariadb(*options):
                      f"--tmpdir={server.folder}", "--bind-address=127.0.0.1,::1", f"--port={server.port}",
                      f"--socket={server.unix_socket}", "--skip-grant-tables", "--skip-name-resolve", "--skip-innodb",
                      "--default-storage-engine=MyISAM", *options, ready="ready for connections"):
+            yield server
+
+
+@contextlib.contextmanager
+def mysql(programs, *options):
+    """Has an empty database "test", a certificate of its own making, and "root" with no password."""
+    with prepared() as server:
+        command = (programs / "mysqld", "--no-defaults", "--user=root", f"--datadir={server.folder}/data")
+        (server.folder / "init.sql").write_text("CREATE DATABASE test;\n")
+        run(*command, "--initialize-insecure")
+        with running(server, *command, f"--tmpdir={server.folder}", "--bind-address=127.0.0.1,::1", "--mysqlx=off",
+                     f"--port={server.port}", f"--socket={server.unix_socket}", "--local-infile",
+                     f"--init-file={server.folder}/init.sql", *options, ready="mysqld: ready for connections"):
             yield server
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import servers
 from clients import Client, Redis
-from harness import PATIENCE, collect_from, report, run, spawn, table, wait_until
+from harness import PATIENCE, collect_from, fetched, report, run, spawn, table, wait_until
 from servers import PASSWORD
 
 SECRET = "tangerine"
@@ -202,28 +202,64 @@ def test_postgresql_notices_copies_long_replies_and_old_statements(counting_post
             log[-2:] = reversed(log[-2:])
             ask("LISTEN news", "LISTEN", "LISTEN news")
             time.sleep(IDLE)
-            with log.request("NOTIFY", "NOTIFY (prepared earlier as tell)"):
+            with log.request("NOTIFY", "NOTIFY news, ?"):
                 pool.execute("tell")
             assert select.select([connection], [], [], PATIENCE)[0]
             for _ in range(2):
-                with log.request("SELECT", "SELECT (prepared earlier as cheap) returning price"):
+                with log.request("SELECT", "SELECT price, ? FROM product"):
                     pool.execute("cheap")
-                with log.request("SELECT", "SELECT (prepared earlier as slow) returning pg_sleep", least=NAP):
+                with log.request("SELECT", "SELECT pg_sleep(?)", least=NAP):
                     pool.execute("slow")
     log.agrees_with(requests())
 
 
+@pytest.fixture
+def any_postgresql(request):
+    if not request.param:
+        yield request.getfixturevalue("counting_postgresql")
+        return
+    with servers.postgresql(programs=request.param / "bin") as server:
+        yield server
+
+
+@pytest.mark.parametrize("any_postgresql", [None, *fetched("postgresql")], indirect=True,
+                         ids=lambda build: build.name if build else "debian")
+def test_postgresql_statements_prepared_before_the_run_are_read_from_its_memory(any_postgresql):
+    log = Log()
+    with Libpq(any_postgresql) as first, Libpq(any_postgresql) as second:
+        for number in range(600):  # more than the first segment of its table holds
+            first.prepare(f"S_{number}", f"SELECT '{SECRET}' AS a{number} /* {SECRET} */")
+        first.prepare("", "DEALLOCATE \"S_7\"")
+        first.execute("")
+        first.prepare("S_7", "SELECT 1 AS again")
+        second.prepare("S_1", f"SELECT 1 AS long, '{SECRET * 999}', 2 AS unread")
+        second.prepare("", "PREPARE named AS SELECT 1 AS price")
+        second.execute("")
+        second.prepare("", "SELECT 1 AS cost")
+        expected = [(first, f"S_{number}", "SELECT ? AS again" if number == 7 else f"SELECT ? AS a{number}")
+                    for number in range(600)]
+        expected += [(second, "S_1", "SELECT ? AS long ..."),
+                     (second, "named", "SELECT (prepared earlier as named) returning price"),
+                     (second, "", "SELECT (prepared earlier) returning cost")]
+        with collect_from(any_postgresql, "rc"):
+            for client, name, statement in expected:
+                with log.request("SELECT", statement):
+                    client.execute(name)
+    log.agrees_with(requests())
+    assert "read from the server's memory" in " ".join(report().split())
+
+
 class Libmariadb(contextlib.AbstractContextManager):
-    """MariaDB's own connector, which has compression and prepared statements."""
+    """MariaDB's own connector, or MySQL's, which have compression and prepared statements."""
 
     COMPRESS, LOCAL_FILES, MANY_STATEMENTS = 0x20, 0x80, 0x30000
 
-    def __init__(self, server, flags):
-        self.library = ctypes.CDLL("libmariadb.so.3")
+    def __init__(self, server, flags, library):
+        self.library = ctypes.CDLL(library)
         for name in ("init", "real_connect", "stmt_init", "store_result"):
             getattr(self.library, f"mysql_{name}").restype = ctypes.c_void_p
         self.connection = ctypes.c_void_p(self.library.mysql_init(None))
-        assert self.library.mysql_real_connect(self.connection, b"127.0.0.1", b"test", b"", b"test", server.port, None,
+        assert self.library.mysql_real_connect(self.connection, b"127.0.0.1", b"root", b"", b"test", server.port, None,
                                                ctypes.c_ulong(flags | self.LOCAL_FILES | self.MANY_STATEMENTS))
 
     def query(self, text):
@@ -246,20 +282,20 @@ class Libmariadb(contextlib.AbstractContextManager):
         self.library.mysql_close(self.connection)
 
 
-def test_mariadb_with_compression_and_without(mariadb, folder):
+def check_with_compression_and_without(server, folder, library):
     def ask(text, action, statement, status=None, least=0):
         with log.request(action, statement, status, least):
             assert client.query(text) == (status is None)
 
     log = Log()
     (folder / "rows").write_text("".join(f"{SECRET} {os.urandom(8).hex()}\n" for _ in range(5000)))
-    with Libmariadb(mariadb, 0) as plain, Libmariadb(mariadb, Libmariadb.COMPRESS) as compressed:
+    with Libmariadb(server, 0, library) as plain, Libmariadb(server, Libmariadb.COMPRESS, library) as compressed:
         earlier = []
         for client in (plain, compressed):
             assert client.query("CREATE TEMPORARY TABLE notes (note text)")
             assert client.query("INSERT INTO notes VALUES ('')")  # of an empty table MariaDB 11 counts no matched rows
             earlier.append(client.prepare("UPDATE notes SET note = ''"))
-        with collect_from(mariadb, "rc"):
+        with collect_from(server, "rc"):
             closing = []
             for client, update in zip((plain, compressed), earlier):
                 client.execute(update)
@@ -287,3 +323,7 @@ def test_mariadb_with_compression_and_without(mariadb, folder):
     rows = requests()
     assert [elapsed < STALL_NS for elapsed in rows.where(action="DEALLOCATE").column("elapsed_ns")] == [True] * 2
     assert len(set(rows.where(action="UPDATE").column("statement"))) == 2
+
+
+def test_mariadb_with_compression_and_without(mariadb, folder):
+    check_with_compression_and_without(mariadb, folder, "libmariadb.so.3")

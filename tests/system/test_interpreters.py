@@ -2,7 +2,6 @@
 
 import collections
 import json
-import os
 import re
 import signal
 import struct
@@ -12,15 +11,14 @@ from pathlib import Path
 import pytest
 
 from frames import dumped, named_code
-from harness import (ROOT, WORKLOADS, ask, build, collect, connect, free_port, report, run, scratch_folder,
-                     spawn, table, wait_until)
+from harness import (ROOT, WORKLOADS, ask, build, collect, connect, fetched, free_port, report, run,
+                     scratch_folder, spawn, table, wait_until)
 
 DEBIAN = {"python": "/usr/bin/python3", "php": "/usr/bin/php", "ruby": "/usr/bin/ruby"}
 SCRIPTS = {"python": WORKLOADS / "scripted.py", "php": WORKLOADS / "scripted.php", "ruby": WORKLOADS / "scripted.rb"}
-OTHERS = Path(os.environ["TXPROF_RUNTIMES"]).absolute() if "TXPROF_RUNTIMES" in os.environ else None
 BUILDS = {language: (language, program) for language, program in DEBIAN.items()} | {
     folder.name: (language, folder / "bin" / language)
-    for language in DEBIAN for folder in (sorted(OTHERS.glob(f"{language}-*")) if OTHERS else ())}
+    for language in DEBIAN for folder in fetched(language)}
 EVERYTHING = ("ei,ma", "--sample", 1)
 
 Frame = collections.namedtuple("Frame", "module function file line runtime")

@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 from frames import dumped
-from harness import (RATE, WORKLOADS, Rows, ask, build, collect, paused, record, run, scratch_folder, shared_folder,
-                     spawn, table)
-from test_interpreters import OTHERS, Profile, functions, share
+from harness import (RATE, WORKLOADS, Rows, ask, build, collect, fetched, paused, record, run, scratch_folder,
+                     shared_folder, spawn, table)
+from test_interpreters import Profile, functions, share
 
 BUILDS = {"java": ("java", Path("/usr/bin/java")), "node": ("node", Path("/usr/bin/node"))} | {
     folder.name: (language, folder / "bin" / language)
     for language, package in (("java", "openjdk"), ("node", "nodejs"))
-    for folder in (sorted(OTHERS.glob(f"{package}-*")) if OTHERS else ())}
+    for folder in fetched(package)}
 IN_CONTAINER = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
 GARBAGE = "garbage collection"
 

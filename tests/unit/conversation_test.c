@@ -50,7 +50,7 @@ static void free_path(void *owner, struct exchange *exchange, enum exchange_endi
 
 TEST(fifty_thousand_unfinished_requests_fit_in_60_megabytes)
 {
-	static const struct conversation_listener listener = {begin_in_owner, ignore_part, free_path};
+	static const struct conversation_listener listener = {begin_in_owner, ignore_part, free_path, NULL};
 	static const uint8_t unfinished[4096] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\x40\0\1\4\0\0\0\1";
 	static struct conversation *conversations[50000];
 	static struct exchange exchanges[ARRAY_SIZE(conversations)];

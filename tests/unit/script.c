@@ -160,7 +160,7 @@ static char *replay_once(struct protocols *protocols, unsigned options, const st
 	return text;
 }
 
-static const struct conversation_listener listener = {on_begin, on_part, on_end};
+static const struct conversation_listener listener = {on_begin, on_part, on_end, NULL};
 
 char *script_describe(unsigned options, const struct step *steps, size_t count)
 {
