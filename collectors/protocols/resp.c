@@ -154,6 +154,23 @@ static bool end_command(struct conversation *conversation, struct resp *resp)
 	return true;
 }
 
+/* Takes a line such as "$3", if it has a few digits and lies whole in the payload. */
+static bool take_short_count(struct input *input, struct span *line, uint64_t *count)
+{
+	const char *text = input->seen.text;
+	const size_t most = input->seen.length < 8 ? input->seen.length : 8;
+	size_t at = 1;
+
+	for (*count = 0; at < most && text[at] >= '0' && text[at] <= '9'; at++)
+		*count = *count * 10 + (text[at] - '0');
+	if (input->held->length || at == 1 || at + 2 > input->seen.length || text[at] != '\r' || text[at + 1] != '\n' ||
+	    *text == '\n')
+		return false;
+	*line = (struct span){text, at};
+	input_skip(input, at + 2);
+	return true;
+}
+
 static bool take_array(struct conversation *conversation, struct resp *resp, struct input *input)
 {
 	struct resp_commands *commands = &resp->commands;
@@ -177,12 +194,14 @@ static bool take_array(struct conversation *conversation, struct resp *resp, str
 				return end_command(conversation, resp);
 			commands->step = AT_LENGTH;
 		}
-		enum gathered gathered = input_line(input, LONGEST_COUNT_LINE, &text);
+		if (!take_short_count(input, &text, &count)) {
+			enum gathered gathered = input_line(input, LONGEST_COUNT_LINE, &text);
 
-		if (gathered == GATHERED_PART)
-			return true;
-		if (gathered == GATHERED_CUT || !resp_count(text, &count))
-			return false;
+			if (gathered == GATHERED_PART)
+				return true;
+			if (gathered == GATHERED_CUT || !resp_count(text, &count))
+				return false;
+		}
 		if (commands->step == AT_COUNT ? !count : *text.text != '$')
 			return false;
 		if (commands->step == AT_COUNT) {

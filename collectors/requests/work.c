@@ -47,13 +47,17 @@ struct work *work_begin_unclaimed(struct assembly *assembly, const struct who *w
 }
 
 /* Keeps the latest turn and the longest of the earlier ones. */
-static void note_turn(struct work *work, struct entry_turn turn)
+static inline void note_turn(struct work *work, struct entry_turn turn)
 {
 	struct entry_turn *turns = work->entry.turns, *latest = &turns[work->latest_turn];
 	unsigned shortest = 0;
 
 	if (latest->to == turn.from && latest->tid == turn.tid) {
 		latest->to = turn.to;
+		return;
+	}
+	if (work->latest_turn + 1 < ENTRY_TURNS && !latest[1].to) {
+		turns[work->latest_turn += latest->to != 0] = turn;
 		return;
 	}
 	for (unsigned i = 1; i < ENTRY_TURNS; i++)
@@ -212,7 +216,7 @@ static void deliver(struct assembly *assembly, struct work *work)
 }
 
 /* Returns the work that it held, if any. */
-static struct work *finish(struct assembly *assembly, struct work *work)
+__attribute__((noinline)) static struct work *finish(struct assembly *assembly, struct work *work)
 {
 	struct work *claimant = work->claimant;
 

@@ -63,17 +63,14 @@ FILE *xopen_memstream(char **text, size_t *length)
 	return checked(open_memstream(text, length));
 }
 
-void *vec_grow(void *items, size_t *count, size_t *room, size_t size)
+void vec_make_room(void *items, size_t *room, size_t size)
 {
-	char *array;
+	void *array;
 
 	memcpy(&array, items, sizeof array);
-	if (*count == *room) {
-		*room = *room ? 2 * *room : 8;
-		array = xrealloc(array, *room, size);
-		memcpy(items, &array, sizeof array);
-	}
-	return memset(array + (*count)++ * size, 0, size);
+	*room = *room ? 2 * *room : 8;
+	array = xrealloc(array, *room, size);
+	memcpy(items, &array, sizeof array);
 }
 
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))

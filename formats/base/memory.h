@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -34,7 +35,17 @@ __attribute__((returns_nonnull)) FILE *xopen_memstream(char **text, size_t *leng
 	for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-__attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *count, size_t *room, size_t size);
+void vec_make_room(void *items, size_t *room, size_t size);
+
+__attribute__((returns_nonnull)) static inline void *vec_grow(void *items, size_t *count, size_t *room, size_t size)
+{
+	char *array;
+
+	if (*count == *room)
+		vec_make_room(items, room, size);
+	memcpy(&array, items, sizeof array);
+	return memset(array + (*count)++ * size, 0, size);
+}
 
 /* qsort that takes an empty array. */
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

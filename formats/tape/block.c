@@ -2,8 +2,8 @@
 #include "formats/tape/block.h"
 
 #include <endian.h>
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 struct __attribute__((packed)) stored_header {
 	char magic[BLOCK_MAGIC_SIZE];
@@ -18,7 +18,7 @@ static uint32_t checksum(const uint8_t *block, size_t length)
 {
 	size_t start = offsetof(struct stored_header, version);
 
-	return (uint32_t)crc32_z(0, block + start, length - start);
+	return libdeflate_crc32(0, block + start, length - start);
 }
 
 void block_seal(uint8_t *block, const struct block_header *header)

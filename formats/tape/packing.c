@@ -33,20 +33,41 @@ static size_t bytes_for(size_t count, unsigned width)
 	return (count * width + 7) / 8;
 }
 
-static uint8_t *put_bits(uint8_t *out, const uint64_t *numbers, size_t count, uint64_t base, unsigned width)
+/* Inlined with a constant `per_word`, which divides `count`. */
+static inline uint8_t *put_bits(uint8_t *out, const uint64_t *numbers, size_t count, uint64_t base, unsigned width,
+				unsigned per_word)
 {
 	uint64_t word = 0;
 	unsigned held = 0;
 
-	for (size_t i = 0; width && i < count; i++) {
-		word |= (numbers[i] - base) << held;
+	for (size_t i = 0; i < count; i += per_word) {
+		uint64_t bits = 0;
+
+#pragma GCC unroll 4
+		for (unsigned left = per_word; left--;)
+			bits = bits << width | (numbers[i + left] - base);
+		word |= bits << held;
 		memcpy(out, &(uint64_t){htole64(word)}, sizeof word);
-		held += width;
+		held += width * per_word;
 		out += held / 8;
-		word = width < 64 ? word >> (held & ~7U) : 0;
+		word >>= held & ~7U;
 		held %= 8;
 	}
 	return out + (held > 0);
+}
+
+static uint8_t *put_run(uint8_t *out, const uint64_t *numbers, size_t count, uint64_t base, unsigned width)
+{
+	if (width > WIDEST_PACKED) {
+		for (size_t i = 0; i < count; i++)
+			out = mempcpy(out, &(uint64_t){htole64(numbers[i] - base)}, sizeof *numbers);
+		return out;
+	}
+	if (count == RUN_LENGTH && 4 * width <= WIDEST_PACKED)
+		return width ? put_bits(out, numbers, count, base, width, 4) : out;
+	if (count == RUN_LENGTH && 2 * width <= WIDEST_PACKED)
+		return put_bits(out, numbers, count, base, width, 2);
+	return put_bits(out, numbers, count, base, width, 1);
 }
 
 static uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count)
@@ -54,6 +75,7 @@ static uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *number
 	struct range of_numbers = {INT64_MAX, INT64_MIN}, of_differences = of_numbers;
 	uint64_t differences[RUN_LENGTH];
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; previous = numbers[i++]) {
 		differences[i] = numbers[i] - previous;
 		of_numbers = range_with(of_numbers, numbers[i]);
@@ -64,10 +86,10 @@ static uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *number
 	struct range range = differ ? of_differences : of_numbers;
 	*out++ = (uint8_t)(range_width(range) + (differ ? RUN_OF_DIFFERENCES : 0));
 	out = varint_put(out, zigzag(range.least));
-	return put_bits(out, differ ? differences : numbers, count, range.least, range_width(range));
+	return put_run(out, differ ? differences : numbers, count, range.least, range_width(range));
 }
 
-uint8_t *pack_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
+__attribute__((flatten)) uint8_t *pack_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
 {
 	for (size_t done = 0; done < count; done += RUN_LENGTH)
 		out = pack_run(out, done ? numbers[done - 1] : 0, numbers + done, MIN(count - done, RUN_LENGTH));

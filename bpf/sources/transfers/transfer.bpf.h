@@ -26,6 +26,9 @@ static volatile __u32 has_accepted_anyway;
 /* A Unix socket has no sequence numbers to show a send in progress. Each has the slot of its inode's remainder. */
 static __u32 sending_sockets[SOCKET_SLOTS];
 
+/* Likewise, TCP sockets that are known to have moved bytes. */
+static __u32 used_sockets[SOCKET_SLOTS];
+
 static __always_inline void note_accepted(__u64 sock)
 {
 	__u32 inode = inode_of_sock(sock);
@@ -78,6 +81,10 @@ static __always_inline void describe_tcp(struct transfer_event *transfer, __u64 
 	transfer->flags |= SOCKET_SEQUENCED;
 	transfer->next_sent = next_sent;
 	transfer->sequence = (sent ? next_sent : next_read) - later - transfer->size;
+	/* The counts lie among what arriving segments write, so another CPU is likely to have them. */
+	if (used_sockets[transfer->inode % SOCKET_SLOTS] == transfer->inode)
+		return;
+	used_sockets[transfer->inode % SOCKET_SLOTS] = transfer->size ? transfer->inode : 0;
 
 	const __u32 first_sent = KERNEL_FIELD(tcp_sock, sock, snd_una) - KERNEL_FIELD(tcp_sock, sock, bytes_acked);
 	const __u32 first_read = KERNEL_FIELD(tcp_sock, sock, rcv_nxt) - KERNEL_FIELD(tcp_sock, sock, bytes_received);
