@@ -214,8 +214,20 @@ static const struct frame *find_call_site(const struct stack *stack)
 	return own > other || (own == other && own != SITE_KERNEL) ? stack->frame : outer;
 }
 
+/* The ways in by which a thread that wants memory must free some first: on the machine, in its cgroup, or in one piece.
+ */
+static bool begins_reclaim(const struct frame *frame)
+{
+	const char *name = frame->module->kind == MODULE_KERNEL ? frame->real.function->name : NULL;
+
+	return name && (!strcmp(name, "try_to_free_pages") || !strcmp(name, "try_to_free_mem_cgroup_pages") ||
+			!strcmp(name, "try_to_compact_pages"));
+}
+
 static const char *find_activity(const struct stack *stack)
 {
+	if (begins_reclaim(stack->frame))
+		return "memory reclaim";
 	if (stack->frame->module->kind == MODULE_ACTIVITY && stack->frame->real.function->named)
 		return stack->frame->real.function->name;
 	return stack->caller ? stack->caller->activity : NULL;

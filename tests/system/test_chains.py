@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import shutil
+import tempfile
 import threading
 import time
 import uuid
@@ -17,8 +18,8 @@ import psycopg2
 import pytest
 
 from clients import Http
-from harness import (TXPROF, Rows, await_idle, build, collect, collect_from, free_port, report, run, spawn, table,
-                     wait_until)
+from harness import (BUILD, TXPROF, Rows, await_idle, build, collect, collect_from, free_port, report, run, spawn,
+                     table, wait_until)
 
 FAULT_NS = 600e6
 
@@ -130,6 +131,29 @@ def test_a_wait_for_a_cpu_names_a_program_outside_the_selection():
     slowest = max(table("rc.entries").where(action="GET /work"), key=lambda entry: entry["cpu_ns"])
     steps = table("request", "--request", slowest["entry"])
     assert steps.total("elapsed_ns", what="rival", other_program="nightly-backup") > 10e6
+
+
+@pytest.fixture
+def atlas():
+    """A file on a disk, which the test's own folder may not be."""
+    with tempfile.NamedTemporaryFile(dir=BUILD, prefix="atlas-") as file:
+        file.write(os.urandom(32 << 20))
+        file.flush()
+        os.fsync(file.fileno())
+        os.symlink(file.name, "atlas")
+        yield
+
+
+@pytest.mark.parametrize("options", [(), ("--light",)], ids=["calls", "light"])
+def test_major_faults_are_named_with_the_function_that_took_them(atlas, options):
+    with server("shop", "socket") as shop, Http("socket") as client, collect_from(shop, "ei,rc", *options):
+        visit(client, "/atlas")
+        client.get("/atlas?slow")
+
+    slowest = max(table("rc.entries").where(action="GET /atlas"), key=lambda entry: entry["major_faults"])
+    faults = table("request", "--request", slowest["entry"]).where(what="memory", function="scan_atlas")
+    assert slowest["major_faults"] > 4000 and "major fault" in faults[0]["words"]
+    assert faults.total("elapsed_ns") > slowest["blocked_ns"] / 2
 
 
 @contextlib.contextmanager

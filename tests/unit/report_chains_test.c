@@ -394,6 +394,22 @@ REPORT_TEST(a_pause_is_blamed_on_the_collector_and_not_on_an_idle_pool)
 	SAYS(server_sentence(), "100% of the excess is stopped by garbage collection (inferred)");
 }
 
+static void write_reclaim(bool slow)
+{
+	if (!unless_typical(slow))
+		return;
+	write_part_samples(SERVER, 0, 30000,
+			   "main grow kernel:handle_mm_fault kernel:try_to_free_mem_cgroup_pages kernel:shrink_node");
+	write_part_samples(SERVER, 30000, 40000, "main grow kernel:handle_mm_fault");
+	PART(SERVER, 0, 40000);
+}
+
+REPORT_TEST(reclaim_on_the_cpu_is_told_from_the_function_that_wanted_memory)
+{
+	script_turns(write_reclaim);
+	SAYS(server_sentence(), "75% of the excess is on CPU in memory reclaim from grow");
+}
+
 static void write_gil(bool slow)
 {
 	if (!unless_typical(slow))

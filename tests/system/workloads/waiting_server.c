@@ -1,13 +1,15 @@
 /*
  * waiting_server LISTEN [UPSTREAM]: an HTTP server with a thread for each connection. An address is a path or
- * IPV4:PORT. A request for /nap, /work or /upstream has its fault only if it ends with ?slow. /holder keeps the lock
- * that /locked takes, and prints a line once it has it.
+ * IPV4:PORT. A request for /nap, /work, /atlas or /upstream has its fault only if it ends with ?slow. /holder keeps the
+ * lock that /locked takes, and prints a line once it has it. /atlas touches each page of the file "atlas".
  */
 #include "workload.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/un.h>
 
 #define FAULT_NS (600 * NS_PER_MS)
@@ -70,6 +72,20 @@ NAMED static void take_stock(void)
 	KEEP_FRAME();
 }
 
+NAMED static void scan_atlas(void)
+{
+	const int fd = open("atlas", O_RDONLY);
+	const off_t size = lseek(fd, 0, SEEK_END);
+	char *pages = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	REQUIRE(pages != MAP_FAILED && posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == 0 &&
+		madvise(pages, size, MADV_RANDOM) == 0);
+	for (off_t at = 0; at < size; at += 4096)
+		(void)*(volatile char *)(pages + at);
+	munmap(pages, size);
+	close(fd);
+}
+
 NAMED static void ask_upstream(int *connection, const char *query)
 {
 	char reply[256];
@@ -92,6 +108,8 @@ static void *serve(void *argument)
 			read_cache();
 		else if (strstr(request, "/work?slow"))
 			price_rules();
+		else if (strstr(request, "/atlas?slow"))
+			scan_atlas();
 		else if (strstr(request, "/holder"))
 			rebuild_index();
 		else if (strstr(request, "/locked"))
