@@ -11,7 +11,7 @@ ODD_NAME_SHOWN = "</script><!--<b id=injected>\"\\\\n\\xff"
 
 
 def tape_writer(source):
-    return build(source, BUILD / "libformats.a", "-lzstd", "-lz", "-lm")
+    return build(source, BUILD / "libformats.a", "-lzstd", "-ldeflate", "-lm")
 
 
 @functools.cache
