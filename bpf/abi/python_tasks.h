@@ -43,14 +43,18 @@ struct python_entries {
 	__u64 address, count, words;
 };
 
-static inline struct python_entries python_entries_of(unsigned minor, __u64 address, const union python_keys *keys)
+static inline void python_find_entries(unsigned minor, __u64 address, const union python_keys *keys,
+				       struct python_entries *entries)
 {
-	if (minor >= 11)
-		return (struct python_entries){address + sizeof keys->new + (1ULL << keys->new.log_index_bytes % 64),
-					       keys->new.entries, keys->new.has_only_texts ? 2 : 3};
 	const __u64 index_bytes = keys->old.size <= 0xff ? 1 : keys->old.size <= 0xffff ? 2 : 4;
 
-	return (struct python_entries){address + sizeof keys->old + keys->old.size * index_bytes, keys->old.entries, 3};
+	if (minor >= 11)
+		*entries =
+			(struct python_entries){address + sizeof keys->new + (1ULL << keys->new.log_index_bytes % 64),
+						keys->new.entries, keys->new.has_only_texts ? 2 : 3};
+	else
+		*entries = (struct python_entries){address + sizeof keys->old + keys->old.size * index_bytes,
+						   keys->old.entries, 3};
 }
 
 /* Where the values of a plain object's attributes are, in the order in which its class first set them. */

@@ -33,8 +33,9 @@ static __always_inline __u64 python_running_task(const struct python_settings *p
 
 	if (!keys || bpf_probe_read_user(room, sizeof(union python_keys), (void *)keys))
 		return 0;
-	const struct python_entries entries = python_entries_of(python->layout.minor, keys, (union python_keys *)room);
+	struct python_entries entries;
 
+	python_find_entries(python->layout.minor, keys, (union python_keys *)room, &entries);
 	return user_word(entries.address + (entries.count * entries.words - 1) * sizeof(__u64));
 }
 

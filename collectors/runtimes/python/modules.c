@@ -20,12 +20,14 @@ uint64_t python_lookup(const struct python_process *process, uint64_t dict, cons
 	const struct python_layout *layout = &process->settings.layout;
 	struct target *target = process->base.target;
 	const uint64_t address = target_word(target, dict + PYTHON_DICT_KEYS);
+	struct python_entries entries;
 	union python_keys keys;
 
 	if (python_type_of(process, dict) != process->settings.types.dict ||
 	    !target_read(target, address, &keys, sizeof keys))
 		return 0;
-	const struct python_entries entries = python_entries_of(layout->minor, address, &keys);
+	python_find_entries(layout->minor, address, &keys, &entries);
+
 	const size_t words = (entries.count < MOST_ENTRIES ? entries.count : MOST_ENTRIES) * entries.words;
 	AUTO_FREE uint64_t *table = xcalloc(words + 1, sizeof *table);
 
