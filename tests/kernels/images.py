@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 METAPACKAGES = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
-MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
+MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "veth", "unix_diag", "tcp_diag")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "txprof"
 
 
@@ -66,7 +66,7 @@ def kernel(version: str) -> Path:
         package = re.search(r"Depends: (linux-image-\S+)", output_of("apt-cache", "depends", METAPACKAGES[version]))
         if not package:
             raise Unavailable(f"apt does not know {METAPACKAGES[version]}")
-        unpack(package[1], scratch, "./boot/vmlinuz-*", "*/kernel/fs/*", "*/kernel/net/9p/*", "*/virtio*")
+        unpack(package[1], scratch, "./boot/vmlinuz-*", "*/kernel/fs/*", "*/kernel/net/*", "*/virtio*", "*/veth*")
         next(scratch.glob("boot/vmlinuz-*")).rename(folder / "vmlinuz")
         available = {path.name.split(".")[0]: path for path in scratch.rglob("*.ko*")}
         ordered: dict[str, bytes] = {}
@@ -76,7 +76,7 @@ def kernel(version: str) -> Path:
         for position, (name, code) in enumerate(ordered.items()):
             (folder / "modules" / f"{position:02}-{name}.ko").write_bytes(code)
 
-    return cached(f"linux-{version}", fill)
+    return cached("-".join(["linux", version, *MODULES]), fill)
 
 
 def busybox() -> Path:

@@ -57,6 +57,8 @@ mount -t overlay -o lowerdir=/host/tmp,upperdir=/scratch/upper,workdir=/scratch/
 
 ip link set lo up
 hostname guest
+# shellcheck disable=SC3045 # busybox has it
+ulimit -Hn 524288
 mkdir /host/run/guest
 cp /busybox /init /job /host/run/guest
 exec switch_root /host /run/guest/busybox sh /run/guest/init job

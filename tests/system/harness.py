@@ -33,6 +33,7 @@ TXPROF = BUILD / "txprof"
 TXREPORT = BUILD / "txreport"
 WORKLOADS = ROOT / "tests/system/workloads"
 SLOWNESS = float(os.environ.get("TXPROF_TEST_SLOWNESS", "1"))
+IS_EMULATED = SLOWNESS > 1  # short times then mean nothing
 PATIENCE = 60 * SLOWNESS  # seconds; only a test that fails waits that long
 RATE = int(1000 / SLOWNESS)  # for EI: an emulated machine cannot keep up with a fast timer
 TAPE = "test.rta"

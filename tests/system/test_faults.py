@@ -88,7 +88,7 @@ def test_each_volume_is_synced_when_it_closes():
     script = f"{TXPROF} switch >/dev/null"
     run("strace", "-f", "-b", "execve", "-y", "-e", "fdatasync", "-o", "calls", TXPROF, "run", "ei", "-o", TAPE, "--",
         "sh", "-c", f"until {script}; do sleep 0.05; done")
-    assert re.findall(r"fdatasync\(\d+<.*/(.*)>", Path("calls").read_text()) == [TAPE, "test.002.rta"]
+    assert re.findall(r"fdatasync\(\d+<[^>]*/([^>]*)>", Path("calls").read_text()) == [TAPE, "test.002.rta"]
 
 
 def test_commands_give_up_on_a_stopped_collector_and_say_how_to_wake_it():
