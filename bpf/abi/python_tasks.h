@@ -18,7 +18,7 @@ struct python_task_layout {
 	__u16 generator_frame; /* of a pointer before 3.11, and then of the frame itself */
 	__u16 task_fields;     /* of struct python_task */
 	__u16 thread_task;     /* of the running task, which a list of all follows; 0 before 3.14 */
-	__u16 function_closure, tuple_items;
+	__u16 function_closure, tuple_items, frame_locals;
 };
 
 /* From 3.14, the task's place in its thread's list follows. */

@@ -12,6 +12,7 @@ struct task_event {
 	__u64 id;   /* the address of its context, which a later one may have too; 0 outside every task */
 	__u64 kind; /* the address of its outermost coroutine's code */
 	__u64 ancestors[TASK_ANCESTORS]; /* the ids of the task that awaits it and so on, then zeros */
+	__u64 socket;			 /* under uvloop, the one that it or such a task serves; or 0 */
 	__u32 sampled, old_sampled;	 /* it, and the one before it, were last seen at a tick of EI's timer */
 	__u64 room[PYTHON_FRAME_WORDS];	 /* to work in; it does not cross the ring */
 };

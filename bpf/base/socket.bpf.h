@@ -15,6 +15,16 @@ static __always_inline __u64 sock_of(struct file *file)
 	return KERNEL_POINTER(socket, KERNEL_FIELD(file, file, private_data), sk);
 }
 
+/* The socket behind a descriptor of the current thread's; 0 if it is none. */
+static __always_inline __u64 sock_at(__u32 fd)
+{
+	struct file *file = file_of(fd);
+
+	return file && (KERNEL_FIELD(inode, KERNEL_FIELD(file, file, f_inode), i_mode) & S_IFMT) == S_IFSOCK
+		       ? sock_of(file)
+		       : 0;
+}
+
 /* 0 once the socket has been closed. */
 static __always_inline __u32 inode_of_sock(__u64 sock)
 {

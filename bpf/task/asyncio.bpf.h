@@ -1,8 +1,8 @@
 /* Looks at which asyncio task a thread runs, wherever a hook has stopped it anyway, and reports each change. */
 #pragma once
 
-#include "bpf/runtimes/python/parents.bpf.h"
 #include "bpf/runtimes/python/tasks.bpf.h"
+#include "bpf/runtimes/python/uvloop.bpf.h"
 #include "bpf/task/slice.bpf.h"
 
 /* A thread that merely sets context variables has a few changes of context, and an event loop has many. */
@@ -15,11 +15,14 @@ static __always_inline void find_ancestors(const struct python_settings *python,
 	*task = python_running_task(python, state, event->room);
 	if (!*task || python_context_of(python, *task) != event->id)
 		return;
-	for (int i = 0; i < TASK_ANCESTORS && python_find_parent(python, task); i++)
+	uvloop_find_socket(python, task, &event->socket);
+	for (int i = 0; i < TASK_ANCESTORS && !event->socket && python_find_parent(python, task); i++) {
 		event->ancestors[i] = python_context_of(python, *task);
+		uvloop_find_socket(python, task, &event->socket);
+	}
 }
 
-/* Fills the `id`, `kind` and `ancestors` of the thread's event, if it has changed context since it was last looked at.
+/* Fills the task's part of the thread's event, if it has changed context since it was last looked at.
  */
 GLOBAL find_asyncio_task(struct thread *thread)
 {
@@ -45,6 +48,7 @@ GLOBAL find_asyncio_task(struct thread *thread)
 	event->id = context->address;
 	event->kind = event->id ? python_outermost_coroutine(&python->layout, state->state, event->room) : 0;
 	__builtin_memset(event->ancestors, 0, sizeof event->ancestors);
+	event->socket = 0;
 	if (event->kind)
 		find_ancestors(python, state->state, event);
 	else

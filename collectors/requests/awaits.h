@@ -21,7 +21,7 @@ bool awaits_report(struct assembly *assembly, const struct thread *thread, uint6
 void awaits_hold(struct assembly *assembly, struct thread *thread, const struct wait_event *wait, struct work *request,
 		 const struct circumstances *circumstances);
 
-/* The thread is about to send part of the reply to `request`, in its present task or in none. */
+/* The thread's present task is `request`'s or, if it runs none, it is about to send part of that one's reply. */
 void awaits_answer(struct assembly *assembly, struct thread *thread, struct work *request);
 
 /* The request's last time aside ended with a timer. Returns whether a wait that is held will say so. */

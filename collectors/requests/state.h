@@ -40,7 +40,8 @@ struct context {
 
 /* A thread's asyncio tasks; see tasks.h. Empty when zeroed. */
 struct tasks {
-	uint64_t id, kind; /* of the one that it was last seen to run, or zeros */
+	uint64_t id, kind;   /* of the one that it was last seen to run, or zeros */
+	bool showed_request; /* that one did, by its socket */
 	uint64_t replying_kinds[REPLYING_KINDS];
 	unsigned learned;
 	VEC(struct task_turn {

@@ -2,6 +2,7 @@
 #include "collectors/requests/tasks.h"
 
 #include "collectors/requests/awaits.h"
+#include "collectors/requests/connections.h"
 #include "collectors/requests/threads.h"
 #include "collectors/requests/waits.h"
 #include "formats/base/clock.h"
@@ -76,31 +77,6 @@ static void begin_turn(struct assembly *assembly, struct thread *thread, const s
 	thread_turn_to(assembly, thread, (struct owner){work, true});
 }
 
-void tasks_take(struct assembly *assembly, const struct task_event *event)
-{
-	struct thread *thread = thread_of(assembly, &event->slice.event.who);
-	struct slice_parts parts;
-
-	thread->tasks.id = event->id;
-	thread->tasks.kind = event->kind;
-	if (assembly->setup.search_tasks)
-		awaits_watch(assembly, thread);
-	if (!replies(&thread->tasks, event->kind) && !(event->ancestors[0] && thread->tasks.learned))
-		return;
-	thread_end_slice(thread, &event->slice, &parts);
-	parts.before.is_last = true;
-	thread_charge(assembly, thread, &parts.before, thread->context->current);
-
-	/* The change came somewhere in the second part. What a tick finds at work is likely to have worked for long. */
-	const bool was_old = event->old_sampled && !event->sampled;
-
-	if (was_old)
-		thread_charge(assembly, thread, &parts.call, thread->context->current);
-	begin_turn(assembly, thread, event, was_old ? parts.call.ended : parts.call.began);
-	if (!was_old)
-		thread_charge(assembly, thread, &parts.call, thread->context->current);
-}
-
 static bool is_for(const struct task_turn *turn, uint64_t task)
 {
 	for (size_t i = 0; i < TASK_ANCESTORS; i++)
@@ -118,18 +94,12 @@ static void note_wait_before(struct assembly *assembly, const struct thread *thr
 		waits_note_timer(assembly, thread, request, turn->work->timer_woke);
 }
 
-void tasks_answer(struct assembly *assembly, struct thread *thread, struct work *request)
+/* Gives the request the work that the thread's present task and its children have done for it. */
+static void claim_turns(struct assembly *assembly, struct thread *thread, struct work *request)
 {
 	struct tasks *tasks = &thread->tasks;
-
-	if (thread->awaits.is_watched)
-		awaits_answer(assembly, thread, request);
-	if (!tasks->id)
-		return;
-	if (!replies(tasks, tasks->kind))
-		tasks->replying_kinds[tasks->learned++ % REPLYING_KINDS] = tasks->kind;
-
 	size_t kept = 0;
+
 	vec_for_each (turn, &tasks->turns) {
 		struct work *work = turn->work;
 
@@ -145,4 +115,62 @@ void tasks_answer(struct assembly *assembly, struct thread *thread, struct work 
 		work_release(assembly, work);
 	}
 	tasks->turns.count = kept;
+}
+
+/* The one request that is under way on the socket; or NULL. */
+static struct work *request_on(const struct assembly *assembly, uint64_t socket)
+{
+	const struct connection *connection = socket ? connection_at(assembly, socket) : NULL;
+	struct work *request = connection && connection->open == 1 ? work_at(connection->latest) : NULL;
+
+	return work_is_open(request) ? request : NULL;
+}
+
+void tasks_take(struct assembly *assembly, const struct task_event *event)
+{
+	struct thread *thread = thread_of(assembly, &event->slice.event.who);
+	struct work *request = request_on(assembly, event->socket);
+	struct slice_parts parts;
+
+	/* The next reply would otherwise be taken for what this work led up to. */
+	if (thread->tasks.showed_request && !request) {
+		thread_end_slice(thread, &event->slice, &parts);
+		thread_charge_all(assembly, thread, &parts);
+	}
+	thread->tasks.showed_request = request;
+	thread->tasks.id = event->id;
+	thread->tasks.kind = event->kind;
+	if (assembly->setup.search_tasks)
+		awaits_watch(assembly, thread);
+	if (!request && !replies(&thread->tasks, event->kind) && !(event->ancestors[0] && thread->tasks.learned))
+		return;
+	thread_end_slice(thread, &event->slice, &parts);
+	parts.before.is_last = true;
+	thread_charge(assembly, thread, &parts.before, thread->context->current);
+
+	/* The change came somewhere in the second part. What a tick finds at work is likely to have worked for long. */
+	const bool was_old = event->old_sampled && !event->sampled;
+
+	if (was_old)
+		thread_charge(assembly, thread, &parts.call, thread->context->current);
+	begin_turn(assembly, thread, event, was_old ? parts.call.ended : parts.call.began);
+	if (request) {
+		awaits_answer(assembly, thread, request);
+		claim_turns(assembly, thread, request);
+	}
+	if (!was_old)
+		thread_charge(assembly, thread, &parts.call, thread->context->current);
+}
+
+void tasks_answer(struct assembly *assembly, struct thread *thread, struct work *request)
+{
+	struct tasks *tasks = &thread->tasks;
+
+	if (thread->awaits.is_watched)
+		awaits_answer(assembly, thread, request);
+	if (!tasks->id)
+		return;
+	if (!replies(tasks, tasks->kind))
+		tasks->replying_kinds[tasks->learned++ % REPLYING_KINDS] = tasks->kind;
+	claim_turns(assembly, thread, request);
 }

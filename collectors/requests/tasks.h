@@ -1,7 +1,8 @@
 /*
  * Follows asyncio's tasks. Nothing shows which request a task was started for, but its reply does. So the work of a
  * kind of task that has been seen to reply is kept apart, unclaimed, until it replies. So is that of a task that
- * another awaits, until that one does. Other tasks are left to the rules for any event loop.
+ * another awaits, until that one does. Under uvloop a task shows its socket instead. Other tasks are left to the rules
+ * for any event loop.
  */
 #pragma once
 

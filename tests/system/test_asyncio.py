@@ -14,7 +14,7 @@ BURNERS = {"direct": "GET /direct", "after": "GET /after", "pool_job": "GET /poo
 PATHS = ("direct", "after", "pool", "child", "cheap")
 REQUESTS = 100
 SHOP = WORKLOADS / "async_shop.py"
-PYTHONS = [name for name in BUILDS if name.startswith("python")]
+PYTHONS = [name for name in BUILDS if name.startswith("python")] + ["uvloop"]
 
 
 def send(port, path, count):
@@ -62,7 +62,7 @@ def test_a_busy_loops_work_goes_to_the_request_whose_task_did_it(name):
 
 
 @pytest.mark.parametrize("at_once, options", [(1, []), (3, ["--light"])], ids=["alone", "together"])
-@pytest.mark.parametrize("name", [*PYTHONS, "uvloop"])
+@pytest.mark.parametrize("name", PYTHONS)
 def test_the_line_that_awaited_is_named(name, at_once, options):
     with collecting(name, *options) as (port, clients):
         send(port, "direct", 9)

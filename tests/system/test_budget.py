@@ -3,6 +3,7 @@
 import contextlib
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -54,12 +55,17 @@ def test_hooks_that_fit_the_budget_never_rest():
 
 
 def test_in_shifts_requests_stay_exact_and_macros_are_estimated_or_unknown(redis):
+    """Where the kernel cannot show waits without the hooks on system calls, those never rest."""
     def gets():
         return int(re.search(rb"cmdstat_get:calls=(\d+)|$", client.ask("INFO", "commandstats"))[1] or 0)
 
     with Redis(redis.port) as client, \
             started("ei,ma,rc", "--pid", redis.pid, "--rate", 100, "--budget", "0.1%", "--buffer", "128M") as run:
         with load(redis, "get", "nothing"):
+            if b"btf_trace_sched_exit_tp" not in Path("/sys/kernel/btf/vmlinux").read_bytes():
+                wait_until(lambda: run.status()["thinned"], "the governor to act")
+                assert not in_shifts(run)
+                return
             await_shifts(run, 3)
         wait_until(lambda: b"connected_clients:1\r" in client.ask("INFO", "clients"), "the load to go")
         served = gets()

@@ -19,11 +19,8 @@ static __always_inline bool is_tls_read(enum tls_call call)
 static __always_inline __u64 socket_of_go_session(__u64 session)
 {
 	const __u64 record = user_word(user_word(session + GO_INTERFACE_VALUE));
-	struct file *file = record ? file_of(user_word(record + GO_DESCRIPTOR)) : NULL;
 
-	return file && (KERNEL_FIELD(inode, KERNEL_FIELD(file, file, f_inode), i_mode) & S_IFMT) == S_IFSOCK
-		       ? sock_of(file)
-		       : 0;
+	return record ? sock_at(user_word(record + GO_DESCRIPTOR)) : 0;
 }
 
 /* `size` bytes at `buffer`, which may be 0, moved in a call of the current thread that `began` then. */

@@ -22,26 +22,26 @@ struct known_version {
 #define CODE(first_line, file, name, lines, instructions)                                                              \
 	.code_first_line = (first_line), .code_file = (file), .code_name = (name), .code_lines = (lines),              \
 	.code_instructions = (instructions)
-#define TASKS(modules, frame, fields, running, closure, items)                                                         \
+#define TASKS(modules, frame, fields, running, closure, items, locals)                                                 \
 	.interpreter_modules = (modules), .generator_frame = (frame), .task_fields = (fields),                         \
-	.thread_task = (running), .function_closure = (closure), .tuple_items = (items)
+	.thread_task = (running), .function_closure = (closure), .tuple_items = (items), .frame_locals = (locals)
 #define STRING(ascii, other) .ascii_text = (ascii), .other_text = (other)
 
 /* clang-format off */
 static const struct known_version versions[] = {
 	{32, 588, 352, {9, INTERPRETER(0, 8, 816, 0), THREAD(176, 24, 240), FRAME(24, 32, 104, 104, 96),
-			CODE(40, 104, 112, 120, 0), STRING(48, 72)}, {TASKS(856, 16, 144, 0, 48, 24)}},
+			CODE(40, 104, 112, 120, 0), STRING(48, 72)}, {TASKS(856, 16, 144, 0, 48, 24, 360)}},
 	{32, 588, 352, {10, INTERPRETER(0, 8, 816, 0), THREAD(176, 24, 240), FRAME(24, 32, 96, 96, 88),
-			CODE(40, 104, 112, 120, 0), STRING(48, 72)}, {TASKS(856, 16, 152, 0, 72, 24)}},
+			CODE(40, 104, 112, 120, 0), STRING(48, 72)}, {TASKS(856, 16, 152, 0, 72, 24, 352)}},
 	{40, 596, 360, {11, INTERPRETER(0, 16, 848, 0), THREAD(152, 56, 224), FRAME(48, 32, 56, 68, 69),
-			CODE(72, 112, 128, 136, 184), STRING(48, 72)}, {TASKS(888, 80, 128, 0, 72, 24)}},
+			CODE(72, 112, 128, 136, 184), STRING(48, 72)}, {TASKS(888, 80, 128, 0, 72, 24, 72)}},
 	{40, 1548, 0, {12, INTERPRETER(0, 72, 312, 384), THREAD(136, 56, 208), FRAME(8, 0, 56, 70, 70),
-		       CODE(68, 112, 128, 136, 192), STRING(40, 56)}, {TASKS(944, 72, 128, 0, 72, 24)}},
+		       CODE(68, 112, 128, 136, 192), STRING(40, 56)}, {TASKS(944, 72, 128, 0, 72, 24, 72)}},
 	/* From here on, the offsets that are left 0 are published, and the collector's flag counts from its state. */
 	{0, 2164, 0, {13, INTERPRETER(0, 0, 200, 0), THREAD(152, 72, 208), FRAME(8, 0, 56, 70, 70),
-		      CODE(68, 112, 128, 136, 200), STRING(40, 56)}, {TASKS(0, 72, 112, 0, 72, 24)}},
+		      CODE(68, 112, 128, 136, 200), STRING(40, 56)}, {TASKS(0, 72, 112, 0, 72, 24, 72)}},
 	{0, 2340, 0, {14, INTERPRETER(0, 0, 192, 0), THREAD(152, 72, 208), FRAME(8, 0, 56, 74, 74),
-		      CODE(68, 112, 128, 136, 208), STRING(40, 56)}, {TASKS(0, 72, 120, 872, 72, 32)}},
+		      CODE(68, 112, 128, 136, 208), STRING(40, 56)}, {TASKS(0, 72, 120, 872, 72, 32, 80)}},
 };
 /* clang-format on */
 
