@@ -56,6 +56,7 @@ def java():
 RUNTIMES = {
     "go": go,
     "asyncio": lambda: (["/usr/bin/python3", "-B", SOURCES / "asyncio_server.py"], FUNCTIONS),
+    "uvloop": lambda: (["env", "LOOP=uvloop", "/usr/bin/python3", "-B", SOURCES / "asyncio_server.py"], FUNCTIONS),
     "node": lambda: (["node", SOURCES / "server.js"], FUNCTIONS | {"/pool": "pbkdf2hmac"}),
     "tokio": tokio,
     "threads": lambda: (["/usr/bin/python3", "-B", SOURCES / "threads_server.py"], FUNCTIONS),

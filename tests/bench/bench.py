@@ -7,6 +7,7 @@ import contextlib
 import functools
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -273,6 +274,17 @@ def start():
         show(name, (pair[index] for pair in pairs), "s", 2)
 
 
+def libraries():
+    """The collector's CPU for RC, from start to exit, on a process that loads 500 libraries"""
+    run("gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", "plugin.so", input="void plugin_entry(void) {}")
+    paths = [shutil.copy("plugin.so", f"./plugin{number}.so") for number in range(500)]
+    loader = ["/usr/bin/python3", "-c", "import ctypes, sys; list(map(ctypes.CDLL, sys.argv[1:]))", *paths]
+    pairs = interleaved(lambda: txprof("rc", "--", *loader).cpu - Cost(*loader).cpu,
+                        lambda: txprof("rc", "--", "true").cpu, rounds=5)
+    show("with them", (loaded for loaded, _ in pairs), "s", 2)
+    show("for true, which loads none", (bare for _, bare in pairs), "s", 2)
+
+
 def scale():
     """RC and EI on one thread that serves requests as fast as it can, and the whole text report of each tape"""
     for count in (10 ** 6, 10 ** 7):
@@ -288,8 +300,8 @@ def scale():
         show("  its memory", [int(Path("peak").read_text()) / 1024], "MiB")
 
 
-BENCHMARKS = {function.__name__: function
-              for function in (ei, samples, ma, ea, bystanders, rc, light, budget, rates, pr, start, scale)}
+BENCHMARKS = {function.__name__: function for function in
+              (ei, samples, ma, ea, bystanders, rc, light, budget, rates, pr, start, libraries, scale)}
 
 
 def main(names):

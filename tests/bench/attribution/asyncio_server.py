@@ -1,6 +1,7 @@
 """Serves on the port in its argument. Each endpoint uses CPU in a function of its own."""
 
 import asyncio
+import os
 import sys
 
 ROUNDS = 150_000
@@ -41,4 +42,7 @@ async def main():
 
 
 if __name__ == "__main__":
+    if os.environ.get("LOOP") == "uvloop":
+        import uvloop
+        uvloop.install()
     asyncio.run(main())
