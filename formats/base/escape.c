@@ -15,14 +15,17 @@ size_t utf8_decode(const char *text, unsigned *point)
 	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
 		return 0;
 	size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-	*point &= 0x7fU >> length;
+	unsigned decoded = bytes[0] & 0x7fU >> length;
+
 	for (size_t i = 1; i < length; i++) {
 		if ((bytes[i] & 0xc0) != 0x80)
 			return 0;
-		*point = *point << 6 | (bytes[i] & 0x3f);
+		decoded = decoded << 6 | (bytes[i] & 0x3f);
 	}
-	bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
-	return *point < least[length] || *point > 0x10ffff || surrogate ? 0 : length;
+	if (decoded < least[length] || decoded > 0x10ffff || (decoded >= 0xd800 && decoded <= 0xdfff))
+		return 0;
+	*point = decoded;
+	return length;
 }
 
 bool drives_terminal(unsigned point)

@@ -7,7 +7,8 @@
 /* Room that escape_terminal may need for `length` bytes. */
 #define ESCAPED_SIZE(length) (4 * (length) + 1)
 
-/* The length of the valid UTF-8 character at `text`, with its code point in `point`; 0 if there is none. */
+/* The length of the valid UTF-8 character at `text`, with its code point in `point`; or 0, with its first byte there.
+ */
 size_t utf8_decode(const char *text, unsigned *point);
 
 /* Whether a terminal would act on the character, rather than show it. */

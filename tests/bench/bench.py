@@ -8,12 +8,12 @@ import functools
 import os
 import re
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from measure import Cost, build, interleaved, require_no_loss, show, txprof
+from windows import collecting, throughput_kept
 
 import servers
 from clients import Redis
@@ -120,54 +120,6 @@ def bystanders():
                          lambda: beside("ei,ma,rc"))
     show("by ei,rc --light", (row[1] - row[0] for row in rounds), "ns", 2)
     show("by ei,ma,rc", (row[2] - row[0] for row in rounds), "ns", 2)
-
-
-WINDOW_SECONDS = 0.25
-
-
-def cpu_seconds(pid):
-    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
-def rate_of(served):
-    """Requests a second in one window. `served` returns how many there have been."""
-    before, began = served(), time.monotonic()
-    time.sleep(WINDOW_SECONDS)
-    return (served() - before) / (time.monotonic() - began)
-
-
-def throughput_kept(name, served, conditions, settle=0.15):
-    """Pairs a window in each condition with a bare one just before it, all in one long load.
-
-    `conditions` has a function for each name, which makes the context to measure in. That may give a collector.
-    """
-    def paired(condition):
-        time.sleep(0.1)
-        bare = rate_of(served)
-        with condition() as collector:
-            time.sleep(settle)
-            before = (served(), cpu_seconds(collector.pid)) if collector else None
-            rate = rate_of(served)
-            spent = (cpu_seconds(collector.pid) - before[1]) / (served() - before[0]) if collector else None
-        if not collector:
-            return bare, rate, None, None
-        require_no_loss()
-        return bare, rate, spent, os.path.getsize(TAPE) / table("run.volumes").total("events")
-
-    results = interleaved(*(functools.partial(paired, made) for made in conditions.values()))
-    show(f"{name}, alone", (row[0][0] for row in results), "requests/s")
-    for condition, windows in zip(conditions, zip(*results)):
-        show(f"  keeps, under {condition}", (100 * rate / bare for bare, rate, *_ in windows), "%")
-        if windows[0][2]:
-            show("    the collector's CPU for a request", (window[2] * 1e9 for window in windows), "ns")
-            show("    tape for a record", (window[3] for window in windows), "bytes")
-
-
-@contextlib.contextmanager
-def collecting(program, *arguments):
-    with spawn(program, "run", *arguments, "--force", "-o", TAPE, stderr=subprocess.STDOUT) as collector:
-        assert any("collecting" in line for line in collector.stdout)
-        yield collector
 
 
 @contextlib.contextmanager

@@ -75,6 +75,14 @@ REPORT_TEST(text_is_safe_and_at_most_132_wide_whatever_the_names)
 	}
 }
 
+REPORT_TEST(bytes_that_would_decode_to_a_quote_or_a_backslash_do_not_break_json)
+{
+	script_begin((struct plot){.analyses = "ei"});
+	script_samples(1, START, CONTEXT(.program = "\xc0\xa2 \xc1\x9c \xe1\x9c"), "main", 1000);
+	script_end();
+	ASSERT_TEXT(json_array_get(TABLE("ei.programs"), 0), "program", "\\xc0\\xa2 \\xc1\\x9c \\xe1\\x9c");
+}
+
 REPORT_TEST(wide_characters_keep_columns_aligned_and_cuts_are_stated)
 {
 	script_begin((struct plot){.analyses = "ei"});
