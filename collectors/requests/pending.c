@@ -133,18 +133,28 @@ void pending_pass(struct assembly *assembly, const struct event *event, struct o
 
 static void expire_unclaimed(struct assembly *assembly, struct pending_list *list, uint64_t before, bool all)
 {
+	struct pending_event *const last = list->last, *next;
 	size_t left = list->count;
+	struct pending_event *held = take_all(list);
 
-	for (struct pending_event *held = take_all(list), *next; held; held = next, left--) {
+	for (; held && (all || held->event.time < before); held = next, left--) {
 		const bool may_stay =
 			held->event.type == EVENT_CALL || (held->event.type == EVENT_WAIT && !held->event.snapshot_at);
 
 		next = held->next;
-		if (!all && (held->event.time >= before || (may_stay && left <= MOST_OLD_EVENTS)))
+		if (!all && may_stay && left <= MOST_OLD_EVENTS)
 			append(assembly, list, held);
 		else
 			hand_to(assembly, held, (struct owner){0});
 	}
+	if (!held)
+		return;
+	/* The rest are younger, and may be very many, so they go back in one piece. */
+	next = held->next;
+	append(assembly, list, held);
+	held->next = next;
+	list->last = last;
+	list->count += left - 1;
 }
 
 void pending_expire(struct assembly *assembly, uint64_t now)

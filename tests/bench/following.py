@@ -4,7 +4,6 @@ For Go, the baseline is a run on a copy of the server whose goroutines txprof ca
 that every run has, so its baseline is an older txprof, if one is given. Run it as root on a quiet machine.
 """
 
-import contextlib
 import functools
 import os
 import sys
