@@ -48,6 +48,8 @@ struct go_ids {
 };
 
 /* Offsets in bytes, unless they say otherwise. */
+#define GO_COPY_BYTES 384 /* of a g, which hold all the fields that are read */
+
 struct go_settings {
 	__s64 running; /* of the pointer to the running g, from the thread pointer */
 	__u16 g_id, g_status, g_reason, g_frame, g_switches, g_creator;

@@ -38,8 +38,9 @@ struct goroutine_event {
 	__u8 switches; /* how often it has stopped running; it wraps around */
 	__u8 wait;     /* enum go_wait */
 	__u8 depth;
-	__u32 place;			/* a hash of where it waits */
-	__u64 frames[GOROUTINE_FRAMES]; /* return addresses, innermost first */
+	__u32 place;				   /* a hash of where it waits */
+	__u64 frames[GOROUTINE_FRAMES];		   /* return addresses, innermost first */
+	__u64 copy[GO_COPY_BYTES / sizeof(__u64)]; /* of a g, to work in */
 };
 
 /* What the kernel side remembers of a thread that may run Go. */

@@ -20,24 +20,25 @@ GLOBAL describe_old_goroutine(struct thread *thread, const struct go_settings *g
 		return 0;
 	struct goroutine_event *event = &thread->goroutine;
 	const __u64 address = thread->go.address;
-	struct go_routine routine;
+	const struct go_routine *routine = (const struct go_routine *)event->copy;
 
-	event->switches = user_byte(address + go->g_switches);
-	event->wait = user_word(address + go->g_id) == thread->go.id ? go_wait_of(go, address) : GO_WAIT_ENDED;
+	go_copy(event, address);
+	event->switches = go_copied(event, go->g_switches);
+	event->wait = go_copied(event, go->g_id) == thread->go.id ? go_copied_wait(go, event) : GO_WAIT_ENDED;
 	if (event->wait == GO_WAIT_SEMAPHORE && go_waits_for_mutex(go, address))
 		event->wait = GO_WAIT_MUTEX;
 	thread->go.gone_id = thread->go.id;
 	thread->go.gone_switches = event->switches;
-	if (!settings.rc || event->wait == GO_WAIT_UNSEEN || event->wait == GO_WAIT_ENDED ||
-	    !go_read(address, &routine))
+	if (!settings.rc || event->wait == GO_WAIT_UNSEEN || event->wait == GO_WAIT_ENDED)
 		return 0;
-	event->place = scatter(user_word(address + go->g_creator) + ((routine.stack_high - routine.parked_sp) << 32) +
+	event->place = scatter(go_copied(event, go->g_creator) + ((routine->stack_high - routine->parked_sp) << 32) +
 			       ((__u64)event->wait << 56));
 	if (feedback.idle_places[event->place % PLACE_SLOTS] == event->place)
 		return 0;
-	go_copy_frames(event, &routine, user_word(address + go->g_frame));
+	go_copy_frames(event, routine, go_copied(event, go->g_frame));
 	/* Another thread may have taken it up meanwhile. */
-	if (go_wait_of(go, address) == GO_WAIT_UNSEEN || user_byte(address + go->g_switches) != event->switches)
+	go_copy(event, address);
+	if (go_copied_wait(go, event) == GO_WAIT_UNSEEN || (__u8)go_copied(event, go->g_switches) != event->switches)
 		event->depth = 0;
 	return 0;
 }
@@ -69,21 +70,24 @@ GLOBAL report_goroutine(struct thread *thread, const struct go_settings *go, __u
 		return 0;
 	struct goroutine_event *event = &thread->goroutine;
 	struct go_thread *state = &thread->go;
-	const __u64 creator = address ? user_word(address + go->g_creator) : 0;
+
+	if (address)
+		go_copy(event, address);
+	const __u64 creator = address ? go_copied(event, go->g_creator) : 0;
 	const bool is_of_pool = !(flags & GOROUTINE_GONE) && go_range_holds(&go->dial, creator);
 
-	event->id = address ? user_word(address + go->g_id) : 0;
-	event->parent = address && go->g_parent ? user_word(address + go->g_parent) : 0;
+	event->id = address ? go_copied(event, go->g_id) : 0;
+	event->parent = address && go->g_parent ? go_copied(event, go->g_parent) : 0;
+	event->gone_switches = go_copied(event, go->g_switches);
 	event->flags = flags | (go_range_holds(&go->collector_start, creator) ? GOROUTINE_COLLECTS : 0);
 	event->caller = event->wait = event->depth = event->place = event->switches = 0;
-	event->last_wait = address && !(flags & GOROUTINE_GONE) ? go_last_wait(go, address) : GO_WAIT_UNSEEN;
+	event->last_wait = address && !(flags & GOROUTINE_GONE) ? go_last_wait(go, go_copied(event, go->g_reason))
+								: GO_WAIT_UNSEEN;
 	event->flags |= go_range_holds(&go->dial, creator) ? GOROUTINE_OF_POOL : 0;
 	if (is_of_pool)
 		find_pool_caller(thread, go);
 	if (state->id && state->id != event->id)
 		describe_old_goroutine(thread, go);
-	if (flags & GOROUTINE_GONE)
-		event->gone_switches = user_byte(address + go->g_switches);
 
 	event->slice.call = state->seen;
 	take_instant(thread, &state->seen);

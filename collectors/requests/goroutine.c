@@ -298,7 +298,9 @@ void goroutine_park(struct assembly *assembly, struct goroutine *goroutine, cons
 	}
 	if (!keeps_work(assembly, goroutine, owner.work))
 		owner = (struct owner){0};
-	if (event->place)
+	/* A connection's goroutine may by chance have a request while it waits for the next. That is no call for
+	 * stacks. */
+	if (event->place && (!owner.work || owner.work->calls || goroutine->wait != GO_WAIT_NETWORK))
 		waits_advise_on_stacks(assembly, event->place, owner.work);
 	if (owner.work && goroutine->wait != GO_WAIT_NETWORK) {
 		const struct goroutine *earlier = parked_for(assembly, goroutine->process, owner.work);

@@ -23,12 +23,24 @@ static __always_inline __u8 user_byte(__u64 address)
 	return byte;
 }
 
-/* GO_WAIT_UNSEEN if the goroutine at `address` is on a thread. */
-static __always_inline enum go_wait go_wait_of(const struct go_settings *go, __u64 address)
+/* One read costs no more than that of one field. It leaves zeros if it fails. */
+static __always_inline void go_copy(struct goroutine_event *event, __u64 address)
 {
-	switch (user_word(address + go->g_status) & GO_STATUS_MASK) {
+	bpf_probe_read_user(event->copy, sizeof event->copy, (void *)address);
+}
+
+static __always_inline __u64 go_copied(const struct goroutine_event *event, __u32 offset)
+{
+	return event->copy[at_most(offset / sizeof(__u64), GO_COPY_BYTES / sizeof(__u64) - 1)] >>
+	       offset % sizeof(__u64) * 8;
+}
+
+/* GO_WAIT_UNSEEN if the goroutine is on a thread. */
+static __always_inline enum go_wait go_wait_for(const struct go_settings *go, __u32 status, __u8 reason)
+{
+	switch (status & GO_STATUS_MASK) {
 	case GO_WAITING:
-		return go->waits[user_byte(address + go->g_reason) % GO_REASONS];
+		return go->waits[reason % GO_REASONS];
 	case GO_RUNNABLE:
 	case GO_PREEMPTED:
 		return GO_WAIT_RUNNABLE;
@@ -37,6 +49,16 @@ static __always_inline enum go_wait go_wait_of(const struct go_settings *go, __u
 	default:
 		return GO_WAIT_UNSEEN;
 	}
+}
+
+static __always_inline enum go_wait go_wait_of(const struct go_settings *go, __u64 address)
+{
+	return go_wait_for(go, user_word(address + go->g_status), user_byte(address + go->g_reason));
+}
+
+static __always_inline enum go_wait go_copied_wait(const struct go_settings *go, const struct goroutine_event *event)
+{
+	return go_wait_for(go, go_copied(event, go->g_status), go_copied(event, go->g_reason));
 }
 
 /* Of a goroutine that waits for a semaphore: whether a mutex's function called the one that parked it. */
@@ -48,10 +70,8 @@ static __always_inline bool go_waits_for_mutex(const struct go_settings *go, __u
 }
 
 /* The runtime leaves a goroutine's reason as it is when that runs again. */
-static __always_inline enum go_wait go_last_wait(const struct go_settings *go, __u64 address)
+static __always_inline enum go_wait go_last_wait(const struct go_settings *go, __u8 reason)
 {
-	const __u8 reason = user_byte(address + go->g_reason);
-
 	return reason ? go->waits[reason % GO_REASONS] : GO_WAIT_RUNNABLE;
 }
 

@@ -5,6 +5,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define REASON_SIZE 48
 #define MOST_COLLECTOR_FUNCTIONS 64
@@ -95,6 +96,9 @@ static bool read_settings(struct reader *reader, struct go_settings *settings)
 		.collector_start = range_of(reader, "runtime.gcBgMarkStartWorkers"),
 	};
 	reader->missed |= offset_of(reader, p, "goidcacheend") != settings->p_ids + offsetof(struct go_ids, end);
+	reader->missed |= MAX(MAX(settings->g_id, settings->g_creator),
+			      MAX(settings->g_parent, settings->g_switches)) >= GO_COPY_BYTES ||
+			  MAX(settings->g_status, settings->g_reason) >= GO_COPY_BYTES;
 	if (reader->missed || offset_of(reader, g, "m") != G_THREAD_AT || offset_of(reader, g, "sched") != G_PARKED_AT)
 		return false;
 	read_pool(*reader, g, settings);
