@@ -122,22 +122,22 @@ double cell_value(struct cell cell);
 
 /* Hints for formats that people read. Data formats print every column as it is. */
 enum column_hint {
-	COLUMN_GROUP = 1 << 0,	  /* heads a run of rows, in place of a column; equal values must be adjacent */
-	COLUMN_TOTAL = 1 << 1,	  /* adds up */
-	COLUMN_SPARSE = 1 << 2,	  /* left out where every row is null, zero or false */
-	COLUMN_COMMON = 1 << 3,	  /* stated once, above the rows, where they all agree */
-	COLUMN_PATH = 1 << 4,	  /* of a file: its end matters most */
-	COLUMN_LINE = 1 << 5,	  /* a line of the file in the column before it */
-	COLUMN_BAR = 1 << 6,	  /* is drawn as a bar too */
-	COLUMN_DEPTH = 1 << 7,	  /* indents the column after it */
-	COLUMN_PROSE = 1 << 8,	  /* sentences, wrapped under the row and never cut */
-	COLUMN_STACK = 1 << 9,	  /* function names, root first, between semicolons */
-	COLUMN_WEIGHT = 1 << 10,  /* what the row's stack weighs in a flame graph */
+	COLUMN_GROUP = 1 << 0,	     /* heads a run of rows, in place of a column; equal values must be adjacent */
+	COLUMN_TOTAL = 1 << 1,	     /* adds up */
+	COLUMN_SPARSE = 1 << 2,	     /* left out where every row is null, zero or false */
+	COLUMN_COMMON = 1 << 3,	     /* stated once, above the rows, where they all agree */
+	COLUMN_PATH = 1 << 4,	     /* of a file: its end matters most */
+	COLUMN_LINE = 1 << 5,	     /* a line of the file in the column before it */
+	COLUMN_BAR = 1 << 6,	     /* is drawn as a bar too */
+	COLUMN_DEPTH = 1 << 7,	     /* indents the column after it */
+	COLUMN_PROSE = 1 << 8,	     /* sentences, wrapped under the row and never cut */
+	COLUMN_STACK = 1 << 9,	     /* function names, root first, between semicolons */
+	COLUMN_WEIGHT = 1 << 10,     /* what the row's stack weighs in a flame graph */
 	COLUMN_HIDES_ZERO = 1 << 11, /* a row with zero here is not worth a place in the default report */
-	COLUMN_WRAPS = 1 << 12,	  /* gets more room than other words, and goes on in later lines where they are cut */
-	COLUMN_SPARE = 1 << 13,	  /* left out where others would have to be cut short for it */
-	COLUMN_YIELDS = 1 << 14,  /* the same, but only once the gaps between columns have been narrowed */
-	COLUMN_LINES = 1 << 20,	  /* lines between newlines, each with its own indent; only in a `plain` table */
+	COLUMN_WRAPS = 1 << 12,	 /* gets more room than other words, and goes on in later lines where they are cut */
+	COLUMN_SPARE = 1 << 13,	 /* left out where others would have to be cut short for it */
+	COLUMN_YIELDS = 1 << 14, /* the same, but only once the gaps between columns have been narrowed */
+	COLUMN_LINES = 1 << 20,	 /* lines between newlines, each with its own indent; only in a `plain` table */
 };
 
 struct column {

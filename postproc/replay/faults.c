@@ -15,8 +15,9 @@ static void describe_volume(const struct replay *replay, const struct volume *vo
 		*vec_add(faults) = xasprintf("volume %u was %snot given, so there is a gap before %s",
 					     condition->volume - 1, or_empty, volume->path);
 	else if (missing)
-		*vec_add(faults) = xasprintf("volumes %u to %u were %snot given, so there is a gap before %s",
-					     condition->volume - missing, condition->volume - 1, or_empty, volume->path);
+		*vec_add(faults) =
+			xasprintf("volumes %u to %u were %snot given, so there is a gap before %s",
+				  condition->volume - missing, condition->volume - 1, or_empty, volume->path);
 	if (volume_is_damaged(volume))
 		*vec_add(faults) = xasprintf("%s is damaged (blocks lost: %" PRIu64 ", bytes unreadable: %" PRIu64
 					     "); its %" PRIu64 " good blocks are reported",
@@ -38,7 +39,8 @@ void replay_describe_faults(const struct replay *replay, void (*say)(void *heare
 	vec_for_each (path, &replay->repeated)
 		*vec_add(&faults) = xasprintf("%s repeats another volume that was given, which counts once", *path);
 	vec_for_each (empty, &replay->empty)
-		*vec_add(&faults) = xasprintf("%s holds no readable block, as after a power cut, so it is left out", empty->path);
+		*vec_add(&faults) =
+			xasprintf("%s holds no readable block, as after a power cut, so it is left out", empty->path);
 	vec_for_each (volume, &replay->volumes)
 		describe_volume(replay, volume, &faults);
 	vec_for_each (fault, &faults) {

@@ -15,7 +15,7 @@ struct replay {
 	VEC(struct volume) volumes; /* by run, oldest first, then by number */
 	VEC(const char *) repeated; /* the paths that were passed over, as second copies of a volume */
 	VEC(struct empty_volume) empty;
-	uint64_t origin;	    /* when the earliest run began, as in struct event */
+	uint64_t origin; /* when the earliest run began, as in struct event */
 };
 
 /*
