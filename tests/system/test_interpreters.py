@@ -245,7 +245,8 @@ def test_native_code_that_python_calls_stands_inside_its_caller():
 @pytest.mark.parametrize("name", [name for name in BUILDS if name.startswith("ruby")])
 def test_stacks_through_rubys_generated_code_are_whole(name):
     script = "def hot; i = 0; i += 1 while i < 50_000; end\ndef outer = 100.times { hot }\n" \
-             "outer while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 0.5"
+             "def used = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)\n" \
+             "finish = used + 0.3\nouter while used < finish"
     with collect("ei", "--", BUILDS[name][1], "--yjit", "-e", script) as collector:
         collector.wait()
     assert share(Profile("ruby", "test.rta").within("hot"),
@@ -263,8 +264,8 @@ def test_a_process_in_a_container_is_named():
 
 
 def test_a_stack_with_too_many_frames_is_marked_as_cut():
-    script = "import sys, time\nsys.setrecursionlimit(9999)\ndef descend(n):\n" \
-             " while not n and time.process_time() < 0.4: pass\n return n and descend(n - 1)\ndescend(3000)"
+    script = "import sys, time\nsys.setrecursionlimit(9999)\nend = time.process_time() + 0.4\ndef descend(n):\n" \
+             " while not n and time.process_time() < end: pass\n return n and descend(n - 1)\ndescend(3000)"
     with collect("ei", "--", DEBIAN["python"], "-c", script) as collector:
         collector.wait()
     deep = [stack for stack in Profile("python", "test.rta").samples if functions(stack).count("descend") > 1000]
