@@ -22,8 +22,9 @@ struct plain_text {
 	uint64_t sent_at;      /* when the last ciphertext was sent */
 	uint32_t sender;       /* its thread, until the library's write returns; else 0 */
 	uint64_t session;
-	uint8_t losses; /* the count that the session's last event had */
-	bool seen;	/* so the conversation is of plain text */
+	uint8_t losses;	   /* the count that the session's last event had */
+	bool writes_first; /* the library's last write was reported before its sends */
+	bool seen;	   /* so the conversation is of plain text */
 };
 
 struct connection {

@@ -18,9 +18,10 @@ static bool awaits_send(const struct connection *connection, const struct transf
 {
 	const uint32_t tid = transfer->slice.event.who.tid;
 
+	/* Go's reads have no start. Its writes are reported before their sends, as are a library's on memory. */
 	if (transfer->flags & TRANSFER_PLAIN_TEXT)
-		return connection->plain.seen && connection->open && connection->plain.sender &&
-		       connection->plain.sender != tid;
+		return connection->plain.seen && connection->open && transfer->slice.call.time &&
+		       !connection->plain.writes_first && connection->plain.sender && connection->plain.sender != tid;
 	if (transfer->losses != connection->losses || connection->plain.seen)
 		return false;
 	if (transfer->flags & SOCKET_SEQUENCED)
@@ -80,7 +81,9 @@ static bool is_awaited(const struct assembly *assembly, const struct transfer_ev
 		return false;
 	if (transfer->flags & SOCKET_SEQUENCED)
 		return (int32_t)(transfer->sequence - received->next_sent) < 0;
-	return transfer->slice.event.who.tid != received->slice.event.who.tid;
+	/* A thread that was not in this call all along may have read what follows the receive. */
+	return transfer->slice.event.who.tid != received->slice.event.who.tid &&
+	       transfer->slice.call.time <= received->slice.event.time;
 }
 
 void order_add(struct assembly *assembly, const struct event *event, event_taker *take)

@@ -111,6 +111,7 @@ static void take_plain_write(struct thread *thread, struct connection *connectio
 	const bool has_sent = plain->sender && thread->context->last_written_at >= transfer->slice.call.time;
 
 	plain->sender = 0;
+	plain->writes_first = !has_sent;
 	exchanges_take(thread, connection, transfer, parts, has_sent ? excess_of(thread->time, plain->sent_at) : 0);
 
 	struct work *answered = thread->context->current.work;

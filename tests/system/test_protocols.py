@@ -239,8 +239,12 @@ def test_http2_streams_overlap_on_nginx_in_clear_text_and_under_tls(keys, node):
 
 
 def test_http2_streams_overlap_on_go_under_tls(go):
-    with collect_from(go, "rc", "--tls"), http2_client(f"https://127.0.0.1:{go.tls_port}") as client:
-        seen = client(["/nap", "/quick", "/fail", "/large"] * 3) + client(["/nap", "/quick", "/fail"] * 3)
+    """A new connection's first reads cross the server's greeting, and its reader moves between threads."""
+    seen = []
+    with collect_from(go, "rc", "--tls"):
+        for _ in range(20):
+            with http2_client(f"https://127.0.0.1:{go.tls_port}") as client:
+                seen += client(["/nap", "/quick", "/fail", "/large"] * 3) + client(["/nap", "/quick", "/fail"] * 3)
     agree(seen, requests())
 
 

@@ -26,6 +26,7 @@ static struct {
 		uint32_t next_received, next_sent;
 		uint8_t losses;
 	} connections[CONNECTIONS];
+	unsigned flags;
 	bool loses, delays;
 	struct event *late;
 } kernel;
@@ -85,6 +86,7 @@ void replay_begin(enum replay_source source)
 	replayed.ledger = (struct ledger_event){0};
 	memset(&kernel, 0, sizeof kernel);
 	kernel.source = source;
+	kernel.flags = SOCKET_SEQUENCED;
 	kernel.now = 1000 * MS;
 	for (int i = 0; i < THREADS; i++)
 		kernel.threads[i].used.cpu_ns = MS;
@@ -180,7 +182,7 @@ static void transfer(int thread, int connection, enum transfer_kind kind, const 
 		.head_length = copied,
 		.port = 80,
 		.kind = kind,
-		.flags = SOCKET_SEQUENCED | (connection < OUTBOUND ? SOCKET_ACCEPTED : 0),
+		.flags = kernel.flags | (connection < OUTBOUND ? SOCKET_ACCEPTED : 0),
 		.losses = socket->losses,
 	};
 	memcpy(event + 1, bytes, copied); /* NOLINT(bugprone-not-null-terminated-result): a payload has no NUL */
@@ -241,6 +243,11 @@ void thread_switches(int thread, uint64_t unseen_ns, struct goroutine_event even
 	event.slice =
 		(struct slice_event){head(EVENT_GOROUTINE, thread, sizeof event), kernel.threads[thread].used, seen};
 	report(&event.slice.event);
+}
+
+void transfers_have_flags(unsigned flags)
+{
+	kernel.flags = flags;
 }
 
 void lose_next_event(void)

@@ -68,6 +68,9 @@ void thread_wakes(int thread, enum wait_kind kind, uint32_t place, int waker);
  */
 void thread_switches(int thread, uint64_t unseen_ns, struct goroutine_event event);
 
+/* The socket's flags in the transfers that follow, in place of TCP's. */
+void transfers_have_flags(unsigned flags);
+
 /* The next event is lost, or is kept back until report_late. */
 void lose_next_event(void);
 void delay_next_event(void);

@@ -322,6 +322,22 @@ TEST(a_reply_that_is_reported_after_the_next_request_is_not_taken_for_pipelining
 	CU_ASSERT(is_near(only("GET /first")->elapsed_ns, MS) && is_near(only("GET /second")->elapsed_ns, 3 * MS));
 }
 
+TEST(a_send_that_began_after_a_receive_does_not_go_before_it)
+{
+	replay_begin(FROM_SYSTEM_CALLS);
+	transfers_have_flags(SOCKET_UNIX);
+	thread_receives(1, 0, "GET /one");
+	/* That send finds the socket full, and so is never reported. */
+	transfers_have_flags(SOCKET_UNIX | TRANSFER_AMID_SEND);
+	thread_receives(2, 0, "/two");
+	transfers_have_flags(SOCKET_UNIX);
+	thread_receives(1, 0, "/three HTTP/1.1\r\n\r\n");
+	thread_runs(1, MS);
+	thread_sends(1, 0, OK);
+	replay_end();
+	CU_ASSERT(replayed.entries.count == 1 && is_near(only("GET /one/two/three")->elapsed_ns, MS));
+}
+
 TEST(whichever_transfer_is_lost_no_request_has_a_wrong_time_and_no_mark)
 {
 	for (int lost = 0; lost < 8; lost++) {
