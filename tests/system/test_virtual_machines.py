@@ -6,12 +6,13 @@ import os
 import random
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from frames import dumped
-from harness import (RATE, WORKLOADS, Rows, ask, build, collect, fetched, paused, record, run, scratch_folder,
+from harness import (RATE, TAPE, WORKLOADS, Rows, ask, build, collect, fetched, paused, record, run, scratch_folder,
                      shared_folder, spawn, table)
 from test_interpreters import Profile, functions, share
 
@@ -21,6 +22,7 @@ BUILDS = {"java": ("java", Path("/usr/bin/java")), "node": ("node", Path("/usr/b
     for folder in fetched(package)}
 IN_CONTAINER = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
 GARBAGE = "garbage collection"
+LONGEST_NAMING_SECONDS = 0.3
 
 
 @functools.cache
@@ -122,6 +124,25 @@ def test_functions_that_are_freed_never_lend_their_names(profiles, name):
         stacks = [" ".join(plain(stack)) for stack in within(profiles(name).turns.samples, caller)]
         assert sum(called in stack for stack in stacks) >= 3
         assert [stack for stack in stacks if other in stack] == []
+
+
+@every_build("java")
+def test_a_class_that_comes_back_to_its_address_does_not_name_the_one_that_was_there_between(name):
+    with desk(name) as target:
+        for work in ("turnB", "turnC", "unload"):
+            ask(target, work)
+        with collect("ei", "--rate", RATE, "--pid", target.pid) as collector:
+            for _ in range(3):
+                ask(target, "turnB")
+                time.sleep(LONGEST_NAMING_SECONDS)
+                with paused(collector):
+                    for work in ("unload", "turnC", "unload", "turnB"):
+                        ask(target, work)
+                time.sleep(LONGEST_NAMING_SECONDS)
+                ask(target, "unload")
+    samples = Profile("java", TAPE, "").samples
+    assert within(samples, "Desk$TurnB.run") and within(samples, "turnC")
+    assert within(within(samples, "turnC"), "Desk$TurnB.run") == []
 
 
 @every_build()

@@ -59,7 +59,8 @@ static bool is_same(const struct hotspot_layout *layout, const struct struct_cop
 {
 	return is_used(layout, header) && FIELD(blob_name, 8) == blob->identity.name &&
 	       FIELD(blob_size, 4) == blob->identity.size &&
-	       (blob->kind != BLOB_METHOD || FIELD(nmethod_compile_id, 4) == blob->identity.compile_id);
+	       (blob->kind != BLOB_METHOD || (FIELD(nmethod_compile_id, 4) == blob->identity.compile_id &&
+					      FIELD(nmethod_method, 8) == blob->method));
 }
 
 static void describe(struct hotspot *vm, const struct struct_copy *header, struct blob *blob)

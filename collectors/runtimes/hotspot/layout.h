@@ -54,6 +54,8 @@
 	X(pool_class, true, "|ConstantPool::_pool_holder|")                                                            \
 	X(pool_file, false, "|ConstantPool::_source_file_name_index|")                                                 \
 	X(class_file, false, "|InstanceKlass::_source_file_name_index|")                                               \
+	X(class_bytes, true, "|Klass|")                                                                                \
+	X(class_loader, true, "|Klass::_class_loader_data|")                                                           \
 	X(class_name, true, "|Klass::_name|")                                                                          \
 	X(symbol_length, true, "|Symbol::_length|")                                                                    \
 	X(symbol_text, true, "|Symbol::_body|")                                                                        \

@@ -5,6 +5,8 @@
 #include "collectors/runtimes/hotspot/packed.h"
 #include "formats/base/clock.h"
 
+#include <zlib.h>
+
 #define TRUSTED_NS NS_PER_SECOND /* an agent that redefines a class frees methods too, and no counter shows that */
 #define MOST_LINE_BYTES (256 << 10)
 #define HAS_LINE_TABLE 1
@@ -86,6 +88,18 @@ static void read_lines(struct hotspot *vm, struct method *method, uint64_t end)
 	}
 }
 
+/* The end of a Klass has its loader, and the serial number that it was given for the Flight Recorder. */
+static uint32_t read_loading(struct hotspot *vm, uint64_t pool)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+	const uint64_t holder = target_word(vm->target, pool + layout->pool_class);
+	struct struct_copy end;
+
+	if (!struct_read(vm, holder + layout->class_loader, layout->class_bytes - layout->class_loader, &end))
+		return 0;
+	return crc32(0, end.bytes, end.size);
+}
+
 static bool read_method(struct hotspot *vm, uint64_t address, struct method *method)
 {
 	const struct hotspot_layout *layout = &vm->layout;
@@ -95,6 +109,7 @@ static bool read_method(struct hotspot *vm, uint64_t address, struct method *met
 	if (!struct_read(vm, start, layout->constant_bytes, &constant) || !(method->frame = read_name(vm, &constant)))
 		return false;
 	method->pool = struct_field(&constant, layout->constant_pool, 8);
+	method->loading = read_loading(vm, method->pool);
 	method->name_index = struct_field(&constant, layout->constant_name, 2);
 	method->bytecodes.start = start + layout->constant_bytes;
 	method->bytecodes.end = method->bytecodes.start + struct_field(&constant, layout->constant_code_bytes, 2);
@@ -136,7 +151,8 @@ struct method *method_find(struct hotspot *vm, uint64_t address, bool is_kept)
 		return known ? method : NULL;
 	fresh.first_unloads = fresh.last_unloads = hotspot_number(vm, vm->settings.unloads, 4);
 	fresh.checked_at = monotonic_ns();
-	if (method && method->frame == fresh.frame && method->bytecodes.start == fresh.bytecodes.start)
+	if (method && method->frame == fresh.frame && method->bytecodes.start == fresh.bytecodes.start &&
+	    method->loading == fresh.loading)
 		fresh.first_unloads = method->first_unloads;
 
 	method = map_get(&vm->methods, &address, sizeof address, sizeof *method, NULL);

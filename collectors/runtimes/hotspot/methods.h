@@ -13,6 +13,7 @@ struct source_line {
 struct method {
 	const struct script_frame *frame; /* with no line */
 	uint64_t pool, name_index;
+	uint32_t loading; /* tells its class from an earlier one of that name at that address */
 	struct extent bytecodes;
 	VEC(struct source_line) lines;
 	uint32_t first_unloads, last_unloads; /* it was at its address at these two counts of unloaded classes */

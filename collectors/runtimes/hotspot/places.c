@@ -49,7 +49,8 @@ static struct point find_point(struct hotspot *vm, const struct blob *blob, uint
 
 static void add_method(struct hotspot *vm, struct place *place, uint64_t address, uint64_t bytecode)
 {
-	struct method *method = method_find(vm, address, true);
+	/* Code outlives its unloaded class until it is swept, with no method, and with tables that are stale. */
+	struct method *method = method_find(vm, address, place->blob->method);
 
 	*vec_add(&place->frames) = method ? method_frame(vm, method, bytecode) : unknown_frame(vm->target);
 }

@@ -170,6 +170,9 @@ public class Desk {
                 case "collect": collect(); break;
                 case "hold": holdLock(); break;
                 case "turns": takeTurns(); break;
+                case "turnB": turnB(); break;
+                case "turnC": turnC(); break;
+                case "unload": System.gc(); break;
                 default: break;
             }
         }
