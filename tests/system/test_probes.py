@@ -5,7 +5,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from harness import ask, build, collect, record, report, run, spawn, wait_until
+from harness import TXPROF, ask, build, collect, record, report, run, spawn, wait_until
 from probing import ROUNDS, calls, traced
 
 
@@ -44,6 +44,7 @@ def test_later_library_is_probed_and_the_delay_is_reported():
                  env=os.environ | {"LD_LIBRARY_PATH": str(library().parent)}) as collector:
         ready(collector)
         wait_until(lambda: ask(collector, "look") == "probed", "the probes to arrive")
+        run(TXPROF, "status", collector.pid)  # by its answer, the collector has joined its programs to those probes
         ask(collector)
         assert "matches 'lib*.so:leaf' so far" in collector.log.read_text()
     assert calls()["leaf"][0] >= ROUNDS
@@ -52,10 +53,11 @@ def test_later_library_is_probed_and_the_delay_is_reported():
 
 def test_later_process_is_probed(folder):
     program = own_copy(folder.name)
-    with collect("ma", "--program", program.name, "--functions", "leaf"):
+    with collect("ma", "--program", program.name, "--functions", "leaf") as collector:
         with spawn(program, "on-request", ROUNDS) as first:
             ready(first)
             wait_until(lambda: ask(first, "look") == "probed", "the probes to arrive")
+            run(TXPROF, "status", collector.pid)
             ask(first)
         run(program, "leaves", 5)
     assert calls() == {"leaf": (ROUNDS + 5,) * 2}

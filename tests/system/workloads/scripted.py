@@ -51,8 +51,7 @@ def descend(depth):
     return descend(depth - 1) if depth else os.getppid()
 
 
-def tidy():
-    heap = [[] for _ in range(50000)]
+def tidy(heap):
     end = time.thread_time() + 0.1
     while time.thread_time() < end:
         gc.collect()
@@ -85,7 +84,7 @@ def work():
     list(produce())
     asyncio.run(résumé())
     descend(500)
-    tidy()
+    tidy([[] for _ in range(50000)])
     if not os.fork():
         forked()
         os._exit(0)
