@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import json
 import secrets
+import socket
 import ssl
 import statistics
 import time
@@ -246,6 +247,33 @@ def test_http2_streams_overlap_on_go_under_tls(go):
             with http2_client(f"https://127.0.0.1:{go.tls_port}") as client:
                 seen += client(["/nap", "/quick", "/fail", "/large"] * 3) + client(["/nap", "/quick", "/fail"] * 3)
     agree(seen, requests())
+
+
+def test_gos_greeting_answers_no_request_when_part_of_one_came_with_the_handshake(go):
+    context = ssl._create_unverified_context()
+    context.set_alpn_protocols(["h2"])
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    session = context.wrap_bio(incoming, outgoing)
+
+    def finish(step):
+        while True:
+            with contextlib.suppress(ssl.SSLWantReadError):
+                return step()
+            connection.sendall(outgoing.read())
+            incoming.write(connection.recv(65536))
+
+    settings, get_quick = b"\0\0\0\4\0\0\0\0\0", b"\0\0\12\1\5\0\0\0\1\x82\x87\4\6/quick"
+    with collect_from(go, "rc", "--tls"), socket.create_connection(("127.0.0.1", go.tls_port), PATIENCE) as connection:
+        finish(session.do_handshake)
+        session.write(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings)
+        connection.sendall(outgoing.read(outgoing.pending - 10))
+        session.write(get_quick)
+        rest = outgoing.read()
+        finish(session.read)
+        connection.sendall(rest)
+        while b"done" not in finish(session.read):
+            pass
+    assert requests().column("action") == ["GET /quick"]
 
 
 def test_encrypted_http2_says_that_its_turns_are_not_requests(keys):

@@ -32,7 +32,7 @@ GLOBAL report_plain_text(struct thread *thread, enum transfer_kind kind, __u64 s
 	thread->transfer.flags = TRANSFER_PLAIN_TEXT;
 	thread->transfer.inode = (__u32)scatter(session);
 	thread->transfer.slice.call.time = thread->probes.tls.began;
-	if (kind == TRANSFER_RECEIVED && thread->probes.tls.call == TLS_GO_READ)
+	if (thread->probes.tls.call == TLS_GO_READ || thread->probes.tls.call == TLS_GO_WRITE)
 		thread->transfer.carrier = socket_of_go_session(session);
 	bytes_in_buffer(thread, buffer);
 	return send_transfer(thread);
@@ -50,6 +50,7 @@ GLOBAL tls_enters(struct thread *thread, enum tls_call call)
 	/* Go's Write is reported as it begins, when its arguments are in registers. Its sends follow. */
 	if (call == TLS_GO_WRITE) {
 		tls->began = bpf_ktime_get_ns();
+		tls->call = call;
 		return regs->cx ? report_plain_text(thread, TRANSFER_SENT, regs->ax, regs->bx, regs->cx) : 0;
 	}
 	/* One of these may be made of another. */
