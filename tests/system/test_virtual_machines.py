@@ -127,21 +127,26 @@ def test_functions_that_are_freed_never_lend_their_names(profiles, name):
 
 
 @every_build("java")
-def test_a_class_that_comes_back_to_its_address_does_not_name_the_one_that_was_there_between(name):
+@pytest.mark.parametrize("before, unwatched, after", [
+    pytest.param(["turnB"], ["unload", "turnC", "unload", "turnB"], [], id="comes-back"),
+    pytest.param([], ["turnB", "unload"], ["turnC"], id="is-read-when-freed")])
+def test_a_late_collector_never_names_a_class_after_another_at_its_address(name, before, unwatched, after):
+    def work(*steps):
+        for step in steps:
+            ask(target, step)
+
     with desk(name) as target:
-        for work in ("turnB", "turnC", "unload"):
-            ask(target, work)
+        work("turnB", "turnC", "unload")
         with collect("ei", "--rate", RATE, "--pid", target.pid) as collector:
             for _ in range(3):
-                ask(target, "turnB")
+                work(*before)
                 time.sleep(LONGEST_NAMING_SECONDS)
                 with paused(collector):
-                    for work in ("unload", "turnC", "unload", "turnB"):
-                        ask(target, work)
+                    work(*unwatched)
                 time.sleep(LONGEST_NAMING_SECONDS)
-                ask(target, "unload")
+                work(*after, "unload")
     samples = Profile("java", TAPE, "").samples
-    assert within(samples, "Desk$TurnB.run") and within(samples, "turnC")
+    assert within(samples, "turnB") and within(samples, "turnC")
     assert within(within(samples, "turnC"), "Desk$TurnB.run") == []
 
 

@@ -5,6 +5,7 @@
 #include "collectors/runtimes/hotspot/packed.h"
 #include "formats/base/clock.h"
 
+#include <sys/param.h>
 #include <zlib.h>
 
 #define TRUSTED_NS NS_PER_SECOND /* an agent that redefines a class frees methods too, and no counter shows that */
@@ -120,7 +121,8 @@ static bool read_method(struct hotspot *vm, uint64_t address, struct method *met
 
 static bool was_there(const struct hotspot *vm, const struct method *method)
 {
-	return vm->moment.unloads >= method->first_unloads && vm->moment.unloads <= method->last_unloads;
+	return method->is_proven && vm->moment.unloads >= method->first_unloads &&
+	       vm->moment.unloads <= method->last_unloads;
 }
 
 /* Enough while no class has been unloaded, since a redefined class has a new pool. */
@@ -136,6 +138,24 @@ static bool looks_unchanged(struct hotspot *vm, uint64_t address, const struct m
 	       struct_field(&constant, layout->constant_name, 2) == method->name_index;
 }
 
+/*
+ * What was just read may be a freed method's remains, so it proves nothing of the present. It was there for the current
+ * stack if no class has been unloaded since, or if the address held that very one before the stack was taken.
+ */
+static void prove_presence(struct hotspot *vm, const struct method *earlier, struct method *fresh)
+{
+	const bool is_same = earlier && earlier->frame == fresh->frame &&
+			     earlier->bytecodes.start == fresh->bytecodes.start && earlier->loading == fresh->loading;
+	const uint32_t unloads = vm->moment.unloads;
+
+	fresh->held_since = is_same ? earlier->held_since : fresh->checked_at;
+	if (hotspot_number(vm, vm->settings.unloads, 4) == unloads)
+		fresh->held_since = MIN(fresh->held_since, vm->time);
+	fresh->is_proven = fresh->held_since <= vm->time;
+	fresh->first_unloads = is_same && earlier->is_proven ? MIN(earlier->first_unloads, unloads) : unloads;
+	fresh->last_unloads = unloads;
+}
+
 struct method *method_find(struct hotspot *vm, uint64_t address, bool is_kept)
 {
 	struct method *method = map_find(&vm->methods, &address, sizeof address), fresh = {0};
@@ -149,11 +169,8 @@ struct method *method_find(struct hotspot *vm, uint64_t address, bool is_kept)
 	}
 	if (!read_method(vm, address, &fresh))
 		return known ? method : NULL;
-	fresh.first_unloads = fresh.last_unloads = hotspot_number(vm, vm->settings.unloads, 4);
 	fresh.checked_at = monotonic_ns();
-	if (method && method->frame == fresh.frame && method->bytecodes.start == fresh.bytecodes.start &&
-	    method->loading == fresh.loading)
-		fresh.first_unloads = method->first_unloads;
+	prove_presence(vm, method, &fresh);
 
 	method = map_get(&vm->methods, &address, sizeof address, sizeof *method, NULL);
 	free(method->lines.items);

@@ -16,8 +16,9 @@ struct method {
 	uint32_t loading; /* tells its class from an earlier one of that name at that address */
 	struct extent bytecodes;
 	VEC(struct source_line) lines;
-	uint32_t first_unloads, last_unloads; /* it was at its address at these two counts of unloaded classes */
-	uint64_t checked_at;
+	bool is_proven; /* to have been at its address at these two counts of unloaded classes: */
+	uint32_t first_unloads, last_unloads;
+	uint64_t held_since, checked_at;
 };
 
 /*
