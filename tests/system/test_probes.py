@@ -39,12 +39,16 @@ def test_library_named_by_path_is_probed_before_it_is_loaded():
     assert calls() == {"leaf": (ROUNDS + 1,) * 2}
 
 
+def await_probes(collector, target):
+    wait_until(lambda: ask(target, "look") == "probed", "the probes to arrive")
+    run(TXPROF, "status", collector.pid)  # by its answer, the collector has joined its programs to those probes
+
+
 def test_later_library_is_probed_and_the_delay_is_reported():
     with collect("ma", "--functions", "lib*.so:leaf", "--", build("probed"), "load", ROUNDS, "libprobed.so",
                  env=os.environ | {"LD_LIBRARY_PATH": str(library().parent)}) as collector:
         ready(collector)
-        wait_until(lambda: ask(collector, "look") == "probed", "the probes to arrive")
-        run(TXPROF, "status", collector.pid)  # by its answer, the collector has joined its programs to those probes
+        await_probes(collector, collector)
         ask(collector)
         assert "matches 'lib*.so:leaf' so far" in collector.log.read_text()
     assert calls()["leaf"][0] >= ROUNDS
@@ -56,8 +60,7 @@ def test_later_process_is_probed(folder):
     with collect("ma", "--program", program.name, "--functions", "leaf") as collector:
         with spawn(program, "on-request", ROUNDS) as first:
             ready(first)
-            wait_until(lambda: ask(first, "look") == "probed", "the probes to arrive")
-            run(TXPROF, "status", collector.pid)
+            await_probes(collector, first)
             ask(first)
         run(program, "leaves", 5)
     assert calls() == {"leaf": (ROUNDS + 5,) * 2}

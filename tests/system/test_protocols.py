@@ -260,7 +260,7 @@ def test_gos_greeting_answers_no_request_when_part_of_one_came_with_the_handshak
             with contextlib.suppress(ssl.SSLWantReadError):
                 return step()
             connection.sendall(outgoing.read())
-            incoming.write(connection.recv(65536))
+            assert incoming.write(connection.recv(65536)), "the server closed the connection"
 
     settings, get_quick = b"\0\0\0\4\0\0\0\0\0", b"\0\0\12\1\5\0\0\0\1\x82\x87\4\6/quick"
     with collect_from(go, "rc", "--tls"), socket.create_connection(("127.0.0.1", go.tls_port), PATIENCE) as connection:

@@ -147,6 +147,7 @@ def test_a_late_collector_never_names_a_class_after_another_at_its_address(name,
                 work(*after, "unload")
     samples = Profile("java", TAPE, "").samples
     assert within(samples, "turnB") and within(samples, "turnC")
+    assert within(samples, "Desk$TurnB.run" if before else "Desk$TurnC.run")
     assert within(within(samples, "turnC"), "Desk$TurnB.run") == []
 
 

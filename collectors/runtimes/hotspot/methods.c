@@ -45,15 +45,13 @@ static void drop_serial_number(char *class)
 		*end = '\0';
 }
 
-static const struct script_frame *read_name(struct hotspot *vm, const struct struct_copy *constant)
+static const struct script_frame *read_name(struct hotspot *vm, uint64_t pool, uint64_t holder, uint64_t name_index)
 {
 	const struct hotspot_layout *layout = &vm->layout;
-	const uint64_t pool = struct_field(constant, layout->constant_pool, 8);
-	const uint64_t holder = target_word(vm->target, pool + layout->pool_class);
 	char class[SCRIPT_NAME_BYTES], name[SCRIPT_NAME_BYTES], source[SCRIPT_NAME_BYTES];
 
 	if (!read_symbol(vm, target_word(vm->target, holder + layout->class_name), class) ||
-	    !read_pool_symbol(vm, pool, struct_field(constant, layout->constant_name, 2), name))
+	    !read_pool_symbol(vm, pool, name_index, name))
 		return NULL;
 	drop_serial_number(class);
 
@@ -90,10 +88,9 @@ static void read_lines(struct hotspot *vm, struct method *method, uint64_t end)
 }
 
 /* The end of a Klass has its loader, and the serial number that it was given for the Flight Recorder. */
-static uint32_t read_loading(struct hotspot *vm, uint64_t pool)
+static uint32_t read_loading(struct hotspot *vm, uint64_t holder)
 {
 	const struct hotspot_layout *layout = &vm->layout;
-	const uint64_t holder = target_word(vm->target, pool + layout->pool_class);
 	struct struct_copy end;
 
 	if (!struct_read(vm, holder + layout->class_loader, layout->class_bytes - layout->class_loader, &end))
@@ -107,11 +104,16 @@ static bool read_method(struct hotspot *vm, uint64_t address, struct method *met
 	const uint64_t start = target_word(vm->target, address + layout->method_constant);
 	struct struct_copy constant;
 
-	if (!struct_read(vm, start, layout->constant_bytes, &constant) || !(method->frame = read_name(vm, &constant)))
+	if (!struct_read(vm, start, layout->constant_bytes, &constant))
 		return false;
 	method->pool = struct_field(&constant, layout->constant_pool, 8);
-	method->loading = read_loading(vm, method->pool);
 	method->name_index = struct_field(&constant, layout->constant_name, 2);
+
+	const uint64_t holder = target_word(vm->target, method->pool + layout->pool_class);
+
+	if (!(method->frame = read_name(vm, method->pool, holder, method->name_index)))
+		return false;
+	method->loading = read_loading(vm, holder);
 	method->bytecodes.start = start + layout->constant_bytes;
 	method->bytecodes.end = method->bytecodes.start + struct_field(&constant, layout->constant_code_bytes, 2);
 	if (struct_field(&constant, layout->constant_flags, 1) & HAS_LINE_TABLE)
