@@ -121,11 +121,3 @@ enum pr_outcome {
 	PR_LOOKED,
 	PR_GONE,
 };
-
-/*
- * A resident word of the collector's, with its value. The kernel side finds where physical memory is mapped by trying
- * each layout until it reads that value through the page tables.
- */
-struct pr_landmark {
-	__u64 address, value;
-};

@@ -16,6 +16,9 @@ enum runtime_id {
 
 #define RUNTIME_SETTINGS_WORDS 31
 
+/* A sample can interrupt another hook on the same CPU, so they take buffers in turn. */
+#define WORD_BUFFERS 2
+
 struct runtime_settings {
 	__u64 runtime;			   /* an enum runtime_id */
 	__u64 own[RUNTIME_SETTINGS_WORDS]; /* a struct of that runtime's, which has a header here */

@@ -41,9 +41,16 @@ GLOBAL send_sample(struct thread *thread, struct sampler *sampler, __u64 weight_
 	if (thread && sampler)
 		send_with_stack((struct ring_message){&sample.event, sizeof sample, .stack_limit = SNAPSHOT_MAX_BYTES,
 						      .kernel_stack = sampler->kernel_stack,
-						      .kernel_frames = kernel_frames},
+						      .kernel_frames = kernel_frames, .interrupts_are_off = true},
 				EVENT_SAMPLE, thread, sampler->last_time);
 	return 0;
+}
+
+/* Lets samples read pages in place. */
+SEC("syscall")
+int find_memory(struct landmark *landmark)
+{
+	return can_cast() && find_direct_map(landmark);
 }
 
 SEC("perf_event")

@@ -152,7 +152,17 @@ struct percpu_counter {
 	__s64 count;
 };
 
+struct timespec64 {
+	long long tv_sec;
+	long tv_nsec;
+};
+
 struct mm_struct {
+	void *pgd;
+	struct {
+		__u64 ctx_id;
+		atomic64_t tlb_gen;
+	} context;
 	unsigned long start_stack, env_end, hiwater_rss, exec_vm;
 	unsigned long saved_auxv[1];
 	struct percpu_counter rss_stat[4];
@@ -371,15 +381,19 @@ static __always_inline bool can_cast(void)
 	return bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast);
 }
 
+#define KERNEL_CAST(type, address) ((struct type *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct type)))
+
 /* A number in the kernel's `struct type` at any address; 0 if that cannot be read. */
 #define KERNEL_FIELD(type, address, field)                                                                             \
 	({                                                                                                             \
 		struct type *at_ = (struct type *)(address);                                                           \
-		can_cast() ? ((struct type *)bpf_rdonly_cast(at_, bpf_core_type_id_kernel(struct type)))->field        \
-			   : BPF_CORE_READ(at_, field);                                                                \
+		can_cast() ? KERNEL_CAST(type, at_)->field : BPF_CORE_READ(at_, field);                                \
 	})
 
-/* The same for a pointer, which comes as a plain number: only such can be handed to a GLOBAL function. */
+/* The word at a kernel address, where can_cast(). Any type that begins with a whole word would do. */
+#define CAST_WORD(address) ((__u64)KERNEL_CAST(timespec64, (const void *)(address))->tv_sec)
+
+/* As KERNEL_FIELD for a pointer, which comes as a plain number: only such can be handed to a GLOBAL function. */
 #define KERNEL_POINTER(type, address, field)                                                                           \
 	({                                                                                                             \
 		struct type *at_ = (struct type *)(address);                                                           \

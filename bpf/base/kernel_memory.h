@@ -32,11 +32,6 @@ struct task_struct___pr {
 	struct vm_struct___pr *stack_vm_area;
 };
 
-struct timespec64___pr {
-	long long tv_sec;
-	long tv_nsec;
-};
-
 #pragma clang attribute pop
 
 enum pageflags___pr {

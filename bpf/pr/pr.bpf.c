@@ -278,9 +278,9 @@ int pr_look(struct pr_request *request)
 }
 
 SEC("syscall")
-int pr_find_layout(struct pr_landmark *landmark)
+int pr_find_layout(struct landmark *landmark)
 {
-	return find_layout((struct pr_landmark){landmark->address, landmark->value});
+	return find_direct_map(landmark) && find_page_array();
 }
 
 /* Only `addr` is read, which the kernel fetches for us by its offset. */

@@ -1,7 +1,8 @@
 /* Walks a span of an address space, and puts a struct pr_table in the ring for each table that has resident pages. */
 #pragma once
 
-#include "bpf/arch/x86_64/page_tables.bpf.h"
+#include "bpf/abi/pr.h"
+#include "bpf/pr/descriptors.bpf.h"
 #include "bpf/task/state.bpf.h"
 
 #define MAX_STEPS (1 << 20) /* tables and holes in one call */
@@ -50,8 +51,8 @@ static __always_inline struct page_words read_page_words(__u64 descriptor)
 
 	if (can_cast()) {
 		/* Any type of two plain words will do, and struct page's second one is a pointer. */
-		const struct timespec64___pr *pair =
-			bpf_rdonly_cast((void *)descriptor, bpf_core_type_id_kernel(struct timespec64___pr));
+		const struct timespec64 *pair =
+			bpf_rdonly_cast((void *)descriptor, bpf_core_type_id_kernel(struct timespec64));
 
 		return (struct page_words){pair->tv_sec, pair->tv_nsec};
 	}
@@ -203,7 +204,7 @@ static long walk_step(__u32 step, struct walk *walk)
 
 	struct mm_struct___pr *mm = (void *)walk->mm;
 	__u64 root = (__u64)BPF_CORE_READ(mm, pgd);
-	struct descent at = descend(root, walk->span.start);
+	struct table_entry at = descend(root, walk->span.start);
 	bool huge = PTE_BIT(at.entry, PTE_HUGE);
 
 	if (!huge && !leads_to_table(at.entry)) {

@@ -3,6 +3,7 @@
 
 #include "bpf/abi/runtimes.h"
 #include "bpf/arch/x86_64/registers.bpf.h"
+#include "bpf/runtimes/memory.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -42,13 +43,14 @@ static __always_inline __u64 user_word(__u64 address)
 	return word;
 }
 
-#define RUNTIME_SCRATCH_WORDS 232
+#define RUNTIME_SCRATCH_WORDS 56
 
 /* The words that a runtime appends to the snapshot being taken. */
 struct runtime_words {
 	__u64 count;
 	__u64 gap_start, gap_end; /* may be set to a large part of the thread's stack that holds no native frame */
 	__u64 scratch[RUNTIME_SCRATCH_WORDS]; /* the runtime's to use meanwhile, as the BPF stack is nearly full */
+	struct user_memory memory;
 	__u64 items[SNAPSHOT_MAX_WORDS];
 };
 

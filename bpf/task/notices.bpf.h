@@ -40,10 +40,6 @@ struct super_block {
 	__u32 s_dev;
 };
 
-struct timespec64 {
-	long tv_nsec;
-};
-
 struct inode___since_6_11 {
 	struct super_block *i_sb;
 	__u32 i_generation, i_mtime_nsec;

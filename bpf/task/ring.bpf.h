@@ -23,6 +23,7 @@ struct ring_message {
 	__u32 stack_limit; /* adds a snapshot of the current thread, with at most this much of its stack */
 	__u64 *kernel_stack;
 	__u32 kernel_frames;
+	bool interrupts_are_off;
 };
 
 /* The collector polls, since a wake-up for each event would cost the target more than the event does. */
@@ -49,7 +50,7 @@ static __always_inline bool try_send(const struct ring_message ring_message)
 		kernel_size = at_most(ring_message.kernel_frames * sizeof(__u64), MAX_KERNEL_FRAMES * sizeof(__u64));
 	__u32 tally_at = ring_message.size, snapshot_at = tally_at + tally_size, size = snapshot_at;
 	if (ring_message.stack_limit) {
-		choose_span(&span, ring_message.stack_limit);
+		choose_span(&span, ring_message.stack_limit, ring_message.interrupts_are_off);
 		size += sizeof(struct snapshot) + kernel_size + span_bytes(&span);
 	}
 	ring_message.event->size = size;

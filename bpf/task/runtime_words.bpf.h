@@ -8,24 +8,21 @@
 #include "bpf/runtimes/ruby/frames.bpf.h"
 #include "bpf/runtimes/span.bpf.h"
 
-/* A sample can interrupt another hook on the same CPU, so they take buffers in turn. */
-#define WORD_BUFFERS 2
-
 struct word_buffer {
 	__u32 tickets; /* given out so far on this CPU; counted in the first buffer */
 	struct runtime_words words;
 };
 
 struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORD_BUFFERS);
+	__uint(type, BPF_MAP_TYPE_ARRAY); /* as a per-CPU map cannot hold so large a value */
+	__uint(max_entries, 1);		  /* WORD_BUFFERS for each CPU */
 	__type(key, __u32);
 	__type(value, struct word_buffer);
 } word_buffers SEC(".maps");
 
 static __always_inline struct word_buffer *word_buffer_for(__u32 ticket)
 {
-	__u32 index = ticket % WORD_BUFFERS;
+	__u32 index = bpf_get_smp_processor_id() * WORD_BUFFERS + ticket % WORD_BUFFERS;
 
 	return bpf_map_lookup_elem(&word_buffers, &index);
 }
@@ -55,20 +52,23 @@ static __always_inline void copy_words(struct script_loop *loop)
 	}
 }
 
-GLOBAL gather_words(struct stack_span *span)
+/* Returns false if it read pages `in_place`, and they moved meanwhile. A second try uses the first one's buffer. */
+GLOBAL gather_words(struct stack_span *span, int in_place)
 {
 	struct runtime_settings *given = runtime_settings_of(bpf_get_current_task_btf());
 	struct word_buffer *buffer = given ? word_buffer_for(0) : NULL;
 
 	if (!span || !given || !buffer)
-		return 0;
-	span->ticket = __sync_fetch_and_add(&buffer->tickets, 1);
+		return true;
+	if (!span->words)
+		span->ticket = __sync_fetch_and_add(&buffer->tickets, 1);
 	if (!(buffer = word_buffer_for(span->ticket)))
-		return 0;
+		return true;
 	buffer->words.count = buffer->words.gap_start = 0;
+	memory_begin(&buffer->words.memory, in_place);
 	copy_words(&(struct script_loop){&buffer->words, given});
 	span->words = buffer->words.count;
-	return 0;
+	return memory_end(&buffer->words.memory);
 }
 
 /* Makes the span two ranges, if the runtime has told of a gap in the `above` bytes of stack from `sp` up. */

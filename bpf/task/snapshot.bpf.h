@@ -28,14 +28,15 @@ GLOBAL choose_ranges(struct stack_span *span, __u64 limit)
  * Chooses about `limit` bytes at most to copy from each of the current thread's stacks. Its steps are called in turn,
  * and not from one another, since all the frames of a chain of calls must fit in 512 bytes.
  */
-static __always_inline void choose_span(struct stack_span *span, __u64 limit)
+static __always_inline void choose_span(struct stack_span *span, __u64 limit, const bool interrupts_are_off)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return;
 	span->flags = SNAPSHOT_USER;
-	gather_words(span);
+	if (!interrupts_are_off || !gather_words(span, true))
+		gather_words(span, false);
 	if (!choose_ranges(span, limit))
 		choose_go_span(span, limit);
 }

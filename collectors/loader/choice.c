@@ -39,6 +39,7 @@ static const struct {
 	{"start_counting", NEED_USAGE, ATTACH_BY_ITS_USER},
 	{"sweep_threads", NEED_SWEEP, ATTACH_ALWAYS},
 	{"on_timer", NEED_TIMER, ATTACH_BY_ITS_USER},
+	{"find_memory", NEED_TIMER, ATTACH_BY_ITS_USER},
 
 	{"on_enter", NEED_ENTERS, ATTACH_TO_MACROS},
 	{"on_exit", NEED_ENTERS, ATTACH_TO_MACROS},

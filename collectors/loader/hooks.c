@@ -1,7 +1,9 @@
 /* Loads, attaches and drives the shared BPF object. */
 #include "collectors/loader/hooks.h"
 
+#include "bpf/abi/runtimes.h"
 #include "collectors/loader/choice.h"
+#include "collectors/loader/landmark.h"
 #include "collectors/loader/prefilter.h"
 #include "collectors/loader/roles.h"
 #include "formats/base/clock.h"
@@ -138,6 +140,11 @@ static int take_event(void *context, void *data, size_t size)
 
 int hooks_load(struct hooks *hooks, struct error *err)
 {
+	const int cpus = count_possible_cpus(err);
+
+	if (cpus < 0)
+		return cpus;
+	hooks_size_map(hooks, "word_buffers", cpus * WORD_BUFFERS);
 	choose_programs(hooks->object->obj, hooks_settings(hooks), hooks_probes_settings(hooks), &hooks->chosen);
 	bpf_map__set_max_entries(hooks->object->maps.owners, hooks->prefilter.owners.count + 1);
 	int result = hooks_bpf__load(hooks->object);
@@ -148,6 +155,9 @@ int hooks_load(struct hooks *hooks, struct error *err)
 							&owner->matches, BPF_ANY);
 	if (result)
 		return explain_bpf_failure(err, result, "load the BPF programs");
+	/* Where this fails, as in Xen's PV mode, samples copy what they read as other snapshots do. */
+	if (bpf_program__autoload(hooks->object->progs.find_memory))
+		landmark_show(hooks->object->progs.find_memory);
 	const int ring_fd = bpf_map__fd(hooks->object->maps.ring);
 
 	hooks->ring = ring_buffer__new(ring_fd, take_event, hooks, NULL);

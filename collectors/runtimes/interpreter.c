@@ -1,6 +1,7 @@
 /* Reads script records, names each distinct frame once, and finds the native call that runs it. */
 #include "collectors/runtimes/interpreter.h"
 
+#include <endian.h>
 #include <string.h>
 
 #define MOST_NAMED 100000
@@ -12,8 +13,7 @@ struct reading {
 	struct target *target;
 	struct runtime_stack *stack;
 	const __u64 *words;
-	uint64_t hashes[SNAPSHOT_MAX_WORDS]; /* by the word at which a text's record begins; 0 at the others read so far
-					      */
+	uint64_t hashes[SNAPSHOT_MAX_WORDS]; /* by the word at which a text's record begins; 0 at the others */
 	const struct script_frame *waiting[SNAPSHOT_MAX_WORDS / SCRIPT_CALL_WORDS + 1]; /* for their loop's record */
 	size_t waiting_count;
 	size_t next_native; /* the innermost native frame that is outside all that has been put */
@@ -80,18 +80,19 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 29;
 }
 
-/* Never 0. */
-static uint64_t hash_text(const void *bytes, size_t size, unsigned width)
+/* Never 0. The bytes are readable up to a whole word. */
+static inline uint64_t hash_text(const void *bytes, size_t size, unsigned width)
 {
-	uint64_t hash = mix(size, (uint64_t)width << 32), word;
+	uint64_t hash = (size << 8 | width) * GOLDEN_RATIO, word;
 
-	for (; size >= sizeof word; size -= sizeof word, bytes = (const char *)bytes + sizeof word) {
+	for (; size > sizeof word; size -= sizeof word, bytes = (const char *)bytes + sizeof word) {
 		memcpy(&word, bytes, sizeof word);
 		hash = mix(hash, word);
 	}
-	word = 0;
-	memcpy(&word, bytes, size);
-	return mix(hash, word) | 1;
+	if (!size)
+		return 1;
+	memcpy(&word, bytes, sizeof word);
+	return mix(hash, le64toh(word) << 8 * (sizeof word - size)) | 1;
 }
 
 static void read_absent_text(const struct reading *reading, size_t at, struct raw_text *text)
@@ -117,32 +118,49 @@ static void copy_text(const struct reading *reading, size_t at, char *to)
 	}
 }
 
-static const struct script_frame *name_call(struct reading *reading, const struct script_call *record)
+/* Sets the frame of a call that was not lately seen. Returns whether that holds for good. */
+__attribute__((noinline)) static bool find_name(struct reading *reading, const struct script_call *record,
+						struct known_call *known)
 {
 	struct interpreter *interpreter = reading->interpreter;
-	const uint64_t *hashes = reading->hashes;
-	const uint64_t texts = mix(mix(mix(0, hashes[record->function]), hashes[record->scope]), hashes[record->file]);
-	const uint64_t key[] = {mix(mix(texts, record->code), record->line),
-				(uint64_t)record->flags << 32 | record->position};
-	const struct script_frame **known = map_find(&interpreter->named, key, sizeof key);
+	const struct script_frame **named = map_find(&interpreter->named, &known->key, sizeof known->key);
 	struct named_call call;
 	bool lasting = true;
 
-	if (known)
-		return *known;
+	if (named) {
+		known->frame = *named;
+		return true;
+	}
 	call.record = *record;
-	call.identity = key[0];
+	call.identity = known->key.identity;
 	copy_text(reading, record->function, call.function);
 	copy_text(reading, record->scope, call.scope);
 	copy_text(reading, record->file, call.file);
-
-	const struct script_frame *frame = interpreter->name(interpreter, reading->target, &call, &lasting);
+	known->frame = interpreter->name(interpreter, reading->target, &call, &lasting);
 	if (map_count(&interpreter->named) == MOST_NAMED)
 		map_clear(&interpreter->named);
-	if (lasting)
-		*(const struct script_frame **)map_get(&interpreter->named, key, sizeof key, sizeof frame, NULL) =
-			frame;
-	return frame;
+	if (lasting) {
+		named = map_get(&interpreter->named, &known->key, sizeof known->key, sizeof known->frame, NULL);
+		*named = known->frame;
+	}
+	return lasting;
+}
+
+static inline const struct script_frame *name_call(struct reading *reading, const struct script_call *record)
+{
+	const uint64_t *hashes = reading->hashes;
+	const uint64_t texts = mix(mix(mix(0, hashes[record->function]), hashes[record->scope]), hashes[record->file]);
+	struct known_call known = {.key = {mix(mix(texts, record->code), record->line) | 1,
+					   (uint64_t)record->flags << 32 | record->position}};
+	struct known_call *recent =
+		&reading->interpreter
+			 ->recent[(known.key.identity + known.key.place) * GOLDEN_RATIO >> (64 - RECENT_CALL_BITS)];
+
+	if (recent->key.identity == known.key.identity && recent->key.place == known.key.place)
+		return recent->frame;
+	if (find_name(reading, record, &known))
+		*recent = known;
+	return known.frame;
 }
 
 const struct script_frame *interpreter_name_call(const struct interpreter_process *process,
@@ -331,7 +349,6 @@ static bool read_records(struct reading *reading, size_t count)
 		const uint8_t kind = (uint8_t)reading->words[at];
 		bool lacks_calls = missing;
 
-		memset(reading->hashes + at, 0, size * sizeof *reading->hashes);
 		if (kind == SCRIPT_FRAME) {
 			take_call(reading, at);
 		} else if (kind == SCRIPT_LOOP) {
@@ -359,7 +376,8 @@ void interpreter_merge(void *state, struct runtime_stack *stack)
 	reading.target = process->target;
 	reading.stack = stack;
 	reading.words = snapshot_words(stack->snapshot);
-	reading.hashes[0] = reading.waiting_count = reading.next_native = 0;
+	memset(reading.hashes, 0, count * sizeof *reading.hashes);
+	reading.waiting_count = reading.next_native = 0;
 	reading.has_put = false;
 
 	const bool is_sound = read_records(&reading, count);

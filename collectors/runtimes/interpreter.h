@@ -27,6 +27,15 @@ struct code_range {
 };
 
 #define INTERPRETER_ACTIVITIES 4
+#define RECENT_CALL_BITS 11
+
+struct known_call {
+	struct {
+		uint64_t identity; /* as in named_call; never 0 */
+		uint64_t place;	   /* its flags and its position */
+	} key;
+	const struct script_frame *frame;
+};
 
 /* A runtime's facts begin with this, so all the processes that run one file share it. Zero it, and fill its head. */
 struct interpreter {
@@ -43,7 +52,8 @@ struct interpreter {
 		enum activity activity;
 	} activities[INTERPRETER_ACTIVITIES]; /* that an exported function on the stack shows */
 
-	struct map named;
+	struct map named;				 /* frames, by the key of a known_call */
+	struct known_call recent[1 << RECENT_CALL_BITS]; /* these spare most frames the map */
 	uint64_t loop_frame_bytes;
 };
 

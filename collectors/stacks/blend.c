@@ -1,8 +1,10 @@
 /* Gives runtimes' frames their sites, and cuts the result to what was asked for. */
 #include "collectors/stacks/blend.h"
 
-static struct site *site_of(struct blend *blend, struct modules *modules, const struct runtime *runtime,
-			    const struct script_frame *frame)
+#include <string.h>
+
+static struct site *find_site(struct blend *blend, struct modules *modules, const struct runtime *runtime,
+			      const struct script_frame *frame)
 {
 	struct module **module = frame->is_activity ? &blend->activities : &blend->scripts[runtime->id];
 
@@ -14,6 +16,21 @@ static struct site *site_of(struct blend *blend, struct modules *modules, const 
 	site->script = frame;
 	site->owner = frame->name.library ? OWNER_RUNTIME : OWNER_APPLICATION;
 	return site;
+}
+
+static struct site *site_of(struct blend *blend, struct modules *modules, const struct runtime *runtime,
+			    const struct script_frame *frame)
+{
+	struct site **recent = &blend->recent[frame->number % RECENT_SCRIPT_SITES];
+
+	if (!*recent || (*recent)->script != frame || (*recent)->module != blend->scripts[runtime->id])
+		*recent = find_site(blend, modules, runtime, frame);
+	return *recent;
+}
+
+void blend_forget(struct blend *blend)
+{
+	memset(blend->recent, 0, sizeof blend->recent);
 }
 
 static bool add(struct blend *blend, struct site *site)

@@ -49,8 +49,10 @@ int stacks_open(struct tape_writer *tape, int runtimes_map, struct stacks **out,
 
 static void follow_era(struct stacks *stacks)
 {
-	if (definitions_follow_era(&stacks->definitions))
-		modules_forget(&stacks->locator.modules);
+	if (!definitions_follow_era(&stacks->definitions))
+		return;
+	modules_forget(&stacks->locator.modules);
+	blend_forget(&stacks->blend);
 }
 
 static struct moment moment_of(struct stacks *stacks, uint32_t pid, uint64_t time)

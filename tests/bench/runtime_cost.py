@@ -1,10 +1,11 @@
 """runtime_cost.py [NAME...]: what a sample with a runtime's frames costs beside a native one, and attaching.
 
-A sample's cost is the difference between runs at two rates, which leaves out starting and naming. The native one is of
-the same job, in a copy of the runtime that txprof cannot recognise. Run it as root on a quiet machine.
+A sample's cost is that of a run's third second, which leaves out starting and most naming. The native one is of the
+same job, in a copy of the runtime that txprof cannot recognise. Run it as root on a quiet machine.
 """
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -15,10 +16,10 @@ from pathlib import Path
 import runtime_jobs as jobs
 from measure import interleaved, require_no_loss, show, txprof
 
-from harness import run, scratch_folder, spawn, table
+from harness import report, run, scratch_folder, spawn, table
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
-RATES = (1000, 8000)
+RATE = 4000
 FOREVER = 3600
 WARMING = {"java": 8, "node": 1}  # seconds
 JOBS = {
@@ -68,12 +69,13 @@ def profile(job, language, named, *options):
 
 
 def per_sample(job, language, named):
-    def at(rate):
-        profile(job, language, named, "--rate", rate, "-t", "1s")
-        return table("run").one(), table("ei.modules").total("samples")
-
-    (slow, few), (fast, many) = map(at, RATES)
-    return [(fast[column] - slow[column]) / (many - few) / 1000 for column in ("probes_cpu_ns", "collector_cpu_ns")]
+    """Microseconds in the kernel, and in the collector."""
+    profile(job, language, named, "--rate", RATE, "-t", "3.3s")
+    records = [json.loads(line) for line in report("--dump").splitlines()]
+    tick = [record for record in records if record["type"] == "tick"][2]
+    samples = sum(record["type"] == "sample" and 0 <= tick["time"] - record["time"] < tick["span_ns"]
+                  for record in records)
+    return [tick[column] / samples / 1000 for column in ("probes_cpu_ns", "collector_cpu_ns")]
 
 
 def measure(name):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from frames import dumped, named_code
-from harness import (ROOT, WORKLOADS, ask, build, collect, connect, fetched, free_port, report, run,
-                     scratch_folder, spawn, table, wait_until)
+from harness import (RATE, ROOT, WORKLOADS, ask, build, collect, connect, fetched, free_port, record, report,
+                     run, scratch_folder, spawn, table, wait_until)
 
 DEBIAN = {"python": "/usr/bin/python3", "php": "/usr/bin/php", "ruby": "/usr/bin/ruby"}
 SCRIPTS = {"python": WORKLOADS / "scripted.py", "php": WORKLOADS / "scripted.php", "ruby": WORKLOADS / "scripted.rb"}
@@ -273,6 +273,49 @@ def test_a_stack_with_too_many_frames_is_marked_as_cut():
     assert any(stack[0].function == "[cut]" for stack in deep)
 
 
+def test_a_name_is_read_from_the_page_that_now_holds_it():
+    """Each fork leaves the child with the pages that samples have read so far, and with the old names in them."""
+    script = """
+import os, time
+def spin():
+    end = time.process_time() + 0.03
+    while time.process_time() < end: pass
+held, holder = os.pipe()
+for number in range(10, 40):
+    if not os.fork():
+        os.close(holder), os.read(held, 1), os._exit(0)
+    space = {"spin": spin}
+    exec(f"def made_{number}(): spin()", space)
+    began = time.monotonic_ns()
+    space[f"made_{number}"]()
+    print(f"made_{number}", began, time.monotonic_ns())
+    space.clear()
+"""
+    turns = [line.split() for line in record("ei", "--", DEBIAN["python"], "-c", script).stdout.splitlines()]
+    samples = list(zip((row["time"] for row in dumped("sample")), Profile("python", "test.rta").samples))
+    named = [(name, functions(stack)) for name, began, ended in turns for time, stack in samples
+             if int(began) < time < int(ended) and "spin" in functions(stack)]
+    assert len({name for name, _ in named}) >= 25
+    assert [pair for pair in named if pair[0] not in pair[1]] == []
+
+
+def test_stacks_are_whole_while_another_thread_drops_pages():
+    script = """
+import ctypes, sys, threading, time
+def deep(levels):
+    end = time.process_time() + 1.5
+    while not levels and time.process_time() < end: pass
+    return levels and deep(levels - 1)
+threading.Thread(target=ctypes.CDLL(sys.argv[1]).drop_pages, daemon=True).start()
+deep(300)
+"""
+    record("ei", "--", DEBIAN["python"], "-c", script, build("page_dropper", "-shared", "-fPIC"))
+    depths = [functions(stack).count("deep") for stack in Profile("python", "test.rta").samples
+              if "drop_pages" not in functions(stack)]
+    deepest = [index for index, depth in enumerate(depths) if depth == 301]
+    assert share(depths[deepest[0]:deepest[-1]], lambda depth: depth == 301) >= 0.98
+
+
 def test_an_unknown_version_has_native_frames_and_a_note():
     with spawn(build("false_runtime", "-DMINOR=99", "-rdynamic")) as target:
         target.stdout.readline()
@@ -287,7 +330,15 @@ def test_an_unknown_version_has_native_frames_and_a_note():
 def test_corrupt_state_harms_nothing(language, flag):
     with spawn(build("false_runtime", flag, "-rdynamic")) as target:
         target.stdout.readline()
-        with collect("ma", "--sample", 1, "--buffer", "64M", "--pid", target.pid):
+        with collect(*EVERYTHING, "--rate", 10 * RATE, "--buffer", "64M", "--pid", target.pid):
             calls = int(ask(target))
     assert table("ma.sites").total("count", macro="getppid") == calls
     assert f"[{language}]" in [module["name"] for module in dumped("module")]
+
+
+def test_a_target_cannot_have_the_kernels_memory_read():
+    address = re.search(r"^(\w+) T schedule$", Path("/proc/kallsyms").read_text(), re.MULTILINE)[1]
+    assert int(address, 16)
+    record("ei", "--", build("far_function", "-O0", "-rdynamic"), address)
+    assert share(Profile("php", "test.rta").within("near"),
+                 lambda stack: stack[0].function == "[cut]" and functions(stack).count("near") == 1) == 1

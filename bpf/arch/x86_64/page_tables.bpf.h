@@ -1,11 +1,11 @@
 /*
  * Reads x86-64 page tables, with no lock: every read may fail or be stale, and none can fault. Kernel data symbols are
- * not always in kallsyms, so where the kernel keeps physical memory and its page descriptors is found by search.
+ * not always in kallsyms, so where the kernel keeps physical memory is found by search.
  */
 #pragma once
 
-#include "bpf/abi/pr.h"
-#include "bpf/base/kernel_memory.h"
+#include "bpf/abi/landmark.h"
+#include "bpf/arch/x86_64/registers.bpf.h"
 
 #define PTE_PRESENT 0
 #define PTE_WRITABLE 1
@@ -22,21 +22,22 @@
 #define GIB (1ULL << 30)
 #define MAX_MEMORY_GIB 65536
 
-const volatile __u64 physical_mask; /* the bits of an entry that hold an address */
-
-__u64 direct_map, page_array;
+/* `direct_map` is 0 until find_direct_map has set all three. */
+__u64 direct_map, physical_mask;
 __u32 top_shift;
 
 static __always_inline __u64 read_word(__u64 address)
 {
 	__u64 word = 0;
 
+	if (can_cast())
+		return CAST_WORD(address);
 	bpf_probe_read_kernel(&word, sizeof word, (const void *)address);
 	return word;
 }
 
 /* The entry on the way to `address` at which a descent ends, and how many bits of address lie below that entry. */
-struct descent {
+struct table_entry {
 	__u64 entry;
 	__u32 shift;
 };
@@ -53,13 +54,13 @@ static __always_inline __u64 table_under(__u64 entry)
 
 static __always_inline __u64 entry_in(__u64 table, __u64 address, __u32 shift)
 {
-	return read_word(table + (address >> shift) % PR_TABLE_PAGES * sizeof(__u64));
+	return read_word(table + (address >> shift) % (1 << LEVEL_BITS) * sizeof(__u64));
 }
 
 /* Goes down to a hole, a huge page, or the entry that leads to a table of small pages. */
-static __always_inline struct descent descend(__u64 root, __u64 address)
+static __always_inline struct table_entry descend(__u64 root, __u64 address)
 {
-	struct descent at = {.shift = top_shift};
+	struct table_entry at = {.shift = top_shift};
 
 	at.entry = entry_in(root, address, at.shift);
 	for (int level = 0; level < 3 && at.shift > TABLE_SHIFT && leads_to_table(at.entry); level++) {
@@ -76,18 +77,18 @@ static __always_inline __u64 physical_of(__u64 entry, __u32 shift)
 	return ((entry ^ inversion) & physical_mask) >> shift << shift;
 }
 
-static __always_inline __u64 descriptor_of(__u64 entry, __u32 shift)
+static __always_inline bool is_user_address(__u64 address)
 {
-	return page_array + (physical_of(entry, shift) >> PAGE_SHIFT) * bpf_core_type_size(struct page___pr);
+	return !(address >> top_shift >> (LEVEL_BITS - 1));
 }
 
 /* The physical address of a resident byte, or 0. */
-static __noinline __u64 translate(__u64 root, __u64 address)
+static __always_inline __u64 translate(__u64 root, __u64 address)
 {
-	struct descent at = descend(root, address);
+	struct table_entry at = descend(root, address);
 
 	if (at.shift == TABLE_SHIFT && leads_to_table(at.entry))
-		at = (struct descent){entry_in(table_under(at.entry), address, PAGE_SHIFT), PAGE_SHIFT};
+		at = (struct table_entry){entry_in(table_under(at.entry), address, PAGE_SHIFT), PAGE_SHIFT};
 	else if (!PTE_BIT(at.entry, PTE_HUGE) || at.shift > TABLE_SHIFT + LEVEL_BITS)
 		return 0;
 	if (!PTE_BIT(at.entry, PTE_PRESENT))
@@ -96,7 +97,7 @@ static __noinline __u64 translate(__u64 root, __u64 address)
 }
 
 struct search {
-	struct pr_landmark landmark;
+	struct landmark landmark;
 	__u64 root;
 };
 
@@ -114,20 +115,13 @@ static long try_layout(__u32 guess, struct search *search)
 	return 0;
 }
 
-/* Sets direct_map, top_shift and page_array, from a word of the current task's that has a known value. */
-static __always_inline bool find_layout(struct pr_landmark landmark)
+/* The landmark is in the current task's memory. */
+static __always_inline bool find_direct_map(const struct landmark *landmark)
 {
-	struct task_struct___pr *task = (void *)bpf_get_current_task();
-	struct search search = {landmark, (__u64)BPF_CORE_READ(task, mm, pgd)};
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct search search = {{landmark->address, .value = landmark->value}, (__u64)BPF_CORE_READ(task, mm, pgd)};
 
+	physical_mask = landmark->physical_mask;
 	bpf_loop(2 * MAX_MEMORY_GIB, try_layout, &search, 0);
-	if (!direct_map || !bpf_core_field_exists(task->stack_vm_area))
-		return false;
-
-	/* The task's kernel stack is a page whose descriptor and frame can both be had. */
-	__u64 descriptor = read_word((__u64)BPF_CORE_READ(task, stack_vm_area, pages));
-	__u64 frame = translate(search.root, (__u64)BPF_CORE_READ(task, stack)) >> PAGE_SHIFT;
-
-	page_array = descriptor - frame * bpf_core_type_size(struct page___pr);
-	return descriptor && frame && page_array % PR_PAGE == 0;
+	return direct_map;
 }

@@ -32,41 +32,41 @@ struct node_loop {
 	const struct node_settings *settings;
 };
 
-static __always_inline __u64 v8_field(__u64 object, __u32 offset)
+static __always_inline __u64 v8_field(struct node_loop *loop, __u64 object, __u32 offset)
 {
-	return v8_is_object(object) ? user_word(object - V8_TAG + offset) : 0;
+	return v8_is_object(object) ? memory_word(&loop->words->memory, object - V8_TAG + offset) : 0;
 }
 
-static __always_inline __u32 node_script_id(const struct node_settings *settings, __u64 script)
+static __always_inline __u32 node_script_id(struct node_loop *loop, __u64 script)
 {
-	const __u16 type = v8_field(v8_field(script, 0), V8_MAP_TYPE);
+	const __u16 type = v8_field(loop, v8_field(loop, script, 0), V8_MAP_TYPE);
 
-	if (type == settings->debug_info_type)
-		script = v8_field(script, V8_DEBUG_INFO_SCRIPT);
-	else if (type != settings->script_type)
+	if (type == loop->settings->debug_info_type)
+		script = v8_field(loop, script, V8_DEBUG_INFO_SCRIPT);
+	else if (type != loop->settings->script_type)
 		return 0;
-	return v8_field(script, V8_SCRIPT_ID) >> V8_SMALL_INTEGER_SHIFT;
+	return v8_field(loop, script, V8_SCRIPT_ID) >> V8_SMALL_INTEGER_SHIFT;
 }
 
 /* A native frame may hold what looks like a function, but the collector knows which frames are V8's. */
 static __always_inline bool node_add_call(struct node_loop *loop, struct node_walk *walk)
 {
 	const struct node_settings *settings = loop->settings;
-	const __u64 shared = v8_field(walk->frame.function_or_sp, settings->function_shared);
-	const __u64 script = v8_field(shared, settings->shared_script);
+	const __u64 shared = v8_field(loop, walk->frame.function_or_sp, settings->function_shared);
+	const __u64 script = v8_field(loop, shared, settings->shared_script);
 
 	if (!script)
 		return true;
 	struct node_call *call = (void *)runtime_add_words(loop->words, NODE_CALL_WORDS);
 	if (!call)
 		return false;
-	if (script != walk->script)
-		walk->script_id = node_script_id(settings, script);
-	walk->script = script;
 	call->fp = walk->fp;
 	call->shared = shared;
+	call->identity.literal = v8_field(loop, shared, settings->shared_literal);
+	if (script != walk->script)
+		walk->script_id = node_script_id(loop, script);
+	walk->script = script;
 	call->identity.script = walk->script_id;
-	call->identity.literal = v8_field(shared, settings->shared_literal);
 	return true;
 }
 
@@ -103,14 +103,24 @@ GLOBAL node_search_exit_frame(struct runtime_words *words)
 	return 1;
 }
 
+static __always_inline bool node_read_frame(struct node_loop *loop, struct v8_frame *frame, __u64 fp)
+{
+	const struct view *view =
+		memory_view(&loop->words->memory, fp - offsetof(struct v8_frame, caller), sizeof *frame);
+
+	if (view)
+		*frame = (struct v8_frame){view_word(view, 0), view_word(view, 8), view_word(view, 16),
+					   view_word(view, 24)};
+	return view;
+}
+
 static long node_visit_frame(__u32 index, struct node_loop *loop)
 {
 	struct node_walk *walk = (void *)loop->words->scratch;
 	struct v8_frame *frame = &walk->frame;
 	const __u64 fp = walk->fp;
 
-	if (!node_leads_up(walk->floor, fp) ||
-	    bpf_probe_read_user(frame, sizeof *frame, (void *)(fp - offsetof(struct v8_frame, caller))) ||
+	if (!node_leads_up(walk->floor, fp) || !node_read_frame(loop, frame, fp) ||
 	    !node_leads_up(fp + sizeof(__u64), frame->caller) || !(frame->return_address >> 16) ||
 	    frame->return_address - walk->floor < NODE_LARGEST_FRAME)
 		return walk->left_javascript || !node_search_exit_frame(loop->words);

@@ -26,6 +26,8 @@ enum {
 	PYTHON_INTERPRETER,
 	PYTHON_THREAD,
 	PYTHON_CFRAME,
+	PYTHON_MARK, /* these two are of the frame being visited */
+	PYTHON_FILE,
 };
 
 static __always_inline const struct python_settings *python_settings_of(const struct script_loop *loop)
@@ -116,15 +118,16 @@ static __always_inline void python_note_activity(struct runtime_words *words, co
 static __always_inline __u16 python_add_text(struct runtime_words *words, const struct python_layout *layout,
 					     __u64 string)
 {
-	__u64 bytes;
+	__u64 bytes = 0;
 	__u16 index = script_known_text(words, string);
-	__u32 offset, width;
+	__u32 offset, width = 0;
 
 	if (index)
 		return index;
-	const __u64 *header = script_read_string(words, string);
-	bool found = python_text(layout, header[PYTHON_STRING_LENGTH / 8], header[PYTHON_STRING_STATE / 8], &offset,
-				 &bytes, &width);
+	const struct view *header = memory_view(&words->memory, string, PYTHON_STRING_BYTES);
+	const bool found = header && python_text(layout, view_word(header, PYTHON_STRING_LENGTH),
+						 view_word(header, PYTHON_STRING_STATE), &offset, &bytes, &width);
+
 	return script_add_text(words, string, found ? string + offset : 0, bytes, width);
 }
 
@@ -134,32 +137,32 @@ static long python_visit_frame(__u32 index, struct script_loop *loop)
 	struct runtime_words *words = loop->words;
 	struct script_walk *walk = script_walk_of(words);
 	struct script_call *call = &walk->call;
-	const __u64 frame = walk->frame;
+	const struct view *frame, *code;
 
-	if (!script_may_step(words) || !script_read_frame(words, (layout->frame_mark | 7) + 1, false))
+	if (!script_may_step(words) || !(frame = script_view(words, walk->frame, (layout->frame_mark | 7) + 1)))
 		return 1;
-	walk->frame = script_frame_field(walk, layout->frame_previous);
-	call->flags = script_frame_field(walk, layout->frame_mark);
-	if (layout->minor >= 12 && call->flags >= PYTHON_OWNED_BY_LOOP) {
-		script_add_loop(words, frame);
+	walk->own[PYTHON_MARK] = (__u8)view_word(frame, layout->frame_mark);
+	if (layout->minor >= 12 && walk->own[PYTHON_MARK] >= PYTHON_OWNED_BY_LOOP) {
+		script_add_loop(words, walk->frame);
+		walk->frame = view_word(frame, layout->frame_previous);
 		return 0;
 	}
-	const bool begins_loop = call->flags;
-
-	call->code = script_frame_field(walk, layout->frame_code) & ~PYTHON_POINTER_TAGS;
-	call->position = python_position(layout, call->code, script_frame_field(walk, layout->frame_instruction));
-	if (!script_read_object(words, call->code, PYTHON_CODE_BYTES))
+	walk->frame = view_word(frame, layout->frame_previous);
+	*call = (struct script_call){.code = view_word(frame, layout->frame_code) & ~PYTHON_POINTER_TAGS};
+	call->position = python_position(layout, call->code, view_word(frame, layout->frame_instruction));
+	if (!(code = script_view(words, call->code, PYTHON_CODE_BYTES)))
 		return 1;
-	call->line = script_field(walk, layout->code_first_line);
-	call->flags = call->scope = 0;
-	call->function = python_add_text(words, layout, script_field(walk, layout->code_name));
-	call->file = python_add_text(words, layout, script_field(walk, layout->code_file));
+	call->line = view_word(code, layout->code_first_line);
+	walk->own[PYTHON_FILE] = view_word(code, layout->code_file);
+	call->function = python_add_text(words, layout, view_word(code, layout->code_name));
+	call->file = python_add_text(words, layout, walk->own[PYTHON_FILE]);
 	script_add_call(words);
 	if (layout->minor < 11) {
 		script_add_loop(words, 0);
-	} else if (layout->minor == 11 && begins_loop) {
+	} else if (layout->minor == 11 && walk->own[PYTHON_MARK]) {
 		script_add_loop(words, walk->own[PYTHON_CFRAME]);
-		walk->own[PYTHON_CFRAME] = user_word(walk->own[PYTHON_CFRAME] + PYTHON_CFRAME_PREVIOUS_3_11);
+		walk->own[PYTHON_CFRAME] =
+			memory_word(&words->memory, walk->own[PYTHON_CFRAME] + PYTHON_CFRAME_PREVIOUS_3_11);
 	}
 	return 0;
 }

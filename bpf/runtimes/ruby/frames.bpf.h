@@ -19,6 +19,10 @@
 #define RUBY_FRAME_ENVIRONMENT 32
 #define RUBY_SEQUENCE_BODY 16
 
+#define RUBY_OBJECT_BYTES (RUBY_OBJECT_WORDS * sizeof(__u64))
+#define RUBY_ARRAY_OWN_ITEMS 16
+#define RUBY_ARRAY_ITEMS 32
+
 /* In the word that a frame's environment points at. */
 #define RUBY_BEGINS_LOOP 0x20
 #define RUBY_C_FRAME 0x80
@@ -36,8 +40,10 @@
 /* In script_walk's `own`. */
 enum {
 	RUBY_FRAMES_END,
-	RUBY_INSTRUCTION,
+	RUBY_INSTRUCTION, /* the rest are of the frame being visited */
+	RUBY_SEQUENCE,
 	RUBY_FLAGS,
+	RUBY_PATH,
 };
 
 static __always_inline __u64 ruby_context(const struct ruby_settings *ruby)
@@ -73,19 +79,24 @@ static __always_inline void ruby_note_activity(struct runtime_words *words, cons
 }
 
 /* A path is a string, or an array of the path as it was given and the real one. */
-static __always_inline __u16 ruby_add_text(struct runtime_words *words, __u64 object, __u32 is_3_1)
+static __always_inline __u16 ruby_add_text(struct runtime_words *words, __u64 object, __u32 is_3_1, const bool is_path)
 {
-	__u64 string = object, bytes;
+	__u64 string = object, bytes = 0;
 	__u16 index = script_known_text(words, object);
 
 	if (index)
 		return index;
-	const __u64 *head = script_read_string(words, object);
-	if ((head[0] & RUBY_TYPE_MASK) == RUBY_TYPE_ARRAY) {
-		string = head[0] & RUBY_FLAG_1 ? head[2] : user_word(head[4]);
-		script_read_string(words, string);
+	const struct view *head = memory_view(&words->memory, object, RUBY_OBJECT_BYTES);
+
+	if (is_path && head && (view_word(head, 0) & RUBY_TYPE_MASK) == RUBY_TYPE_ARRAY) {
+		string = view_word(head, 0) & RUBY_FLAG_1 ? view_word(head, RUBY_ARRAY_OWN_ITEMS)
+							  : user_word(view_word(head, RUBY_ARRAY_ITEMS));
+		head = memory_view(&words->memory, string, RUBY_OBJECT_BYTES);
 	}
-	const __u64 text = ruby_text(head, string, is_3_1, &bytes);
+	const __u64 text = head ? ruby_text((__u64[]){view_word(head, 0), 0, view_word(head, 16), view_word(head, 24)},
+					    string, is_3_1, &bytes)
+				: 0;
+
 	return script_add_text(words, object, text, bytes, 0);
 }
 
@@ -95,27 +106,31 @@ static long ruby_visit_frame(__u32 index, struct script_loop *loop)
 	struct runtime_words *words = loop->words;
 	struct script_walk *walk = script_walk_of(words);
 	struct script_call *call = &walk->call;
+	const struct view *frame, *body;
 
-	if (!script_may_step(words) || !script_read_frame(words, RUBY_FRAME_ENVIRONMENT + sizeof(__u64), true))
+	if (!script_may_step(words) ||
+	    !(frame = script_view(words, walk->frame, RUBY_FRAME_ENVIRONMENT + sizeof(__u64))))
 		return 1;
 	walk->frame += ruby->frame_bytes;
 	if (walk->frame >= walk->own[RUBY_FRAMES_END])
 		walk->frame = 0;
-	walk->own[RUBY_INSTRUCTION] = script_frame_field(walk, RUBY_FRAME_INSTRUCTION);
-	if (!walk->own[RUBY_INSTRUCTION] || !script_frame_field(walk, RUBY_FRAME_SEQUENCE))
+	walk->own[RUBY_INSTRUCTION] = view_word(frame, RUBY_FRAME_INSTRUCTION);
+	walk->own[RUBY_SEQUENCE] = view_word(frame, RUBY_FRAME_SEQUENCE);
+	if (!walk->own[RUBY_INSTRUCTION] || !walk->own[RUBY_SEQUENCE])
 		return 0;
-	walk->own[RUBY_FLAGS] = user_word(script_frame_field(walk, RUBY_FRAME_ENVIRONMENT));
+	walk->own[RUBY_FLAGS] = memory_word(&words->memory, view_word(frame, RUBY_FRAME_ENVIRONMENT));
 	if (walk->own[RUBY_FLAGS] & RUBY_C_FRAME || (walk->own[RUBY_FLAGS] & RUBY_KIND_MASK) == RUBY_KIND_DUMMY)
 		return 0;
 
 	*call = (struct script_call){
-		.code = user_word(script_frame_field(walk, RUBY_FRAME_SEQUENCE) + RUBY_SEQUENCE_BODY)};
-	if (!script_read_object(words, call->code, RUBY_BODY_BYTES))
+		.code = memory_word(&words->memory, walk->own[RUBY_SEQUENCE] + RUBY_SEQUENCE_BODY)};
+	if (!(body = script_view(words, call->code, RUBY_BODY_BYTES)))
 		return 1;
-	call->position = (walk->own[RUBY_INSTRUCTION] - script_field(walk, RUBY_BODY_INSTRUCTIONS)) / sizeof(__u64);
-	call->line = script_field(walk, RUBY_BODY_INSTRUCTIONS);
-	call->function = ruby_add_text(words, script_field(walk, RUBY_BODY_LABEL), ruby->is_3_1);
-	call->file = ruby_add_text(words, script_field(walk, RUBY_BODY_PATH), ruby->is_3_1);
+	call->position = (walk->own[RUBY_INSTRUCTION] - view_word(body, RUBY_BODY_INSTRUCTIONS)) / sizeof(__u64);
+	call->line = view_word(body, RUBY_BODY_INSTRUCTIONS);
+	walk->own[RUBY_PATH] = view_word(body, RUBY_BODY_PATH);
+	call->function = ruby_add_text(words, view_word(body, RUBY_BODY_LABEL), ruby->is_3_1, false);
+	call->file = ruby_add_text(words, walk->own[RUBY_PATH], ruby->is_3_1, true);
 	script_add_call(words);
 	if (walk->own[RUBY_FLAGS] & RUBY_BEGINS_LOOP)
 		script_add_loop(words, 0);
@@ -128,19 +143,21 @@ GLOBAL ruby_begin(struct runtime_words *words, struct runtime_settings *given)
 		return 0;
 	const struct ruby_settings *ruby = (const struct ruby_settings *)given->own;
 	struct script_walk *walk = script_begin(words);
-	const __u64 context = ruby_context(ruby);
+	const __u64 address = ruby_context(ruby);
+	const struct view *context =
+		address ? memory_view(&words->memory, address, RUBY_CONTEXT_THREAD + sizeof(__u64)) : NULL;
 
-	if (!context || bpf_probe_read_user(walk->object, RUBY_CONTEXT_THREAD + sizeof(__u64), (void *)context))
+	if (!context)
 		return 0;
-	const __u64 bottom = script_field(walk, RUBY_CONTEXT_STACK), frame = script_field(walk, RUBY_CONTEXT_FRAME);
+	const __u64 bottom = view_word(context, RUBY_CONTEXT_STACK), frame = view_word(context, RUBY_CONTEXT_FRAME);
 
-	walk->own[RUBY_FRAMES_END] = bottom + script_field(walk, RUBY_CONTEXT_STACK_WORDS) * sizeof(__u64);
+	walk->own[RUBY_FRAMES_END] = bottom + view_word(context, RUBY_CONTEXT_STACK_WORDS) * sizeof(__u64);
 	if (frame < bottom || frame >= walk->own[RUBY_FRAMES_END])
 		return 0;
 	walk->frame = frame;
 	/* Every thread but the first keeps Ruby's stack, of a megabyte, within its own. */
 	words->gap_start = bottom;
 	words->gap_end = walk->own[RUBY_FRAMES_END];
-	ruby_note_activity(words, ruby, script_field(walk, RUBY_CONTEXT_THREAD));
+	ruby_note_activity(words, ruby, view_word(context, RUBY_CONTEXT_THREAD));
 	return 0;
 }

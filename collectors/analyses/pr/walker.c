@@ -1,10 +1,9 @@
 /* Loads PR's BPF object beside the hooks', and runs its programs. */
 #include "collectors/analyses/pr/walker.h"
 
-#include "collectors/analyses/pr/x86_64.h"
 #include "collectors/loader/hooks.h"
+#include "collectors/loader/landmark.h"
 #include "collectors/macros/names.h"
-#include "formats/base/clock.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -99,7 +98,6 @@ int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **o
 	*walker = (struct pr_walker){.skeleton = skeleton, .handle = options->handle, .receiver = options->receiver};
 	if (!skeleton)
 		return error_system(err, errno, "cannot open PR's BPF programs");
-	skeleton->rodata->physical_mask = pr_physical_mask();
 	skeleton->rodata->wants_modules = options->wants_modules;
 	skeleton->bss->first_plan = options->first_plan;
 	list_unmappings(skeleton->rodata->unmappings);
@@ -114,10 +112,7 @@ int pr_walker_open(const struct pr_walker_options *options, struct pr_walker **o
 	if (!walker->ring || !(walker->read_to = map_position(skeleton->maps.pr_ring, 0)) ||
 	    !(walker->reserved_to = map_position(skeleton->maps.pr_ring, 1)))
 		return error_system(err, errno, "cannot map PR's ring buffer");
-
-	struct pr_landmark landmark = {(uintptr_t)&landmark.value, monotonic_ns() ^ (uintptr_t)walker};
-
-	if (run_program(skeleton->progs.pr_find_layout, &landmark, sizeof landmark) != 1)
+	if (!landmark_show(skeleton->progs.pr_find_layout))
 		return error_remedy(err, error_set(err, ENOTSUP, "PR cannot find where this kernel keeps page tables"),
 				    "it needs CONFIG_VMAP_STACK and CONFIG_SPARSEMEM_VMEMMAP, and not Xen's PV mode");
 	*out = TAKE(walker);

@@ -1,0 +1,29 @@
+/* Makes a landmark on this thread's stack. */
+#include "collectors/loader/landmark.h"
+
+#include "bpf/abi/landmark.h"
+
+#include <bpf/bpf.h>
+#include <cpuid.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+/* AMD's memory encryption takes one of the bits. */
+static uint64_t physical_mask(void)
+{
+	uint64_t mask = UINT64_C(0x000ffffffffff000);
+	unsigned features, encryption, unused;
+
+	if (__get_cpuid(0x8000001f, &features, &encryption, &unused, &unused) && features & 3 && encryption % 64 >= 32)
+		mask &= ~(UINT64_C(1) << encryption % 64);
+	return mask;
+}
+
+bool landmark_show(const struct bpf_program *program)
+{
+	struct landmark landmark = {(uintptr_t)&landmark.value, .physical_mask = physical_mask()};
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &landmark, .ctx_size_in = sizeof landmark);
+
+	arc4random_buf(&landmark.value, sizeof landmark.value);
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) == 0 && run.retval == 1;
+}
