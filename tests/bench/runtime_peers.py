@@ -28,6 +28,17 @@ def own_samples(module):
     return counts
 
 
+def samples_with_callees(module, apart=()):
+    """The same, with the samples in the native code that it called, unless that has one of the frames `apart`."""
+    names = {*table("ei.functions").where(module=module).column("function"), *apart}
+    counts = collections.Counter()
+    for frames, samples in folded_stacks():
+        innermost = next((frame for frame in reversed(frames) if frame in names), None)
+        if innermost and innermost not in apart:
+            counts[innermost] += samples
+    return counts
+
+
 def compare(ours, theirs):
     def percent(counts, name):
         return 100 * counts[name] / counts.total()
@@ -55,7 +66,9 @@ def node(_):
     profile = json.loads(Path("job.cpuprofile").read_text())
     names = {entry["id"]: entry["callFrame"]["functionName"] or "(anonymous)" for entry in profile["nodes"]
              if entry["callFrame"]["url"]}
-    compare(own_samples("[node]"), collections.Counter(names[entry] for entry in profile["samples"] if entry in names))
+    # It counts V8's C++ towards the function that called it, but for these.
+    compare(samples_with_callees("[node]", ("[regular expression]", "garbage collection")),
+            collections.Counter(names[entry] for entry in profile["samples"] if entry in names))
 
 
 @contextlib.contextmanager
@@ -78,10 +91,9 @@ def python(program):
     for line in Path("spy.txt").read_text().splitlines():
         stack, _, count = line.rpartition(" ")
         theirs[stack.split(";")[-1].split(" (")[0]] += int(count)
-    known = {row["function"] for row in table("ei.functions").where(module="[python]")}
-    for frames, count in folded_stacks():
+    for name, count in samples_with_callees("[python]").items():
         # py-spy leaves out the class.
-        ours[next((frame for frame in reversed(frames) if frame in known), "").split(".")[-1]] += count
+        ours[name.split(".")[-1]] += count
     compare(ours, theirs)
 
 
