@@ -362,17 +362,6 @@ static __always_inline __u64 scatter(__u64 value)
 	return value ^ value >> 32;
 }
 
-/* The file behind a descriptor of the current task, for BPF_CORE_READ; NULL if there is none. */
-static __always_inline struct file *file_of(__u32 fd)
-{
-	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-	struct file *file = NULL;
-
-	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof file, table->fd + fd);
-	return file;
-}
-
 /* From Linux 6.2 on, an address can be given a type and then read with plain loads, which are far cheaper. */
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
 
@@ -393,9 +382,24 @@ static __always_inline bool can_cast(void)
 /* The word at a kernel address, where can_cast(). Any type that begins with a whole word would do. */
 #define CAST_WORD(address) ((__u64)KERNEL_CAST(timespec64, (const void *)(address))->tv_sec)
 
+/* The same on any kernel; 0 if it cannot be read. */
+static __always_inline __u64 kernel_word(__u64 address)
+{
+	__u64 word = 0;
+
+	if (can_cast())
+		return CAST_WORD(address);
+	bpf_probe_read_kernel(&word, sizeof word, (const void *)address);
+	return word;
+}
+
 /* As KERNEL_FIELD for a pointer, which comes as a plain number: only such can be handed to a GLOBAL function. */
-#define KERNEL_POINTER(type, address, field)                                                                           \
-	({                                                                                                             \
-		struct type *at_ = (struct type *)(address);                                                           \
-		(__u64) BPF_CORE_READ(at_, field);                                                                     \
-	})
+#define KERNEL_POINTER(type, address, field) kernel_word((__u64)(address) + bpf_core_field_offset(struct type, field))
+
+/* The file behind a descriptor of the current task, for BPF_CORE_READ; NULL if there is none. */
+static __always_inline struct file *file_of(__u32 fd)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+
+	return fd < table->max_fds ? (struct file *)kernel_word((__u64)(table->fd + fd)) : NULL;
+}

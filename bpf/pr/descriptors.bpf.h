@@ -18,7 +18,7 @@ static __always_inline bool find_page_array(void)
 
 	if (!bpf_core_field_exists(task->stack_vm_area))
 		return false;
-	__u64 descriptor = read_word((__u64)BPF_CORE_READ(task, stack_vm_area, pages));
+	__u64 descriptor = kernel_word((__u64)BPF_CORE_READ(task, stack_vm_area, pages));
 	__u64 frame = translate((__u64)BPF_CORE_READ(task, mm, pgd), (__u64)BPF_CORE_READ(task, stack)) >> PAGE_SHIFT;
 
 	page_array = descriptor - frame * bpf_core_type_size(struct page___pr);

@@ -68,7 +68,7 @@ static __always_inline struct page_notes read_notes(__u64 entry, __u32 shift)
 
 	/* A tail page holds its head's address or, in newer kernels, a mask. Folios are aligned, so either works. */
 	bool tail = words.head & 1;
-	__u64 flags = tail ? read_word((__u64)page & (words.head - 1)) : words.flags;
+	__u64 flags = tail ? kernel_word((__u64)page & (words.head - 1)) : words.flags;
 	struct page_notes notes = {.cached = !(flags & PAGE_FLAG(PG_swapbacked)), .listed = flags & PAGE_FLAG(PG_lru)};
 
 	if (!PTE_BIT(entry, PTE_ACCESSED) && !(flags & (young | PAGE_FLAG(PG_referenced))))

@@ -63,10 +63,8 @@ static __always_inline bool only_peeks(const struct call *call)
 	return flags & (MSG_PEEK | MSG_ERRQUEUE);
 }
 
-GLOBAL io_enter(struct thread *thread)
+static __always_inline int io_enter(struct thread *thread)
 {
-	if (!thread)
-		return 0;
 	struct call *call = &thread->call;
 	__u32 fd = call->arguments[0];
 
@@ -189,26 +187,39 @@ static long report_message(__u32 index, struct thread **reporting)
 	return 0;
 }
 
-/* The thread's call on a socket has returned, and has been counted. */
-GLOBAL io_report(struct thread *thread, long result)
+GLOBAL report_messages(struct thread *thread, __u32 count)
+{
+	struct thread *reporting = thread;
+
+	if (!reports_transfers() || !thread)
+		return 0;
+	thread->next_message = (__u32)bytes_of_call(thread, count);
+	bpf_loop(MIN(count, MOST_MESSAGES), report_message, &reporting, 0);
+	return 0;
+}
+
+GLOBAL report_close(struct thread *thread)
 {
 	if (!reports_transfers() || !thread)
 		return 0;
-	struct call *call = &thread->call;
-	struct thread *reporting = thread;
+	transfer_begin(thread, TRANSFER_CLOSED, thread->call.sink, 0);
+	thread->transfer.inode = thread->call.arguments[1];
+	return send_transfer(thread);
+}
+
+/* The thread's call on a socket has returned, and has been counted. */
+static __always_inline void io_report(struct thread *thread, long result)
+{
+	const struct call *call = &thread->call;
 
 	if (call->role == ROLE_CLOSE) {
-		transfer_begin(thread, TRANSFER_CLOSED, call->sink, 0);
-		thread->transfer.inode = call->arguments[1];
-		return send_transfer(thread);
+		report_close(thread);
+		return;
 	}
-	if (result > 0 && moves_many_messages(call->role)) {
-		thread->next_message = (__u32)bytes_of_call(thread, result);
-		bpf_loop(MIN(result, MOST_MESSAGES), report_message, &reporting, 0);
-	} else if (result > 0) {
+	if (result > 0 && moves_many_messages(call->role))
+		report_messages(thread, result);
+	else if (result > 0)
 		report_bytes(thread, call->arguments[1], result, 0);
-	}
 	if (call->sink_kind == KIND_ACCEPTED)
 		note_sending(call->sink, false);
-	return 0;
 }

@@ -26,16 +26,6 @@
 __u64 direct_map, physical_mask;
 __u32 top_shift;
 
-static __always_inline __u64 read_word(__u64 address)
-{
-	__u64 word = 0;
-
-	if (can_cast())
-		return CAST_WORD(address);
-	bpf_probe_read_kernel(&word, sizeof word, (const void *)address);
-	return word;
-}
-
 /* The entry on the way to `address` at which a descent ends, and how many bits of address lie below that entry. */
 struct table_entry {
 	__u64 entry;
@@ -54,7 +44,7 @@ static __always_inline __u64 table_under(__u64 entry)
 
 static __always_inline __u64 entry_in(__u64 table, __u64 address, __u32 shift)
 {
-	return read_word(table + (address >> shift) % (1 << LEVEL_BITS) * sizeof(__u64));
+	return kernel_word(table + (address >> shift) % (1 << LEVEL_BITS) * sizeof(__u64));
 }
 
 /* Goes down to a hole, a huge page, or the entry that leads to a table of small pages. */
@@ -109,7 +99,7 @@ static long try_layout(__u32 guess, struct search *search)
 
 	__u64 physical = translate(search->root, search->landmark.address);
 
-	if (physical && read_word(direct_map + physical) == search->landmark.value)
+	if (physical && kernel_word(direct_map + physical) == search->landmark.value)
 		return 1;
 	direct_map = 0;
 	return 0;
