@@ -5,8 +5,11 @@
 #include "formats/tape/lists.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define MOST_ROWS 8192 /* records of one type */
+/* One more for a record that does not fit, and enough that the columns do not all compete for one set of a cache. */
+#define COLUMN_ROWS (MOST_ROWS + 22)
 
 /* The most bytes that each of these needs, apart from the values that vary. */
 #define COUNT_ROOM 3
@@ -15,7 +18,11 @@
 
 /* One field of a group's records. Its arrays have room for a record that turns out not to fit. */
 struct column {
-	bool varies; /* if not, only `first` is kept; most columns of a busy tape are constant */
+	/*
+	 * All that are set in any of its numbers, or its lists' items. For numbers it is 0 until they vary, and
+	 * meanwhile only `first` is kept: most columns of a busy tape are constant.
+	 */
+	uint64_t bits;
 	uint64_t first;
 	uint64_t *values; /* a number as stored, or the length of a text or a list */
 	union {
@@ -36,8 +43,9 @@ struct group {
 struct batch {
 	bool ordered, full;
 	size_t count;
-	size_t size; /* with each column constant or plain, which no chosen coding exceeds */
+	size_t size; /* no less than with each column constant or plain, which no chosen coding exceeds */
 	uint64_t cuts;
+	unsigned types; /* one more than the highest so far */
 	struct group groups[TAPE_TYPES];
 	uint8_t order[BLOCK_UNPACKED_MAX];
 	struct packing_room room;
@@ -65,7 +73,7 @@ struct batch *batch_new(bool ordered)
 	return batch;
 }
 
-static void group_init(struct group *group, enum record_type type)
+SELDOM static void group_init(struct group *group, enum record_type type)
 {
 	const struct record_schema *schema = group->schema = record_schema(type);
 
@@ -74,7 +82,7 @@ static void group_init(struct group *group, enum record_type type)
 	for (size_t i = 0; i < schema->field_count; i++) {
 		struct column *column = &group->columns[i];
 
-		column->values = xrealloc(NULL, MOST_ROWS + 1, sizeof *column->values);
+		column->values = xrealloc(NULL, COLUMN_ROWS, sizeof *column->values);
 		group->heads_size += COLUMN_ROOM;
 		if (schema->fields[i].kind == KIND_TEXT) {
 			column->texts = xrealloc(NULL, BLOCK_UNPACKED_MAX + MOST_BYTES_TEXT, 1);
@@ -85,38 +93,39 @@ static void group_init(struct group *group, enum record_type type)
 	}
 }
 
-/* Gives the first `count` records the value that they have all had. */
-__attribute__((noinline)) static void column_spread(struct column *column, size_t count)
-{
-	for (size_t row = 0; row < count; row++)
-		column->values[row] = column->first;
-	column->varies = true;
-}
-
 /* A record on its way in, which counts only if it turns out to fit. */
 struct draft {
 	struct column *column; /* of the next field */
-	size_t row, size;
+	size_t row;
+	size_t bytes; /* the most that it adds to the block, beyond its group's `heads_size` */
 	uint64_t cuts;
 };
+
+/* The column has been constant until this row. */
+SELDOM static void column_change(struct column *column, size_t row, uint64_t stored)
+{
+	if (row == 0) {
+		column->first = stored;
+		return;
+	}
+	for (size_t earlier = 0; earlier < row; earlier++)
+		column->values[earlier] = column->first;
+	column->values[row] = stored;
+	column->bits = column->first | stored;
+}
 
 static inline void draft_number(struct draft *draft, enum field_kind kind, uint64_t value)
 {
 	struct column *column = draft->column++;
-	uint64_t stored = stored_from_value(kind, value);
+	const uint64_t stored = stored_from_value(kind, value);
 
-	if (!column->varies) {
-		if (stored == column->first)
-			return;
-		if (draft->row == 0) {
-			column->first = stored;
-			return;
-		}
-		column_spread(column, draft->row);
-		draft->size += draft->row * varint_size(column->first);
+	if (column->bits) {
+		column->values[draft->row] = stored;
+		column->bits |= stored;
+	} else if (stored != column->first) {
+		column_change(column, draft->row, stored);
+		draft->bytes += draft->row * VARINT_MAX;
 	}
-	column->values[draft->row] = stored;
-	draft->size += varint_size(stored);
 }
 
 static inline void draft_text(struct draft *draft, const char *text)
@@ -136,7 +145,7 @@ static inline void draft_text(struct draft *draft, const char *text)
 	}
 	column->values[draft->row] = end - out;
 	column->used += end - out;
-	draft->size += end - out;
+	draft->bytes += end - out;
 }
 
 static inline void draft_list(struct draft *draft, struct tape_list list)
@@ -144,12 +153,14 @@ static inline void draft_list(struct draft *draft, struct tape_list list)
 	struct column *column = draft->column++;
 	size_t count = list.count < TAPE_LIST_MAX ? list.count : TAPE_LIST_MAX;
 	uint64_t *out = column->items + column->used;
+	uint64_t bits = column->bits;
 
 	for (size_t i = 0; i < count; i++)
-		draft->size += varint_size(out[i] = list.items[i]);
+		bits |= out[i] = list.items[i];
+	column->bits = bits;
 	column->values[draft->row] = count;
 	column->used += count;
-	draft->size += varint_size(count);
+	draft->bytes += count * VARINT_MAX;
 	draft->cuts += count < list.count;
 }
 
@@ -175,28 +186,53 @@ static void draft_record(struct draft *draft, enum record_type type, const void 
 	}
 }
 
+/* A close bound for the batch's `size`: each number is taken to be as long as its column's longest. */
+__attribute__((noinline)) static size_t bound_size(const struct batch *batch)
+{
+	size_t size = COUNT_ROOM;
+
+	for (const struct group *group = batch->groups; group < batch->groups + batch->types; group++) {
+		size += group->count ? group->count + group->heads_size : 0;
+		for (size_t i = 0; group->count && i < group->schema->field_count; i++) {
+			const struct column *column = &group->columns[i];
+
+			if (group->schema->fields[i].kind == KIND_TEXT)
+				size += column->used;
+			else if (group->schema->fields[i].kind == KIND_LIST)
+				size += column->used * varint_size(column->bits) +
+					group->count * varint_size(TAPE_LIST_MAX);
+			else if (column->bits)
+				size += group->count * varint_size(column->bits);
+		}
+	}
+	return size;
+}
+
 __attribute__((flatten)) bool batch_add(struct batch *batch, enum record_type type, const void *body)
 {
 	struct group *group = &batch->groups[type];
 
 	if (batch->full)
 		return false;
-	if (!group->columns)
+	if (!group->columns) {
 		group_init(group, type);
-
-	struct draft draft = {.column = group->columns,
-			      .row = group->count,
-			      .size = batch->size + 1 + (group->count ? 0 : group->heads_size)};
-	draft_record(&draft, type, body);
-	if (draft.size > BLOCK_UNPACKED_MAX || draft.row == MOST_ROWS) {
-		batch->full = true;
-		return false;
+		batch->types = MAX(batch->types, type + 1);
 	}
 
-	batch->size = draft.size;
+	struct draft draft = {.column = group->columns, .row = group->count++};
+
+	draft_record(&draft, type, body);
+	/* Most records are far smaller than this, so the block is measured only when it may be full. */
+	batch->size += 1 + group->heads_size + draft.bytes;
+	if (batch->size > BLOCK_UNPACKED_MAX)
+		batch->size = bound_size(batch);
+	if (batch->size > BLOCK_UNPACKED_MAX || draft.row == MOST_ROWS) {
+		batch->full = true;
+		group->count--;
+		return false;
+	}
 	batch->cuts += draft.cuts;
 	batch->order[batch->count++] = (uint8_t)type;
-	group->count++;
 	return true;
 }
 
@@ -228,10 +264,10 @@ static uint8_t *put_column(struct batch *batch, const struct group *group, size_
 		return put_texts(column, group->count, out);
 	if (fields[index].kind == KIND_LIST)
 		return lists_put(out, (struct lists){column->values, group->count, column->items}, room);
-	if (!column->varies)
+	if (!column->bits)
 		return numbers_put(out, (struct numbers){&column->first, 1, NULL}, NULL);
 
-	bool ids = index && fields[0].kind == KIND_ID && fields[index].kind == KIND_ID && first->varies;
+	bool ids = index && fields[0].kind == KIND_ID && fields[index].kind == KIND_ID && first->bits;
 	return numbers_put(out, (struct numbers){column->values, group->count, ids ? first->values : NULL}, room);
 }
 
@@ -251,8 +287,7 @@ static uint8_t *put_order(const struct batch *batch, uint8_t *out)
 static void group_empty(struct group *group)
 {
 	for (size_t i = 0; group->columns && i < group->schema->field_count; i++) {
-		group->columns[i].varies = false;
-		group->columns[i].used = 0;
+		group->columns[i].bits = group->columns[i].used = 0;
 	}
 	group->count = 0;
 }

@@ -11,6 +11,9 @@
 /* A wider number might not fit one word together with the bits before it in its first byte, so it takes all 64. */
 #define WIDEST_PACKED 56
 
+/* Trying both forms of a run costs as much as writing it, and a column seldom changes its nature. */
+#define RUNS_PER_CHOICE 16
+
 struct range {
 	int64_t least, most;
 };
@@ -40,6 +43,7 @@ static inline uint8_t *put_bits(uint8_t *out, const uint64_t *numbers, size_t co
 	uint64_t word = 0;
 	unsigned held = 0;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i += per_word) {
 		uint64_t bits = 0;
 
@@ -70,29 +74,55 @@ static uint8_t *put_run(uint8_t *out, const uint64_t *numbers, size_t count, uin
 	return put_bits(out, numbers, count, base, width, 1);
 }
 
-static uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count)
+static inline struct range range_of(const uint64_t *numbers, size_t count)
 {
-	struct range of_numbers = {INT64_MAX, INT64_MIN}, of_differences = of_numbers;
+	struct range range = {INT64_MAX, INT64_MIN};
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		range = range_with(range, numbers[i]);
+	return range;
+}
+
+static inline void subtract(uint64_t *restrict differences, uint64_t previous, const uint64_t *restrict numbers,
+			    size_t count)
+{
+	differences[0] = numbers[0] - previous;
+#pragma GCC unroll 8
+	for (size_t i = 1; i < count; i++)
+		differences[i] = numbers[i] - numbers[i - 1];
+}
+
+/* `*differ` says whether the run holds differences. With `chooses`, it is first set to whichever is the narrower. */
+static inline uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count, bool chooses,
+				bool *differ)
+{
 	uint64_t differences[RUN_LENGTH];
 
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; previous = numbers[i++]) {
-		differences[i] = numbers[i] - previous;
-		of_numbers = range_with(of_numbers, numbers[i]);
-		of_differences = range_with(of_differences, differences[i]);
-	}
+	if (chooses || *differ)
+		subtract(differences, previous, numbers, count);
+	if (chooses)
+		*differ = range_width(range_of(differences, count)) < range_width(range_of(numbers, count));
+	numbers = *differ ? differences : numbers;
 
-	bool differ = range_width(of_differences) < range_width(of_numbers);
-	struct range range = differ ? of_differences : of_numbers;
-	*out++ = (uint8_t)(range_width(range) + (differ ? RUN_OF_DIFFERENCES : 0));
+	const struct range range = range_of(numbers, count);
+
+	*out++ = (uint8_t)(range_width(range) + (*differ ? RUN_OF_DIFFERENCES : 0));
 	out = varint_put(out, zigzag(range.least));
-	return put_run(out, differ ? differences : numbers, count, range.least, range_width(range));
+	return put_run(out, numbers, count, range.least, range_width(range));
 }
 
 __attribute__((flatten)) uint8_t *pack_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
 {
-	for (size_t done = 0; done < count; done += RUN_LENGTH)
-		out = pack_run(out, done ? numbers[done - 1] : 0, numbers + done, MIN(count - done, RUN_LENGTH));
+	bool differ = false;
+	size_t done = 0;
+
+	/* The first run's first difference is from 0, so it is the second that chooses. */
+	for (size_t run = 0; count - done >= RUN_LENGTH; run++, done += RUN_LENGTH)
+		out = pack_run(out, done ? numbers[done - 1] : 0, numbers + done, RUN_LENGTH,
+			       run % RUNS_PER_CHOICE == 1, &differ);
+	if (done < count)
+		out = pack_run(out, done ? numbers[done - 1] : 0, numbers + done, count - done, true, &differ);
 	return out;
 }
 
