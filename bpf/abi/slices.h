@@ -6,13 +6,19 @@
 
 #include "bpf/abi/events.h"
 
+/* The counts that most slices leave as they were. They wrap around. */
+struct rare_counts {
+	__u32 minor_faults, major_faults;
+	__u32 finds, files, getfcs, small_frames, huge_frames;
+	__u16 lost_events, lost_steps;
+};
+
 /* What a thread has used in all. A slice is the difference of two, so a lost event only joins two slices. */
 struct reading {
 	__u64 cpu_ns, ready_ns;
 	__u64 bytes_read, bytes_written;
-	__u32 minor_faults, major_faults; /* these wrap around */
-	__u32 macros, finds, files, getfcs, small_frames, huge_frames;
-	__u16 lost_events, lost_steps;
+	struct rare_counts rare;
+	__u32 macros; /* it wraps around */
 	__u32 flags;
 };
 

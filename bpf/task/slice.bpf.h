@@ -41,16 +41,16 @@ static __always_inline void fill_reading(struct reading *reading, const struct t
 	reading->ready_ns = used->ready_ns;
 	reading->bytes_read = used->bytes_read;
 	reading->bytes_written = used->bytes_written;
-	reading->minor_faults = used->minor_faults;
-	reading->major_faults = used->major_faults;
+	reading->rare.minor_faults = used->minor_faults;
+	reading->rare.major_faults = used->major_faults;
 	reading->macros = used->macros;
-	reading->finds = used->finds;
-	reading->files = used->files;
-	reading->getfcs = used->getfcs;
-	reading->small_frames = used->small_frames;
-	reading->huge_frames = used->huge_frames;
-	reading->lost_events = thread->lost_events;
-	reading->lost_steps = thread->lost_steps;
+	reading->rare.finds = used->finds;
+	reading->rare.files = used->files;
+	reading->rare.getfcs = used->getfcs;
+	reading->rare.small_frames = used->small_frames;
+	reading->rare.huge_frames = used->huge_frames;
+	reading->rare.lost_events = thread->lost_events;
+	reading->rare.lost_steps = thread->lost_steps;
 	reading->flags = settings.light || has_rested_since(thread->reported) ? READING_MISSED_MACROS : 0;
 }
 

@@ -34,8 +34,8 @@ static size_t list_turns(const struct entry_event *entry, uint64_t start, uint64
 {
 	size_t count = 0;
 
-	for (const struct entry_turn *turn = entry->turns; turn < entry->turns + ENTRY_TURNS; turn++) {
-		if (turn->to <= turn->from || turn->from < start)
+	for (const struct entry_turn *turn = entry->turns; turn < entry->turns + entry->turn_count; turn++) {
+		if (turn->from < start)
 			continue;
 		numbers[count++] = turn->tid;
 		numbers[count++] = turn->from - start;

@@ -132,6 +132,7 @@ static int take_event(void *context, void *data, size_t size)
 	struct hooks *hooks = context;
 
 	/* Another CPU wrote what comes next. */
+#pragma GCC unroll 8
 	for (size_t ahead = 0; ahead < PREFETCHED_BYTES; ahead += CACHE_LINE_BYTES)
 		__builtin_prefetch((char *)data + size + PREFETCHED_BYTES + ahead);
 	hooks->handle(hooks->context, data);

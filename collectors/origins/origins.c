@@ -36,7 +36,11 @@ struct origins {
 	uint64_t era;
 	uint64_t processes_seen; /* a late announcement changes a context */
 	bool has_unannounced;
-	const struct verdict *recent[1 << RECENT_BITS]; /* spares most events the map */
+	struct recent {
+		struct key key;
+		struct verdict verdict;
+		bool is_set;
+	} recent[1 << RECENT_BITS]; /* these spare most events the map */
 };
 
 struct origins *origins_new(const struct run_options *options, struct processes *processes, struct tape_writer *tape)
@@ -89,13 +93,14 @@ static uint32_t define_context(struct origins *origins, const struct who *who, c
 	return tape_define(tape, RECORD_CONTEXT, &context, NULL);
 }
 
-static void forget_if_stale(struct origins *origins)
+static bool is_stale(const struct origins *origins)
 {
-	const bool has_news = origins->has_unannounced && origins->processes_seen != processes_seen(origins->processes);
+	return origins->era != tape_writer_era(origins->tape) ||
+	       (origins->has_unannounced && origins->processes_seen != processes_seen(origins->processes));
+}
 
-	if (origins->era == tape_writer_era(origins->tape) && !has_news &&
-	    map_count(&origins->verdicts) <= MOST_REMEMBERED)
-		return;
+static void forget(struct origins *origins)
+{
 	origins->era = tape_writer_era(origins->tape);
 	origins->processes_seen = processes_seen(origins->processes);
 	origins->has_unannounced = false;
@@ -104,16 +109,13 @@ static void forget_if_stale(struct origins *origins)
 	memset(origins->recent, 0, sizeof origins->recent);
 }
 
-static struct verdict judge(struct origins *origins, const struct who *who, const struct key *key,
-			    struct action_name action)
+__attribute__((noinline)) static struct verdict find_verdict(struct origins *origins, const struct who *who,
+							     const struct key *key, struct action_name action)
 {
-	const struct verdict **recent =
-		&origins->recent[(key->action + key->serial) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 	bool added;
 
-	forget_if_stale(origins);
-	if (*recent && !memcmp(map_key(*recent), key, sizeof *key))
-		return **recent;
+	if (is_stale(origins) || map_count(&origins->verdicts) > MOST_REMEMBERED)
+		forget(origins);
 	struct verdict *verdict = map_get(&origins->verdicts, key, sizeof *key, sizeof *verdict, &added);
 
 	if (added) {
@@ -131,8 +133,21 @@ static struct verdict judge(struct origins *origins, const struct who *who, cons
 			verdict->context = define_context(origins, who, &subject,
 							  action.key ? action_names_define(origins->names, action) : 0);
 	}
-	*recent = verdict;
 	return *verdict;
+}
+
+static struct verdict judge(struct origins *origins, const struct who *who, const struct key *key,
+			    struct action_name action)
+{
+	struct recent *recent =
+		&origins->recent[(key->action + key->serial) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+
+	if (!recent->is_set || memcmp(&recent->key, key, sizeof *key) != 0 || is_stale(origins)) {
+		const struct verdict verdict = find_verdict(origins, who, key, action);
+
+		*recent = (struct recent){*key, verdict, true};
+	}
+	return recent->verdict;
 }
 
 static const char *admit_owner(struct origins *origins, const char *name)

@@ -9,7 +9,7 @@ static struct run *newest_run(const struct batches *batches)
 	return batches->count ? batches_run(batches, batches->count - 1) : NULL;
 }
 
-static bool grow(struct conversation *conversation)
+SELDOM static bool grow(struct conversation *conversation)
 {
 	struct batches *batches = &conversation->batches;
 	unsigned room = batches->count * 4;
@@ -199,6 +199,17 @@ void batch_answered(struct conversation *conversation)
 
 	if (exchange && !--batches_run(&conversation->batches, 0)->owed && drop_oldest(conversation))
 		conversation_end(conversation, exchange, EXCHANGE_ANSWERED);
+}
+
+__attribute__((flatten)) bool batch_answer_untagged(struct conversation *conversation)
+{
+	uint32_t tag;
+
+	if (!batch_oldest(conversation, &tag) || tag)
+		return false;
+	batch_reply(conversation);
+	batch_answered(conversation);
+	return true;
 }
 
 struct exchange *batch_release(struct conversation *conversation)

@@ -138,7 +138,7 @@ static void drop_held(struct conversation *conversation)
 
 /* The rule of turns. Its open exchanges are in the queue of batches, where what they are owed means nothing. */
 
-static void fall_back_to_turns(struct conversation *conversation)
+SELDOM static void fall_back_to_turns(struct conversation *conversation)
 {
 	struct batches *batches = &conversation->batches;
 
@@ -266,7 +266,7 @@ static enum recognition offer(const struct conversation *conversation, struct sp
 }
 
 /* Returns whether the protocol still has its place. */
-static bool hand_over(struct conversation *conversation, struct input *input)
+static inline bool hand_over(struct conversation *conversation, struct input *input)
 {
 	while (input_left(input)) {
 		if (!conversation->protocol->take(conversation, conversation->state, input) ||
@@ -327,7 +327,7 @@ static bool recognise(struct conversation *conversation, struct input *input)
 	return conversation->following;
 }
 
-static void take_by_turns(struct conversation *conversation, struct input *input)
+__attribute__((noinline)) static void take_by_turns(struct conversation *conversation, struct input *input)
 {
 	struct batches *batches = &conversation->batches;
 
@@ -351,7 +351,7 @@ static void take_by_turns(struct conversation *conversation, struct input *input
 }
 
 /* Between requests, the others are asked again about a protocol that is in doubt. */
-static void reconsider(struct conversation *conversation, const struct input *input)
+__attribute__((noinline)) static void reconsider(struct conversation *conversation, const struct input *input)
 {
 	size_t row = conversation->row;
 
@@ -386,7 +386,10 @@ void conversation_take(struct conversation *conversation, const struct payload *
 		take_by_turns(conversation, &input);
 	if (conversation->undecided)
 		conversation_end(conversation, TAKE(conversation->undecided), EXCHANGE_WITHDRAWN);
-	batches_settle(conversation);
+	if (conversation->batches.count)
+		batches_settle(conversation);
+	if (!conversation->held[0].room && !conversation->held[1].room)
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(conversation->held); i++)
 		if (conversation->held[i].room && !conversation->held[i].length)
 			held_clear(&conversation->held[i], input.room);

@@ -43,7 +43,7 @@ uint64_t input_skip_far(struct input *input, uint64_t count);
 /* Steps over `count` bytes, seen or not, or as many as are left. Returns how many. */
 static inline uint64_t input_skip(struct input *input, uint64_t count)
 {
-	if (count >= input->seen.length)
+	if (count > input->seen.length || (count == input->seen.length && (input->unseen || input->tail.length)))
 		return input_skip_far(input, count);
 	input->seen.text += count;
 	input->seen.length -= count;

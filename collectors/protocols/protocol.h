@@ -132,6 +132,9 @@ struct exchange *batch_reply(struct conversation *conversation);
 /* That reply is complete. If it was the batch's last, the exchange ends. */
 void batch_answered(struct conversation *conversation);
 
+/* Both of those, for a whole reply to a command with no tag. Returns false, and does nothing, if none such is owed. */
+bool batch_answer_untagged(struct conversation *conversation);
+
 /* Takes the oldest exchange out of its batch, and leaves it open. NULL if there is none. */
 struct exchange *batch_release(struct conversation *conversation);
 

@@ -79,7 +79,7 @@ static const char *module_command(struct conversation *conversation, struct span
 	return conversation_intern(conversation, TEXT_VERB, (struct span){name, word.length});
 }
 
-static struct command look_up(struct conversation *conversation, struct span word)
+__attribute__((noinline)) static struct command look_up(struct conversation *conversation, struct span word)
 {
 	const char *verb = words_find(conversation_words(conversation), WORDS_RESP, word);
 
@@ -89,7 +89,7 @@ static struct command look_up(struct conversation *conversation, struct span wor
 						?: conversation_text(conversation, UNKNOWN_COMMAND)};
 }
 
-static struct command command_of(struct conversation *conversation, struct span word)
+static inline struct command command_of(struct conversation *conversation, struct span word)
 {
 	uint64_t spelling = 1; /* which marks its length */
 
@@ -110,6 +110,12 @@ static bool wants_word(const struct resp_commands *commands)
 	return !commands->string || commands->kind >= RESP_REPLCONF;
 }
 
+static void count_command(struct exchange *exchange, struct command command)
+{
+	if (exchange && !exchange->commands++)
+		exchange->verb = command.verb;
+}
+
 static void read_word(struct conversation *conversation, struct resp *resp, struct span word)
 {
 	struct resp_commands *commands = &resp->commands;
@@ -117,12 +123,10 @@ static void read_word(struct conversation *conversation, struct resp *resp, stru
 
 	commands->kind = RESP_ORDINARY;
 	if (!commands->string) {
-		struct exchange *exchange = batch_newest(conversation);
-		struct command command = command_of(conversation, word);
+		const struct command command = command_of(conversation, word);
 
 		commands->kind = command.kind;
-		if (exchange && !exchange->commands++)
-			exchange->verb = command.verb;
+		count_command(batch_newest(conversation), command);
 	} else if (kind == RESP_REPLCONF) {
 		resp->replica |= is_word(word, "ack");
 	} else if (kind == RESP_CLIENT) {
@@ -137,7 +141,7 @@ static void read_word(struct conversation *conversation, struct resp *resp, stru
 	}
 }
 
-static bool end_command(struct conversation *conversation, struct resp *resp)
+static inline bool end_command(struct conversation *conversation, struct resp *resp)
 {
 	struct resp_commands *commands = &resp->commands;
 	enum resp_kind kind = commands->kind;
@@ -154,21 +158,27 @@ static bool end_command(struct conversation *conversation, struct resp *resp)
 	return true;
 }
 
-/* Takes a line such as "$3", if it has a few digits and lies whole in the payload. */
-static bool take_short_count(struct input *input, struct span *line, uint64_t *count)
+/* Nearly every command lies whole in its payload, and needs only its name read. Returns false if this one does not. */
+static bool take_whole_command(struct conversation *conversation, struct resp *resp, struct input *input)
 {
-	const char *text = input->seen.text;
-	const size_t most = input->seen.length < 8 ? input->seen.length : 8;
-	size_t at = 1;
+	struct span rest = input->seen, name = {0};
+	uint64_t strings, length;
 
-	for (*count = 0; at < most && text[at] >= '0' && text[at] <= '9'; at++)
-		*count = *count * 10 + (text[at] - '0');
-	if (input->held->length || at == 1 || at + 2 > input->seen.length || text[at] != '\r' || text[at + 1] != '\n' ||
-	    *text == '\n')
+	if (!resp_take_count(&rest, '*', &strings) || !strings)
 		return false;
-	*line = (struct span){text, at};
-	input_skip(input, at + 2);
-	return true;
+	while (strings--) {
+		if (!resp_take_count(&rest, '$', &length) || length + 2 > rest.length)
+			return false;
+		name = name.text ? name : (struct span){rest.text, length};
+		rest = (struct span){rest.text + length + 2, rest.length - length - 2};
+	}
+	const struct command command = command_of(conversation, name);
+
+	if (command.kind != RESP_ORDINARY)
+		return false;
+	count_command(batch_command(conversation), command);
+	input_skip(input, input->seen.length - rest.length);
+	return end_command(conversation, resp);
 }
 
 static bool take_array(struct conversation *conversation, struct resp *resp, struct input *input)
@@ -194,14 +204,12 @@ static bool take_array(struct conversation *conversation, struct resp *resp, str
 				return end_command(conversation, resp);
 			commands->step = AT_LENGTH;
 		}
-		if (!take_short_count(input, &text, &count)) {
-			enum gathered gathered = input_line(input, LONGEST_COUNT_LINE, &text);
+		const enum gathered gathered = input_line(input, LONGEST_COUNT_LINE, &text);
 
-			if (gathered == GATHERED_PART)
-				return true;
-			if (gathered == GATHERED_CUT || !resp_count(text, &count))
-				return false;
-		}
+		if (gathered == GATHERED_PART)
+			return true;
+		if (gathered == GATHERED_CUT || !resp_count(text, &count))
+			return false;
 		if (commands->step == AT_COUNT ? !count : *text.text != '$')
 			return false;
 		if (commands->step == AT_COUNT) {
@@ -334,13 +342,11 @@ static bool name_cut_pipeline(struct conversation *conversation, struct span byt
 	return true;
 }
 
-static bool take(struct conversation *conversation, void *state, struct input *input)
+__attribute__((noinline)) static bool take_in_steps(struct conversation *conversation, struct resp *resp,
+						    struct input *input)
 {
-	struct resp *resp = state;
 	struct resp_commands *commands = &resp->commands;
 
-	if (input->sent)
-		return resp_take_reply(conversation, resp, input);
 	if (commands->step != AT_START) {
 		batch_more(conversation);
 	} else {
@@ -354,6 +360,16 @@ static bool take(struct conversation *conversation, void *state, struct input *i
 	}
 	return commands->step < AT_INLINE ? take_array(conversation, resp, input)
 					  : take_inline(conversation, resp, input);
+}
+
+static bool take(struct conversation *conversation, void *state, struct input *input)
+{
+	struct resp *resp = state;
+
+	if (input->sent)
+		return resp_take_reply(conversation, resp, input);
+	return (resp->commands.step == AT_START && take_whole_command(conversation, resp, input)) ||
+	       take_in_steps(conversation, resp, input);
 }
 
 static void forget_place(struct conversation *conversation, void *state)

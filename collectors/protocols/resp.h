@@ -20,6 +20,8 @@ enum resp_kind {
 /* A command's tag is its kind, and above that the number of its channels. */
 #define RESP_KIND_BITS 4
 
+#define RESP_SHORT_LINE 10
+
 struct resp_commands {
 	uint64_t owed;		  /* bytes of a string, with its CRLF */
 	uint32_t strings, string; /* how many the command has, and which is being read */
@@ -50,4 +52,23 @@ bool resp_take_reply(struct conversation *conversation, struct resp *resp, struc
 static inline bool resp_count(struct span line, uint64_t *count)
 {
 	return span_number(span_after(line, 1), count) && *count <= UINT32_MAX;
+}
+
+/* Takes such a line off `bytes`, if it begins with `sign`, has a few digits and is whole. */
+static inline bool resp_take_count(struct span *bytes, char sign, uint64_t *count)
+{
+	const char *text = bytes->text;
+	const size_t most = bytes->length < RESP_SHORT_LINE ? bytes->length : RESP_SHORT_LINE;
+	uint64_t number = 0;
+	size_t at = 1;
+
+	if (bytes->length < strlen("$0\r\n") || *text != sign)
+		return false;
+	for (unsigned digit; at + 2 < most && (digit = text[at] - '0') <= 9; at++)
+		number = number * 10 + digit;
+	if (at == 1 || memcmp(text + at, "\r\n", 2) != 0)
+		return false;
+	*count = number;
+	*bytes = (struct span){text + at + 2, bytes->length - at - 2};
+	return true;
 }

@@ -219,12 +219,26 @@ static bool lose_place(struct conversation *conversation, const struct resp *res
 	return false;
 }
 
-bool resp_take_reply(struct conversation *conversation, struct resp *resp, struct input *input)
+/* The size of the string, number or status that the payload begins with, if it has all of that; else 0. */
+static uint64_t size_of_plain_value(const struct input *input)
+{
+	struct span rest = input->seen;
+	uint64_t count;
+
+	if (resp_take_count(&rest, '$', &count)) {
+		count += input->seen.length - rest.length + 2;
+		return count <= input_left(input) ? count : 0;
+	}
+	if (resp_take_count(&rest, ':', &count))
+		return input->seen.length - rest.length;
+	return span_begins(rest, "$-1\r\n") || span_begins(rest, "+OK\r\n") ? 5 : 0;
+}
+
+__attribute__((noinline)) static bool take_in_steps(struct conversation *conversation, struct resp *resp,
+						    struct input *input)
 {
 	struct resp_replies *replies = &resp->replies;
 
-	if (resp->replica)
-		return input_skip(input, input_left(input));
 	if (replies->step == AT_START) {
 		/* It keeps a replica's connection alive until the reply to its SYNC is ready. */
 		if (input->seen.length && *input->seen.text == '\n')
@@ -243,4 +257,16 @@ bool resp_take_reply(struct conversation *conversation, struct resp *resp, struc
 	}
 	end_message(conversation, replies);
 	return true;
+}
+
+bool resp_take_reply(struct conversation *conversation, struct resp *resp, struct input *input)
+{
+	if (resp->replica)
+		return input_skip(input, input_left(input));
+	const uint64_t size = resp->replies.step == AT_START && !resp->subscriber ? size_of_plain_value(input) : 0;
+
+	if (!size || !batch_answer_untagged(conversation))
+		return take_in_steps(conversation, resp, input);
+	resp->replies.confirmed = 0;
+	return input_skip(input, size);
 }

@@ -27,7 +27,7 @@ struct assembly *assembly_new(const struct assembly_setup *setup)
 	return assembly;
 }
 
-static void take_life(struct assembly *assembly, const struct life_event *life)
+SELDOM static void take_life(struct assembly *assembly, const struct life_event *life)
 {
 	const struct entry_event entry = {
 		.event = life->event,
@@ -47,8 +47,8 @@ static void take_life(struct assembly *assembly, const struct life_event *life)
 	assembly->setup.deliver(assembly->setup.context, &entry.event, &(struct claim){.entry_weight = life->weight});
 }
 
-static void take_close(struct assembly *assembly, struct thread *thread, struct connection *connection,
-		       const struct transfer_event *transfer)
+__attribute__((noinline)) static void take_close(struct assembly *assembly, struct thread *thread,
+						 struct connection *connection, const struct transfer_event *transfer)
 {
 	const struct work *current = work_resolve(thread->context->current.work);
 	const bool was_its_own = connection && current && current == work_at(connection->latest);
@@ -64,7 +64,8 @@ static void take_close(struct assembly *assembly, struct thread *thread, struct 
 		thread_turn_to(assembly, thread, (struct owner){0});
 }
 
-static void pass_over(struct assembly *assembly, struct thread *thread, const struct transfer_event *transfer)
+__attribute__((noinline)) static void pass_over(struct assembly *assembly, struct thread *thread,
+						const struct transfer_event *transfer)
 {
 	struct slice_parts parts;
 
@@ -108,8 +109,10 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 		pass_over(assembly, thread, transfer);
 		return;
 	}
-	if (is_known && received && order_stalls(connection, transfer))
+	if (is_known && received && order_must_stall(connection, transfer)) {
+		order_stall(connection, transfer);
 		return;
+	}
 	if (is_plain) {
 		tls_take_plain_text(assembly, transfer);
 		return;
@@ -128,8 +131,7 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 		tls_take_ciphertext(thread, connection, transfer);
 		return;
 	}
-	thread_end_slice(thread, &transfer->slice, &parts);
-	slice_parts_count_transfer(&parts, transfer);
+	thread_end_transfer(thread, transfer, &parts);
 	if (!connection->accepted)
 		calls_take(thread, connection, transfer, &parts);
 	else if (transfer->kind != TRANSFER_CONNECTING)

@@ -6,7 +6,7 @@
 #include "collectors/runtimes/go/search.h"
 #include "collectors/runtimes/python/search.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 /* What the action, peer and owner of a request, function or marker are made from. */
 struct label {
@@ -51,6 +51,7 @@ struct entry_event {
 	uint16_t flags;
 	uint8_t kind;
 	bool missed_macros;
+	uint8_t turn_count;
 	struct entry_turn {
 		uint64_t from, to, tid;
 	} turns[ENTRY_TURNS]; /* the latest and the longest of its stretches on a thread */
@@ -98,4 +99,12 @@ struct ledger_event {
 struct label *label_copy(const struct label *label);
 
 /* Frees what the label holds. */
-void label_clear(struct label *label);
+static inline void label_clear(struct label *label)
+{
+	if (!label->exchange.path && !label->exchange.statement && !label->action && !label->owner)
+		return;
+	free(label->exchange.path);
+	free(label->exchange.statement);
+	free(label->action);
+	free(label->owner);
+}

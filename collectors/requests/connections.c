@@ -13,20 +13,6 @@
 /* A socket with nothing under way is asked after in one sweep in this many. */
 #define IDLE_CHECKS_ONE_IN 4
 
-static struct recent_connection *recent_for(struct assembly *assembly, uint64_t socket)
-{
-	return &assembly->recent_connections[socket * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_CONNECTION_BITS)];
-}
-
-struct connection *connection_of(struct assembly *assembly, uint64_t socket)
-{
-	struct recent_connection *recent = recent_for(assembly, socket);
-
-	if (recent->socket != socket || !recent->connection)
-		*recent = (struct recent_connection){socket, connection_at(assembly, socket)};
-	return recent->connection;
-}
-
 struct connection *connection_begin(struct assembly *assembly, struct connection *old,
 				    const struct transfer_event *transfer)
 {
@@ -52,35 +38,6 @@ struct connection *connection_begin(struct assembly *assembly, struct connection
 	return connection;
 }
 
-/* The end of a stream takes a sequence number too. */
-static bool is_gap(uint32_t expected, uint32_t sequence)
-{
-	return expected && sequence - expected + 1 > 2;
-}
-
-void connection_advance(struct connection *connection, const struct transfer_event *transfer)
-{
-	const bool sent = transfer->kind == TRANSFER_SENT, by_client = sent != connection->accepted;
-	uint32_t *next = sent ? &connection->next_sent : &connection->next_received;
-	bool missed = transfer->losses != connection->losses;
-
-	/* The count of losses is shared with other sockets, and TCP's numbers can show that they were another's. */
-	if (transfer->flags & SOCKET_SEQUENCED) {
-		missed = is_gap(*next, transfer->sequence) ||
-			 (missed && (sent || is_gap(connection->next_sent, transfer->next_sent)));
-		if (missed && !sent)
-			connection->next_sent = transfer->next_sent;
-		*next = transfer->sequence + transfer->size;
-	}
-	if (missed && connection->conversation && !connection->plain.seen)
-		conversation_lose(connection->conversation);
-	if (by_client && !connection->client_spoke_last)
-		connection->link = transfer->sequence;
-	connection->client_spoke_last = by_client;
-	connection->losses = transfer->losses;
-	connection->touched = connection->assembly->now;
-}
-
 void connection_close(struct connection *connection, uint64_t time)
 {
 	struct assembly *assembly = connection->assembly;
@@ -93,7 +50,7 @@ void connection_close(struct connection *connection, uint64_t time)
 	exchanges_finish(assembly, time);
 	work_release(assembly, connection->plain.unread);
 	work_release(assembly, connection->plain.flushing);
-	recent_for(assembly, connection_socket(connection))->connection = NULL;
+	recent_connection(assembly, connection_socket(connection))->connection = NULL;
 	map_remove(&assembly->connections, connection);
 }
 

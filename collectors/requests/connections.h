@@ -54,8 +54,22 @@ static inline struct connection *connection_at(const struct assembly *assembly, 
 	return map_find(&assembly->connections, &socket, sizeof socket);
 }
 
-/* The same, for the socket of a transfer. */
-struct connection *connection_of(struct assembly *assembly, uint64_t socket);
+static inline struct recent_connection *recent_connection(struct assembly *assembly, uint64_t socket)
+{
+	return &assembly->recent_connections[socket * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_CONNECTION_BITS)];
+}
+
+/* As connection_at, for the socket of a transfer. */
+static inline struct connection *connection_of(struct assembly *assembly, uint64_t socket)
+{
+	struct recent_connection *recent = recent_connection(assembly, socket);
+
+	if (recent->socket != socket || !recent->connection) {
+		recent->socket = socket;
+		recent->connection = map_find(&assembly->connections, &recent->socket, sizeof socket);
+	}
+	return recent->connection;
+}
 
 static inline uint64_t connection_socket(const struct connection *connection)
 {
@@ -63,17 +77,44 @@ static inline uint64_t connection_socket(const struct connection *connection)
 }
 
 /* Begins the transfer's connection. `old`, which may be NULL, had its socket's address before, and is closed. */
-struct connection *connection_begin(struct assembly *assembly, struct connection *old,
-				    const struct transfer_event *transfer);
+SELDOM struct connection *connection_begin(struct assembly *assembly, struct connection *old,
+					   const struct transfer_event *transfer);
+
+/* The end of a stream takes a sequence number too. */
+static inline bool is_gap(uint32_t expected, uint32_t sequence)
+{
+	return expected && sequence - expected + 1 > 2;
+}
 
 /* Takes note of a receive or a send, and tells the conversation if bytes were missed before it. */
-void connection_advance(struct connection *connection, const struct transfer_event *transfer);
+static inline void connection_advance(struct connection *connection, const struct transfer_event *transfer)
+{
+	const bool sent = transfer->kind == TRANSFER_SENT, by_client = sent != connection->accepted;
+	uint32_t *next = sent ? &connection->next_sent : &connection->next_received;
+	bool missed = transfer->losses != connection->losses;
+
+	/* The count of losses is shared with other sockets, and TCP's numbers can show that they were another's. */
+	if (transfer->flags & SOCKET_SEQUENCED) {
+		missed = is_gap(*next, transfer->sequence) ||
+			 (missed && (sent || is_gap(connection->next_sent, transfer->next_sent)));
+		if (missed && !sent)
+			connection->next_sent = transfer->next_sent;
+		*next = transfer->sequence + transfer->size;
+	}
+	if (missed && connection->conversation && !connection->plain.seen)
+		conversation_lose(connection->conversation);
+	if (by_client && !connection->client_spoke_last)
+		connection->link = transfer->sequence;
+	connection->client_spoke_last = by_client;
+	connection->losses = transfer->losses;
+	connection->touched = connection->assembly->now;
+}
 
 /* Ends its requests at `time`, or at their last sign of life if that is 0, and frees it. */
 void connection_close(struct connection *connection, uint64_t time);
 
 /* The kernel side has begun to report one connection in two to that power. Closes those that it no longer does. */
-void connections_thin(struct assembly *assembly, unsigned halvings);
+SELDOM void connections_thin(struct assembly *assembly, unsigned halvings);
 
 /* Closes the connections whose sockets have gone, and ends the replies that have gone quiet. */
 void connections_sweep(struct assembly *assembly, uint64_t now);

@@ -95,8 +95,7 @@ static void take_up(struct thread *thread, struct connection *connection, struct
 	} else {
 		entry->event.time = call->began;
 		entry->arrived = transfer->arrived;
-		entry->queued_ready_ns =
-			excess_of(thread->reading.ready_ns - call->used.ready_ns, thread->ready_at_idle);
+		entry->queued_ready_ns = excess_of(thread->reading.ready_ns - call->ready_ns, thread->ready_at_idle);
 	}
 	thread_has_read(thread, request);
 }
@@ -135,7 +134,7 @@ static void take_received(struct thread *thread, struct connection *connection, 
 static void cut_off_send(struct thread *thread, struct slice_parts *parts)
 {
 	struct slice *before = &parts->before, *call = &parts->call;
-	const uint64_t cpu_ns = least_of(before->used.cpu_ns, before->used.wall_ns);
+	const uint64_t cpu_ns = least_of(before->cpu_ns, slice_length(before));
 	uint64_t *usual_ns = &thread->usual_send_ns;
 
 	/* It falls quickly and rises slowly, since the other work in those slices can only add to them. */
@@ -145,9 +144,8 @@ static void cut_off_send(struct thread *thread, struct slice_parts *parts)
 	const uint64_t send_ns = least_of(cpu_ns, *usual_ns);
 
 	call->began = before->ended -= send_ns;
-	call->used.wall_ns = call->used.cpu_ns = send_ns;
-	before->used.wall_ns -= send_ns;
-	before->used.cpu_ns -= send_ns;
+	call->cpu_ns = send_ns;
+	before->cpu_ns -= send_ns;
 }
 
 /* Whose was the work that led up to a reply to `request`, in a thread that was last known to work for another or none.
@@ -191,7 +189,7 @@ static void take_sent(struct thread *thread, struct connection *connection, stru
 {
 	struct assembly *assembly = connection->assembly;
 
-	if (assembly->touched.count == 1)
+	if (assembly->touched.count == 1 && tasks_are_seen(thread))
 		tasks_answer(assembly, thread, assembly->touched.items[0].work);
 
 	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
@@ -208,7 +206,7 @@ static void take_sent(struct thread *thread, struct connection *connection, stru
 
 	if (thread->goroutine)
 		goroutine_has_answered(assembly, thread, parts->before.began);
-	if (!parts->call.used.wall_ns && (request != current.work || current.inferred))
+	if (!slice_length(&parts->call) && (request != current.work || current.inferred))
 		cut_off_send(thread, parts);
 	thread_charge(assembly, thread, &parts->before,
 		      request == current.work ? current

@@ -1,4 +1,4 @@
-/* Copies and clears labels. */
+/* Copies labels. */
 #include "collectors/requests/claims.h"
 
 #include "formats/base/memory.h"
@@ -18,12 +18,4 @@ struct label *label_copy(const struct label *label)
 	copy->action = copy_text(label->action);
 	copy->owner = copy_text(label->owner);
 	return copy;
-}
-
-void label_clear(struct label *label)
-{
-	free(label->exchange.path);
-	free(label->exchange.statement);
-	free(label->action);
-	free(label->owner);
 }

@@ -14,31 +14,10 @@ static void keep(struct assembly *assembly, const struct event *event)
 	*vec_add(&assembly->stalled) = memcpy(xrealloc(NULL, 1, event->size), event, event->size);
 }
 
-static bool awaits_send(const struct connection *connection, const struct transfer_event *transfer)
+void order_stall(struct connection *connection, const struct transfer_event *transfer)
 {
-	const uint32_t tid = transfer->slice.event.who.tid;
-
-	/* Go's reads have no start. Its writes are reported before their sends, as are a library's on memory. */
-	if (transfer->flags & TRANSFER_PLAIN_TEXT)
-		return connection->plain.seen && connection->open && transfer->slice.call.time &&
-		       !connection->plain.writes_first && connection->plain.sender && connection->plain.sender != tid;
-	if (transfer->losses != connection->losses || connection->plain.seen)
-		return false;
-	if (transfer->flags & SOCKET_SEQUENCED)
-		return (int32_t)(transfer->next_sent - connection->next_sent) > 1;
-	return transfer->flags & TRANSFER_AMID_SEND && connection->open;
-}
-
-bool order_stalls(struct connection *connection, const struct transfer_event *transfer)
-{
-	struct assembly *assembly = connection->assembly;
-
-	if (!connection->accepted || connection->sends_unseen || assembly->reordering ||
-	    !awaits_send(connection, transfer))
-		return false;
-	assembly->stalled_socket = connection_socket(connection);
-	keep(assembly, &transfer->slice.event);
-	return true;
+	connection->assembly->stalled_socket = connection_socket(connection);
+	keep(connection->assembly, &transfer->slice.event);
 }
 
 /* Takes the events of the thread `first`, if that is not NULL, and then the others. Those may stall again. */

@@ -187,7 +187,7 @@ static struct work *begin_unclaimed(struct change *change, const struct slice *s
 		return NULL;
 	/* One that is seen in a call, just after the old one, has done too little for that to matter. */
 	if (!goroutine->orphan && !(change->event->flags & (GOROUTINE_SAMPLED | GOROUTINE_GONE)) &&
-	    (slice->used.cpu_ns <= LONGEST_SWITCH_NS || change->new.wait == GO_WAIT_NETWORK || has_work(&change->old)))
+	    (slice->cpu_ns <= LONGEST_SWITCH_NS || change->new.wait == GO_WAIT_NETWORK || has_work(&change->old)))
 		return NULL;
 	take_as_worker(change, work_begin_unclaimed(change->assembly, &change->thread->who, slice->began));
 	return change->new.owner.work;
@@ -235,7 +235,7 @@ static enum share share_of(const struct change *change, const struct slice *slic
 		return old_sampled && !new_sampled ? HALVED : TO_NEW;
 	if (old_worked || new_worked)
 		return old_worked ? TO_OLD : TO_NEW;
-	if (slice->used.cpu_ns > LONGEST_SWITCH_NS)
+	if (slice->cpu_ns > LONGEST_SWITCH_NS)
 		return TO_NEITHER;
 	return has_work(new) ? TO_NEW : TO_OLD;
 }
@@ -244,14 +244,17 @@ static enum share share_of(const struct change *change, const struct slice *slic
 static struct slice split(struct slice *slice, enum share share)
 {
 	const uint64_t halves = share == TO_OLD ? 0 : share == HALVED ? 1 : 2;
-	struct slice later = *slice;
+	struct slice later = {
+		.ended = slice->ended,
+		.cpu_ns = slice->cpu_ns * halves / 2,
+		.ready_ns = slice->ready_ns * halves / 2,
+		.missed_macros = slice->missed_macros,
+		.is_last = slice->is_last,
+	};
 
-	later.used = (struct usage){slice->used.wall_ns * halves / 2, slice->used.cpu_ns * halves / 2,
-				    .ready_ns = slice->used.ready_ns * halves / 2};
-	later.began = slice->ended -= later.used.wall_ns;
-	slice->used.wall_ns -= later.used.wall_ns;
-	slice->used.cpu_ns -= later.used.cpu_ns;
-	slice->used.ready_ns -= later.used.ready_ns;
+	later.began = slice->ended -= slice_length(slice) * halves / 2;
+	slice->cpu_ns -= later.cpu_ns;
+	slice->ready_ns -= later.ready_ns;
 	return later;
 }
 

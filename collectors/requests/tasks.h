@@ -11,6 +11,11 @@
 
 void tasks_take(struct assembly *assembly, const struct task_event *event);
 
+static inline bool tasks_are_seen(const struct thread *thread)
+{
+	return thread->tasks.id || thread->awaits.is_watched;
+}
+
 /* The thread sends part of the reply to `request`, which gets the work that its present task has done for it. */
 void tasks_answer(struct assembly *assembly, struct thread *thread, struct work *request);
 

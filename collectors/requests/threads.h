@@ -1,24 +1,27 @@
-/* Cuts each thread's time into slices, charges them, and remembers whom they went to. */
+/* Keeps each thread's state, and knows whom it works for. */
 #pragma once
 
-#include "collectors/requests/state.h"
+#include "collectors/requests/charges.h"
+#include "formats/base/clock.h"
 
-/* A slice, cut where the system call or the sleep that ended it began. Where that is unseen, `call` takes no time. */
-struct slice_parts {
-	struct slice before, call;
-};
+#define INTERLEAVING_LASTS_NS (10 * NS_PER_SECOND)
+
+/* For thread_of. */
+struct thread *thread_get(struct assembly *assembly, const struct who *who);
 
 /* Makes its state if it has none. */
-struct thread *thread_of(struct assembly *assembly, const struct who *who);
+static inline struct thread *thread_of(struct assembly *assembly, const struct who *who)
+{
+	struct thread *thread = assembly->recent_thread;
+
+	if (!thread || thread->who.tid != who->tid || thread->who.process != who->process || thread->left)
+		thread = thread_get(assembly, who);
+	thread->who = *who;
+	return thread;
+}
 
 /* NULL if it has none. */
 struct thread *thread_find(struct assembly *assembly, uint64_t process, uint32_t tid);
-
-/* Ends the thread's open slice. Both parts must then be charged, in order. */
-void thread_end_slice(struct thread *thread, const struct slice_event *event, struct slice_parts *parts);
-
-/* Moves the bytes of a transfer to the part that is its call. */
-void slice_parts_count_transfer(struct slice_parts *parts, const struct transfer_event *transfer);
 
 /* Whom the thread is working for, as far as is known. */
 static inline struct owner thread_owner(const struct thread *thread)
@@ -27,12 +30,6 @@ static inline struct owner thread_owner(const struct thread *thread)
 		return (struct owner){thread->named, false};
 	return (struct owner){work_resolve(thread->context->current.work), thread->context->current.inferred};
 }
-
-/* Charges a slice, with the events held in it, to `owner` or to the function or marker that the thread is in. */
-void thread_charge(struct assembly *assembly, struct thread *thread, const struct slice *slice, struct owner owner);
-
-/* Charges both parts to the present owner. */
-void thread_charge_all(struct assembly *assembly, struct thread *thread, const struct slice_parts *parts);
 
 /* From now on its context works for `owner`. */
 static inline void thread_turn_to(struct assembly *assembly, struct thread *thread, struct owner owner)
@@ -45,20 +42,39 @@ static inline void thread_turn_to(struct assembly *assembly, struct thread *thre
  */
 struct owner thread_keep_work(struct assembly *assembly, struct thread *thread, uint64_t since);
 
-/* Gives unclaimed work to a request, and moves its CPU time in the ledger of the thread's process. */
-void thread_claim(struct assembly *assembly, struct thread *thread, struct work *request, struct work *unclaimed);
-
 /* Whom the thread was working for at `time`; zeros if that is forgotten. */
 struct past_owner thread_owner_at(const struct thread *thread, uint64_t time);
 
 /* Whether it has lately had several requests under way at once, as an event loop does. */
-bool thread_interleaves(const struct thread *thread);
+static inline bool thread_interleaves(const struct thread *thread)
+{
+	return !thread->runs_go && thread->interleaved_at &&
+	       thread->time < thread->interleaved_at + INTERLEAVING_LASTS_NS;
+}
 
 /* The thread has read the start of a request. */
-void thread_has_read(struct thread *thread, struct work *request);
+static inline void thread_has_read(struct thread *thread, struct work *request)
+{
+	if (thread->unanswered++ && thread->serves_many_connections)
+		thread->interleaved_at = thread->time;
+	request->reader = thread;
+}
+
+/* Frees a thread that has left, once the requests that it read have their replies. */
+void thread_remove_if_done(struct assembly *assembly, struct thread *thread);
 
 /* The request's reply has begun, or never will. */
-void thread_has_answered(struct assembly *assembly, struct work *request);
+static inline void thread_has_answered(struct assembly *assembly, struct work *request)
+{
+	struct thread *reader = request->reader;
+
+	if (!reader)
+		return;
+	request->reader = NULL;
+	reader->unanswered--;
+	if (reader->left)
+		thread_remove_if_done(assembly, reader);
+}
 
 void threads_take_progress(struct assembly *assembly, const struct progress_event *progress);
 

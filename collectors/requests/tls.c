@@ -171,8 +171,7 @@ static void take_sealed_send(struct thread *thread, struct connection *connectio
 		plain->sender = thread->who.tid;
 		return;
 	}
-	thread_end_slice(thread, &transfer->slice, &parts);
-	slice_parts_count_transfer(&parts, transfer);
+	thread_end_transfer(thread, transfer, &parts);
 	thread_charge(assembly, thread, &parts.before, thread->context->current);
 	thread_charge(assembly, thread, &parts.call, (struct owner){plain->flushing, false});
 	work_stamp(plain->flushing, thread->time, transfer->late_ns);
@@ -191,8 +190,7 @@ void tls_take_ciphertext(struct thread *thread, struct connection *connection, c
 		take_sealed_send(thread, connection, transfer);
 		return;
 	}
-	thread_end_slice(thread, &transfer->slice, &parts);
-	slice_parts_count_transfer(&parts, transfer);
+	thread_end_transfer(thread, transfer, &parts);
 	if (transfer->kind == TRANSFER_SENT) {
 		exchanges_take(thread, connection, transfer, &parts, transfer->late_ns);
 		return;

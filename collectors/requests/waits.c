@@ -141,7 +141,7 @@ static void take_idle_wait(struct assembly *assembly, struct thread *thread, con
 		thread->timer_awaited = parts->call.began;
 		thread->timer_due = parts->call.began + wait->timeout_ms * NS_PER_MS;
 	}
-	thread->ready_at_idle = thread->reading.ready_ns - parts->call.used.ready_ns;
+	thread->ready_at_idle = thread->reading.ready_ns - parts->call.ready_ns;
 	if (wait->weight)
 		waits_advise_on_stacks(assembly, wait->place, false);
 	/* An event loop that only looks for news may be about to go on with what it was doing. */
@@ -160,8 +160,8 @@ static void take_shared_wait(struct assembly *assembly, struct thread *thread, c
 {
 	thread_charge(assembly, thread, &parts->before, thread_owner(thread));
 	thread_charge(assembly, thread, &parts->call, (struct owner){0});
-	thread->account->between_ns -= (int64_t)parts->call.used.cpu_ns;
-	thread->account->shared_ns += parts->call.used.cpu_ns;
+	thread->account->between_ns -= (int64_t)parts->call.cpu_ns;
+	thread->account->shared_ns += parts->call.cpu_ns;
 	thread_turn_to(assembly, thread, (struct owner){0});
 	pass_on(assembly, thread, wait, (struct owner){0}, true);
 }
@@ -204,7 +204,7 @@ static void take_wait_in_go(struct assembly *assembly, struct thread *thread, co
 	thread_charge(assembly, thread, &parts->before, thread_owner(thread));
 	thread_charge(assembly, thread, &parts->call, (struct owner){0});
 	thread_turn_to(assembly, thread, (struct owner){0});
-	thread->ready_at_idle = thread->reading.ready_ns - parts->call.used.ready_ns;
+	thread->ready_at_idle = thread->reading.ready_ns - parts->call.ready_ns;
 	if (wait->weight)
 		waits_advise_on_stacks(assembly, wait->place, false);
 	if (wait->began)

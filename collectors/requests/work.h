@@ -10,16 +10,6 @@ struct assembly;
 struct connection;
 struct thread;
 
-/* A stretch of one thread's time. */
-struct slice {
-	uint64_t began, ended;
-	struct usage used;
-	uint32_t lost_events, lost_steps;
-	bool missed_macros;
-	bool asleep;  /* for most of it */
-	bool is_last; /* of the parts that an event ends */
-};
-
 /* Events that wait to learn whose they are, oldest first. Empty when zeroed. */
 struct pending_list {
 	struct pending_event *first, *last;
@@ -82,6 +72,9 @@ struct work *work_begin(struct assembly *assembly, enum entry_kind kind, uint64_
 
 struct work *work_begin_unclaimed(struct assembly *assembly, const struct who *who, uint64_t time);
 
+/* Its last holder has let go of it. */
+void work_finish(struct assembly *assembly, struct work *work);
+
 /* These two take NULL. */
 static inline struct work *work_hold(struct work *work)
 {
@@ -90,7 +83,11 @@ static inline struct work *work_hold(struct work *work)
 	return work;
 }
 
-void work_release(struct assembly *assembly, struct work *work);
+static inline void work_release(struct assembly *assembly, struct work *work)
+{
+	if (work && !--work->holders)
+		work_finish(assembly, work);
+}
 
 /* Puts `work`, which may be NULL, in a place that holds it, and lets go of what was there. */
 static inline void work_replace(struct assembly *assembly, struct work **place, struct work *work)
@@ -100,8 +97,7 @@ static inline void work_replace(struct assembly *assembly, struct work **place, 
 	if (old == work)
 		return;
 	*place = work_hold(work);
-	if (old)
-		work_release(assembly, old);
+	work_release(assembly, old);
 }
 
 /* The work itself or, if it has been claimed, its request. Takes NULL. */
@@ -127,17 +123,18 @@ static inline bool work_is_open(const struct work *work)
 	return work && !work->unclaimed && !work->ended && !work->label.exchange.open_ended;
 }
 
-/* Adds a slice of the thread `tid`. Returns how much of its CPU time the work took: help after its end is not taken. */
-uint64_t work_charge(struct owner owner, const struct slice *slice, uint32_t tid);
-
 /* Says that the request waited for what the thread did for it. */
-void work_depends_on(struct work *work, uint32_t tid);
+static inline void work_depends_on(struct work *work, uint32_t tid)
+{
+	uint32_t *known = work->awaited;
+
+	while (*known != tid && *known && known < work->awaited + AWAITED_THREADS - 1)
+		known++;
+	*known = tid;
+}
 
 /* Moves the end of its elapsed time to `late_ns` before `time`, with what it has been charged so far. */
 void work_stamp(struct work *work, uint64_t time, uint64_t late_ns);
-
-/* Gives all of `unclaimed` to `request`, now and from now on. */
-void work_claim(struct assembly *assembly, struct work *request, struct work *unclaimed);
 
 /* Nothing more of it is to come but what its threads have yet to report. The caller still holds it. */
 void work_end(struct assembly *assembly, struct work *work, enum exchange_ending ending, uint64_t time);

@@ -60,17 +60,15 @@ static enum analysis_id sampler_of(const struct event *event)
 	}
 }
 
-uint64_t cost_event_begins(const struct cost *cost, const struct event *event)
+uint64_t cost_event_begins(const struct event *event)
 {
 	const bool is_sampled = sampler_of(event) != ANALYSES || event->type == EVENT_TALLY;
 
-	return cost->governor.budget > 0 && is_sampled ? monotonic_ns() : 0;
+	return is_sampled ? monotonic_ns() : 0;
 }
 
 void cost_event_ends(struct cost *cost, const struct event *event, uint64_t began)
 {
-	if (!began)
-		return;
 	const enum analysis_id id = sampler_of(event);
 	const uint64_t elapsed_ns = monotonic_ns() - began;
 

@@ -33,8 +33,8 @@ struct cost {
 /* Call it when every probe is live. */
 void cost_begin(struct cost *cost, struct collection *collection, uint64_t started);
 
-/* Around the handling of each event, to learn what thinning would save. The second takes what the first returned. */
-uint64_t cost_event_begins(const struct cost *cost, const struct event *event);
+/* Around the handling of an event, to learn what thinning would save. Call the second unless the first returns 0. */
+uint64_t cost_event_begins(const struct event *event);
 void cost_event_ends(struct cost *cost, const struct event *event, uint64_t began);
 
 /* The tick that covers the time since the last. */

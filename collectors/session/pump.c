@@ -12,7 +12,7 @@
 /* Fewer events than this are handled before anyone notices. */
 #define LEAST_TO_GIVE_WAY 100
 
-static void take_news(struct pump *pump, const struct event *event)
+SELDOM static void take_news(struct pump *pump, const struct event *event)
 {
 	struct collection *collection = pump->collection;
 	const struct process *process = processes_hear(collection->processes, event);
@@ -25,7 +25,7 @@ static void take_news(struct pump *pump, const struct event *event)
 }
 
 /* The text is static, and a busy server may meet the same limit in every request. */
-static void count_note(void *context, const char *text)
+__attribute__((noinline)) static void count_note(void *context, const char *text)
 {
 	struct pump *pump = context;
 
@@ -43,7 +43,7 @@ static void deliver(void *context, const struct event *event, const struct claim
 {
 	struct pump *pump = context;
 	struct collection *collection = pump->collection;
-	const uint64_t began = cost_event_begins(pump->cost, event);
+	const uint64_t began = pump->cost->governor.budget > 0 ? cost_event_begins(event) : 0;
 	const struct origin origin = origins_of_event(collection->origins, event, claim);
 	const struct label *label = claim->label;
 
@@ -55,7 +55,8 @@ static void deliver(void *context, const struct event *event, const struct claim
 			pump,
 			"Some requests were passed over although --contains could search only their first 3072 bytes.");
 	TELL_MEMBERS(pump, event, event, &origin);
-	cost_event_ends(pump->cost, event, began);
+	if (began)
+		cost_event_ends(pump->cost, event, began);
 }
 
 static void check_sockets(void *context)

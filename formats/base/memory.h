@@ -10,6 +10,9 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Marks a function that a busy path seldom calls, so that the path is compiled without it. */
+#define SELDOM __attribute__((noinline, cold))
+
 __attribute__((noreturn)) void out_of_memory(void);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *memory, size_t count, size_t size);
@@ -35,7 +38,7 @@ __attribute__((returns_nonnull)) FILE *xopen_memstream(char **text, size_t *leng
 	for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-void vec_make_room(void *items, size_t *room, size_t size);
+SELDOM void vec_make_room(void *items, size_t *room, size_t size);
 
 __attribute__((returns_nonnull)) static inline void *vec_grow(void *items, size_t *count, size_t *room, size_t size)
 {

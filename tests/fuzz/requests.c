@@ -105,6 +105,19 @@ static bool find_some_tasks(void *context, uint32_t pid, uint64_t time, task_vis
 	return visit;
 }
 
+static void use_more(struct reading *used, const struct step *step)
+{
+	used->cpu_ns += 1 + 100 * step->cpu;
+	used->ready_ns += step->cpu & 1 ? step->pause : 0;
+	used->bytes_read += step->cpu & 2 ? step->length : 0;
+	used->bytes_written += step->cpu & 4 ? step->length : 0;
+	used->macros += step->cpu % 3;
+	used->rare.finds += step->cpu % 5 == 1;
+	used->rare.minor_faults += step->cpu % 7 == 1;
+	used->rare.lost_events += step->cpu == UINT8_MAX;
+	used->flags = step->thread >> 3 & (READING_MISSED_MACROS | READING_COUNTS_CALL);
+}
+
 static void play(struct script *script, const struct step *step, const uint8_t *bytes)
 {
 	static const enum event_type types[] = {EVENT_TRANSFER,	   EVENT_TRANSFER,  EVENT_TRANSFER,  EVENT_WAIT,
@@ -125,7 +138,7 @@ static void play(struct script *script, const struct step *step, const uint8_t *
 	const struct instant before = {script->now, script->used[tid].cpu_ns, script->used[tid].ready_ns};
 
 	script->now += 1 + (uint64_t)step->pause * step->pause * step->pause * 100;
-	script->used[tid].cpu_ns += 1 + 100 * step->cpu;
+	use_more(&script->used[tid], step);
 	event.slice.event = (struct event){types[step->type % ARRAY_SIZE(types)], EVENT_OF_SERVER, .size = sizeof event,
 					   .time = script->now, .who = {2 + 2 * (tid / 3), .tid = 1 + tid}};
 	if (event.slice.event.type != EVENT_DELAY) {

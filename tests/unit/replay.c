@@ -115,7 +115,7 @@ static bool report(const struct event *event)
 	if (kernel.delays)
 		kernel.late = memcpy(xrealloc(NULL, 1, event->size), event, event->size);
 	else if (lost)
-		kernel.threads[event->who.tid].used.lost_events++;
+		kernel.threads[event->who.tid].used.rare.lost_events++;
 	else
 		assembly_take(kernel.assembly, event);
 	kernel.loses = kernel.delays = false;
