@@ -47,10 +47,15 @@ class Http(Client):
         return body
 
 
-def https(port, version=ssl.TLSVersion.TLSv1_3):
+def trusting_tls(version=ssl.TLSVersion.TLSv1_3):
+    """A client's context that takes any certificate."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode, context.maximum_version = False, ssl.CERT_NONE, version
-    return Http(context.wrap_socket(connect(port)))
+    return context
+
+
+def https(port, version=ssl.TLSVersion.TLSv1_3):
+    return Http(trusting_tls(version).wrap_socket(connect(port)))
 
 
 class Redis(Client):

@@ -5,7 +5,6 @@ import contextlib
 import http.client
 import json
 import secrets
-import socket
 import ssl
 import statistics
 import time
@@ -15,9 +14,9 @@ import grpc
 import pytest
 
 import servers
-from clients import Client, https, together
-from harness import PATIENCE, SLOWNESS, WORKLOADS, Rows, ask, await_idle, build, collect, collect_from, free_port, \
-    report, run, shared_folder, spawn, table
+from clients import Client, https, together, trusting_tls
+from harness import PATIENCE, SLOWNESS, WORKLOADS, Rows, ask, await_idle, build, collect, collect_from, connect, \
+    free_port, report, run, shared_folder, spawn, table
 
 WEB = WORKLOADS / "web"
 PAGES = ["/quick", "/nap", "/quick?tangerine", "/fail", "/large", "/quick"]
@@ -250,7 +249,7 @@ def test_http2_streams_overlap_on_go_under_tls(go):
 
 
 def test_gos_greeting_answers_no_request_when_part_of_one_came_with_the_handshake(go):
-    context = ssl._create_unverified_context()
+    context = trusting_tls()
     context.set_alpn_protocols(["h2"])
     incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
     session = context.wrap_bio(incoming, outgoing)
@@ -263,7 +262,7 @@ def test_gos_greeting_answers_no_request_when_part_of_one_came_with_the_handshak
             assert incoming.write(connection.recv(65536)), "the server closed the connection"
 
     settings, get_quick = b"\0\0\0\4\0\0\0\0\0", b"\0\0\12\1\5\0\0\0\1\x82\x87\4\6/quick"
-    with collect_from(go, "rc", "--tls"), socket.create_connection(("127.0.0.1", go.tls_port), PATIENCE) as connection:
+    with collect_from(go, "rc", "--tls"), connect(go.tls_port) as connection:
         finish(session.do_handshake)
         session.write(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings)
         connection.sendall(outgoing.read(outgoing.pending - 10))
