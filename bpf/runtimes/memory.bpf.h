@@ -32,11 +32,10 @@ struct user_memory {
 	struct page_place {
 		__u64 page, era;
 		__u64 place; /* in the map of physical memory */
-		__u64 unused;
 	} pages[1 << PAGE_SLOT_BITS];
 	__u8 copies[COPY_BYTES << BLOCK_SLOT_BITS];
-	__u8 margin[LONGEST_FIELD_OFFSET +
-		    sizeof(__u64)]; /* for the verifier, which allows for any field of any view */
+	/* The verifier allows for any field of any view. */
+	__u8 margin[LONGEST_FIELD_OFFSET + sizeof(__u64)];
 };
 
 /* Some of an object's bytes, for view_word. They are valid until the next call of memory_view. */
@@ -94,8 +93,8 @@ GLOBAL place_page(struct user_memory *memory, __u64 page)
 /* Returns where the bytes are among the copies, or -1. */
 GLOBAL copy_block(struct user_memory *memory, __u64 address, __u64 bytes)
 {
-	const __u64 offset = address % BLOCK_BYTES, block = address - offset,
-		    slot = slot_of(block / BLOCK_BYTES, BLOCK_SLOT_BITS);
+	const __u64 offset = address % BLOCK_BYTES, block = address - offset;
+	const __u64 slot = slot_of(block / BLOCK_BYTES, BLOCK_SLOT_BITS);
 	const __u64 spare = offset + bytes > BLOCK_BYTES ? 0 : BLOCK_GOES_ON;
 
 	if (!memory)

@@ -238,30 +238,38 @@ int on_birth(__u64 *arguments)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int on_exec(__u64 *arguments)
+/* A function of its own, so that its frame is not on the stack while the call's last snapshot is taken. */
+GLOBAL replace_image(struct thread *thread, struct exec_path *path)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct linux_binprm *binary = (struct linux_binprm *)arguments[2];
-	struct thread *thread = thread_of(task);
 	struct process *process = thread ? process_of(thread) : NULL;
-	struct exec_path *path = exec_path(PATH_FOR_EXEC);
 
-	if (!thread || !process || !path || controls.closing)
+	if (!thread || !process || !path)
 		return 0;
 	struct parting parting = {.flags = ENTRY_EXECED, .exit = EXIT_NONE, .peak_pages = task->signal->maxrss};
+	const __u64 now = bpf_ktime_get_ns();
 
-	call_cut_short(thread, true);
 	thread->returns_free = true;
-	__u64 now = bpf_ktime_get_ns();
 	usage_update(thread, task, now, true);
 	thread_leave(thread, &parting);
-
-	bpf_probe_read_kernel_str(path->bytes, PATH_SIZE, binary->filename);
 	name_process(process, path, (__u64)BPF_CORE_READ(task, mm, exe_file));
 	image_begin(process, task, PROCESS_EXECED, now);
 	thread_begin(thread, task, process);
 	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+	struct linux_binprm *binary = (struct linux_binprm *)arguments[2];
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+	struct exec_path *path = exec_path(PATH_FOR_EXEC);
+
+	if (!thread || !path || !process_of(thread) || controls.closing)
+		return 0;
+	call_cut_short(thread, true);
+	bpf_probe_read_kernel_str(path->bytes, PATH_SIZE, binary->filename);
+	return replace_image(thread, path);
 }
 
 static __always_inline void thread_die(struct thread *thread, struct task_struct *task)

@@ -14,7 +14,7 @@ static inline struct thread *thread_of(struct assembly *assembly, const struct w
 {
 	struct thread *thread = assembly->recent_thread;
 
-	if (!thread || thread->who.tid != who->tid || thread->who.process != who->process || thread->left)
+	if (!thread || thread->who.tid != who->tid || thread->who.process != who->process || !thread->account)
 		thread = thread_get(assembly, who);
 	thread->who = *who;
 	return thread;
