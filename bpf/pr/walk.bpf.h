@@ -51,8 +51,7 @@ static __always_inline struct page_words read_page_words(__u64 descriptor)
 
 	if (can_cast()) {
 		/* Any type of two plain words will do, and struct page's second one is a pointer. */
-		const struct timespec64 *pair =
-			bpf_rdonly_cast((void *)descriptor, bpf_core_type_id_kernel(struct timespec64));
+		const struct timespec64 *pair = KERNEL_CAST(timespec64, (void *)descriptor);
 
 		return (struct page_words){pair->tv_sec, pair->tv_nsec};
 	}
@@ -106,10 +105,12 @@ static long note_page(__u32 index, struct table_reading *reading)
 }
 
 /* Whether any of the slice's `pages` is other than the usual kind: small, anonymous, and with no note of an access. */
-static __always_inline bool has_notes(const struct pr_table *table, __u64 pages)
+GLOBAL has_notes(struct pr_table *table, __u64 pages)
 {
 	__u64 usual = PAGE_FLAG(PG_swapbacked), examined = usual | young_flag() | PAGE_FLAG(PG_referenced), found = 0;
 
+	if (!table)
+		return false;
 #pragma unroll
 	for (int page = 0; page < PR_SLICE_PAGES; page++) {
 		__u64 wanted = -(pages >> page & 1);
@@ -122,7 +123,7 @@ static __always_inline bool has_notes(const struct pr_table *table, __u64 pages)
 		found |= (((words.flags ^ usual) & examined) | (words.head & 1)) & wanted;
 		barrier_var(found);
 	}
-	return found;
+	return found != 0;
 }
 
 static long read_slice(__u32 index, struct table_reading *reading)
