@@ -15,7 +15,10 @@ enum script_state {
 	SCRIPT_WAITS_FOR_GIL = 1 << 3,
 };
 
-/* The low byte of a record's first word. The header is one word of enum script_state. */
+/* The header is one word: enum script_state, and above these bits the number of loops whose address is 0. */
+#define SCRIPT_STATE_BITS 32
+
+/* The low byte of a record's first word. */
 enum script_record {
 	SCRIPT_FRAME = 1,
 	SCRIPT_TEXT,

@@ -156,8 +156,10 @@ static __always_inline void script_add_loop(struct runtime_words *words, __u64 a
 {
 	__u64 *record = runtime_add_words(words, 1);
 
-	if (record)
-		*record = address << SCRIPT_KIND_BITS | SCRIPT_LOOP;
+	if (!record)
+		return;
+	*record = address << SCRIPT_KIND_BITS | SCRIPT_LOOP;
+	words->items[0] += (__u64)!address << SCRIPT_STATE_BITS;
 }
 
 /* The futex that the current thread is in a system call on, or 0. */

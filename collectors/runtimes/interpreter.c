@@ -327,19 +327,10 @@ static void take_call(struct reading *reading, size_t at)
 		reading->waiting[reading->waiting_count++] = frame;
 }
 
-static size_t count_unplaced_loops(const __u64 *words, size_t count)
-{
-	size_t loops = 0;
-
-	for (size_t at = 1, size; at < count && (size = record_size(words, at, count)); at += size)
-		loops += words[at] == SCRIPT_LOOP;
-	return loops;
-}
-
 /* Returns false if the records are damaged. */
 static bool read_records(struct reading *reading, size_t count)
 {
-	const size_t loops = count_unplaced_loops(reading->words, count), calls = loops ? count_loop_calls(reading) : 0;
+	const size_t loops = reading->words[0] >> SCRIPT_STATE_BITS, calls = loops ? count_loop_calls(reading) : 0;
 	size_t missing = loops > calls ? loops - calls : 0, at = 1;
 
 	/* A call that has yet to take up its frame, or has just let it go, is the innermost. */

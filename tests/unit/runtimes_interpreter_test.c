@@ -90,6 +90,7 @@ static void add_call(const char *function)
 static void add_loop(uint64_t address)
 {
 	add(&(uint64_t){address << SCRIPT_KIND_BITS | SCRIPT_LOOP}, sizeof address);
+	taken.words[0] += (uint64_t)!address << SCRIPT_STATE_BITS;
 }
 
 /* Innermost first, with a native frame as its number. */

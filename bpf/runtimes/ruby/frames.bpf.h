@@ -46,15 +46,23 @@ enum {
 	RUBY_PATH,
 };
 
-static __always_inline __u64 ruby_context(const struct ruby_settings *ruby)
+static __always_inline __u64 ruby_context(struct user_memory *memory, const struct ruby_settings *ruby)
 {
 	__u64 block = bpf_get_current_task_btf()->thread.fsbase;
 
-	if (ruby->tls_index)
-		block = user_word(user_word(block + GLIBC_TLS_VECTOR) +
-				  user_word(ruby->tls_index) * GLIBC_TLS_ENTRY_BYTES) +
-			user_word(ruby->tls_index + sizeof(__u64));
-	return user_word(block + ruby->tls_offset);
+	if (ruby->tls_index) {
+		block = memory_word(memory, block + GLIBC_TLS_VECTOR);
+		block = memory_word(memory, block + memory_word(memory, ruby->tls_index) * GLIBC_TLS_ENTRY_BYTES);
+		block += memory_word(memory, ruby->tls_index + sizeof(__u64));
+	}
+	return memory_word(memory, block + ruby->tls_offset);
+}
+
+static __always_inline bool ruby_is_collecting(struct user_memory *memory, const struct ruby_settings *ruby)
+{
+	const __u64 heap = memory_word(memory, memory_word(memory, ruby->vm) + ruby->vm_heap);
+
+	return memory_word(memory, heap + ruby->heap_flags) & ruby->collecting_mask;
 }
 
 static __always_inline bool ruby_waits_for_lock(__u64 thread, __u64 futex)
@@ -72,8 +80,7 @@ static __always_inline void ruby_note_activity(struct runtime_words *words, cons
 
 	if (futex && ruby->is_3_1 && ruby_waits_for_lock(thread, futex))
 		script_set_state(words, SCRIPT_WAITS_FOR_GIL);
-	else if (ruby->vm && (long)user_registers()->orig_ax < 0 &&
-		 user_word(user_word(user_word(ruby->vm) + ruby->vm_heap) + ruby->heap_flags) & ruby->collecting_mask &&
+	else if (ruby->vm && (long)user_registers()->orig_ax < 0 && ruby_is_collecting(&words->memory, ruby) &&
 		 !user_word(thread + ruby->thread_blocking))
 		script_set_state(words, SCRIPT_COLLECTS_GARBAGE);
 }
@@ -143,7 +150,7 @@ GLOBAL ruby_begin(struct runtime_words *words, struct runtime_settings *given)
 		return 0;
 	const struct ruby_settings *ruby = (const struct ruby_settings *)given->own;
 	struct script_walk *walk = script_begin(words);
-	const __u64 address = ruby_context(ruby);
+	const __u64 address = ruby_context(&words->memory, ruby);
 	const struct view *context =
 		address ? memory_view(&words->memory, address, RUBY_CONTEXT_THREAD + sizeof(__u64)) : NULL;
 

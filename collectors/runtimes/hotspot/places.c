@@ -4,6 +4,8 @@
 #include "collectors/runtimes/hotspot/methods.h"
 #include "collectors/runtimes/hotspot/packed.h"
 
+#include <sys/param.h>
+
 #define MOST_INLINED 64
 #define MOST_STUBS 4096
 #define MOST_EMPTY_POINTS 16
@@ -14,32 +16,58 @@ struct point {
 	uint32_t scope; /* 0 if it has none */
 };
 
-static struct point read_point(struct hotspot *vm, const struct blob *blob, uint64_t index)
+static uint64_t count_points(const struct hotspot *vm, const struct blob *blob)
+{
+	return (uint32_t)(blob->points.end - blob->points.start) / vm->layout.point_bytes;
+}
+
+/* Points that were read together, since each read of the process costs microseconds. */
+struct point_window {
+	uint64_t first, count;
+	unsigned char bytes[4096];
+};
+
+/* If the window lacks the point, it moves to have that in its middle. */
+static struct point read_point(struct hotspot *vm, const struct blob *blob, struct point_window *window, uint64_t index)
 {
 	const struct hotspot_layout *layout = &vm->layout;
-	struct struct_copy copy;
+	const uint64_t room = sizeof window->bytes / layout->point_bytes;
+	struct point point = {0};
 
-	struct_read(vm, blob->points.start + index * layout->point_bytes, layout->point_bytes, &copy);
-	return (struct point){(int32_t)struct_field(&copy, layout->point_offset, 4),
-			      struct_field(&copy, layout->point_scope, 4)};
+	if (!room || layout->point_bytes < sizeof(uint32_t) ||
+	    MAX(layout->point_offset, layout->point_scope) > layout->point_bytes - sizeof(uint32_t))
+		return point;
+	if (index - window->first >= window->count) {
+		window->first = index - MIN(index, room / 2);
+		window->count = MIN(room, count_points(vm, blob) - window->first);
+		target_read(vm->target, blob->points.start + window->first * layout->point_bytes, window->bytes,
+			    window->count * layout->point_bytes);
+	}
+	const unsigned char *bytes = window->bytes + (index - window->first) * layout->point_bytes;
+
+	memcpy(&point.offset, bytes + layout->point_offset, sizeof point.offset);
+	memcpy(&point.scope, bytes + layout->point_scope, sizeof point.scope);
+	return point;
 }
 
 /* A point describes the code before it, back to the previous one. This finds the first at or after `address`. */
 static struct point find_point(struct hotspot *vm, const struct blob *blob, uint64_t address)
 {
-	const uint64_t count = (uint32_t)(blob->points.end - blob->points.start) / vm->layout.point_bytes;
+	const uint64_t count = count_points(vm, blob);
 	uint64_t low = 0, high = count;
+	struct point_window window; /* too large to zero */
 
+	window.first = window.count = 0;
 	while (low < high) {
 		const uint64_t middle = (low + high) / 2;
 
-		if (read_point(vm, blob, middle).offset < (int64_t)(address - blob->code.start))
+		if (read_point(vm, blob, &window, middle).offset < (int64_t)(address - blob->code.start))
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	for (uint64_t i = low; i < count && i < low + MOST_EMPTY_POINTS; i++) {
-		const struct point point = read_point(vm, blob, i);
+		const struct point point = read_point(vm, blob, &window, i);
 
 		if (point.scope)
 			return point;
