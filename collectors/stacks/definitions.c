@@ -11,6 +11,7 @@ void definitions_clear(struct definitions *definitions)
 {
 	map_clear(&definitions->owners);
 	memset(definitions->recent, 0, sizeof definitions->recent);
+	memset(definitions->outer, 0, sizeof definitions->outer);
 }
 
 bool definitions_follow_era(struct definitions *definitions)
@@ -137,9 +138,24 @@ uint32_t definitions_stack(struct definitions *definitions, uint32_t caller, str
 	return define_node(definitions, caller, site->frame, CUT_NONE);
 }
 
-uint32_t definitions_root(struct definitions *definitions, enum stack_cut cut)
+uint32_t definitions_whole_stack(struct definitions *definitions, struct site *const *sites, size_t count,
+				 enum stack_cut cut)
 {
-	return cut == CUT_NONE ? 0 : define_node(definitions, 0, 0, cut);
+	uint32_t stack = cut == CUT_NONE ? 0 : define_node(definitions, 0, 0, cut);
+
+	/* One stack mostly has the same outer frames as the one before. */
+	for (size_t depth = 0; depth < count; depth++) {
+		struct site *site = sites[count - 1 - depth];
+		__auto_type node = &definitions->outer[depth % OUTER_NODES];
+
+		if (!node->id || node->caller != stack || node->frame != site->frame || site->owner == OWNER_PENDING) {
+			node->id = definitions_stack(definitions, stack, site);
+			node->caller = stack;
+			node->frame = site->frame;
+		}
+		stack = node->id;
+	}
+	return stack;
 }
 
 static void write_name(struct tape_writer *tape, uint32_t frame, const struct code_name *name)

@@ -4,7 +4,8 @@
 #include "collectors/stacks/module.h"
 #include "collectors/stacks/naming.h"
 
-#define RECENT_NODES 16384
+#define RECENT_NODES 65536
+#define OUTER_NODES 256
 
 /* Zero it, and set the first three. */
 struct definitions {
@@ -15,7 +16,8 @@ struct definitions {
 	unsigned namesakes;
 	struct {
 		uint32_t caller, frame, id;
-	} recent[RECENT_NODES];
+	} recent[RECENT_NODES],
+		outer[OUTER_NODES]; /* the latter by depth, as the last stack that was so deep had them */
 };
 
 /* Forgets all ids if the writer has, and says whether it had. */
@@ -24,8 +26,9 @@ bool definitions_follow_era(struct definitions *definitions);
 /* The stack that has `site` innermost, above `caller`. A new frame is sent to be named. */
 uint32_t definitions_stack(struct definitions *definitions, uint32_t caller, struct site *site);
 
-/* What a stack's outermost frame has for its caller: 0 for a whole one. */
-uint32_t definitions_root(struct definitions *definitions, enum stack_cut cut);
+/* The stack of those sites, innermost first, with no caller. */
+uint32_t definitions_whole_stack(struct definitions *definitions, struct site *const *sites, size_t count,
+				 enum stack_cut cut);
 
 /* Writes the names that are ready: with `wait`, all. */
 void definitions_write_names(struct definitions *definitions, bool wait);

@@ -225,11 +225,9 @@ static uint32_t define_user_frames(struct stacks *stacks, bool blended)
 {
 	const struct unwinder *unwinder = &stacks->unwinder;
 	const struct blend *blend = &stacks->blend;
-	uint32_t stack = definitions_root(&stacks->definitions, blended ? blend->cut : unwinder->cut);
 
-	for (size_t i = blended ? blend->count : unwinder->count; i--;)
-		stack = definitions_stack(&stacks->definitions, stack, (blended ? blend->sites : unwinder->sites)[i]);
-	return stack;
+	return blended ? definitions_whole_stack(&stacks->definitions, blend->sites, blend->count, blend->cut)
+		       : definitions_whole_stack(&stacks->definitions, unwinder->sites, unwinder->count, unwinder->cut);
 }
 
 uint32_t stacks_unwind(struct stacks *stacks, uint32_t pid, uint64_t time, const struct snapshot *snapshot,

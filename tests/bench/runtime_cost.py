@@ -87,7 +87,7 @@ def measure(name):
             show(f"in the {place}", (ours[index] for ours, _ in pairs), "us", 2)
             show("  native", (plain[index] for _, plain in pairs), "us", 2)
             show("  against native", (ours[index] / plain[index] for ours, plain in pairs), "x", 2)
-        show("in all, against native", (sum(ours) / sum(plain) for ours, plain in pairs), "x", 2)
+        show("in all, against native", (sum(ours) / sum(plain) for ours, plain in pairs), "x")
         show("from start to exit of a run of 0.1 s, with names",
              (profile(named, language, True, "-t", "100ms").seconds for _ in range(3)), "s", 2)
 
