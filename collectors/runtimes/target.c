@@ -8,7 +8,6 @@
 
 #define MOST_READS 50000
 #define MOST_BYTES (32 << 20)
-#define PAGE_BYTES 4096
 
 void target_allow_reads(struct target *target)
 {
@@ -18,7 +17,7 @@ void target_allow_reads(struct target *target)
 
 bool target_read(struct target *target, uint64_t address, void *bytes, size_t size)
 {
-	if (address >= PAGE_BYTES && address <= INT64_MAX && target->reads_left && size <= target->bytes_left) {
+	if (address >= TARGET_PAGE_BYTES && address <= INT64_MAX && target->reads_left && size <= target->bytes_left) {
 		target->reads_left--;
 		target->bytes_left -= size;
 		if (pread(target->memory, bytes, size, (off_t)address) == (ssize_t)size)
@@ -26,6 +25,18 @@ bool target_read(struct target *target, uint64_t address, void *bytes, size_t si
 	}
 	memset(bytes, 0, size);
 	return false;
+}
+
+bool target_read_near(struct target *target, struct target_page *page, uint64_t address, void *bytes, size_t size)
+{
+	const uint64_t offset = address % TARGET_PAGE_BYTES, start = address - offset;
+
+	if (!start || size > TARGET_PAGE_BYTES - offset)
+		return target_read(target, address, bytes, size);
+	if (page->start != start)
+		page->start = target_read(target, start, page->bytes, sizeof page->bytes) ? start : 0;
+	memcpy(bytes, page->bytes + offset, size);
+	return page->start;
 }
 
 uint64_t target_word(struct target *target, uint64_t address)
@@ -40,7 +51,7 @@ bool target_text(struct target *target, uint64_t address, char *text, size_t roo
 {
 	/* The page after the text's last may not exist. */
 	for (size_t at = 0, size; at < room - 1; at += size) {
-		size = PAGE_BYTES - (address + at) % PAGE_BYTES;
+		size = TARGET_PAGE_BYTES - (address + at) % TARGET_PAGE_BYTES;
 		size = size < room - 1 - at ? size : room - 1 - at;
 		if (!target_read(target, address + at, text + at, size)) {
 			text[0] = '\0';

@@ -34,3 +34,14 @@ void target_configure(struct target *target, const void *settings, size_t size);
 
 /* Sets what the report says of the process, if any stack of it is taken: a whole sentence. */
 __attribute__((format(printf, 2, 3))) void target_note(struct target *target, const char *format, ...);
+
+#define TARGET_PAGE_BYTES 4096
+
+/* A read costs microseconds whatever its size, so a walk through a table keeps the page that it last read. */
+struct target_page {
+	uint64_t start; /* set it to 0 at first */
+	unsigned char bytes[TARGET_PAGE_BYTES];
+};
+
+/* As target_read, but the bytes may be as old as `page`. */
+bool target_read_near(struct target *target, struct target_page *page, uint64_t address, void *bytes, size_t size);

@@ -9,12 +9,13 @@ import json
 import os
 import re
 import signal
+import statistics
 import sys
 import time
 from pathlib import Path
 
 import runtime_jobs as jobs
-from measure import interleaved, require_no_loss, show, txprof
+from measure import build, interleaved, require_no_loss, show, txprof
 
 from harness import report, run, scratch_folder, spawn, table
 
@@ -69,7 +70,7 @@ def profile(job, language, named, *options):
 
 
 def per_sample(job, language, named):
-    """Microseconds in the kernel, and in the collector."""
+    """Microseconds in the hook, and in the collector."""
     profile(job, language, named, "--rate", RATE, "-t", "3.3s")
     records = [json.loads(line) for line in report("--dump").splitlines()]
     tick = [record for record in records if record["type"] == "tick"][2]
@@ -78,16 +79,30 @@ def per_sample(job, language, named):
     return [tick[column] / samples / 1000 for column in ("probes_cpu_ns", "collector_cpu_ns")]
 
 
-def measure(name):
+def interrupt_cost():
+    """Microseconds that the timer takes from a spinning thread for each sample, apart from the hook."""
+    def sampled():
+        lost_ns = int(txprof("ei", "--rate", RATE, "--", build("gaps"), 1).output)
+        return lost_ns - table("run").one()["probes_cpu_ns"], table("ei.modules").total("samples")
+
+    pairs = interleaved(sampled, lambda: int(run(build("gaps"), 1).stdout), rounds=ROUNDS)
+    costs = [(lost_ns - usual_ns) / samples / 1000 for (lost_ns, samples), usual_ns in pairs]
+    show("the timer's interrupt, for any sample", costs, "us", 2)
+    return statistics.median(costs)
+
+
+def measure(name, interrupt):
     language, command = name.partition("+")[0], JOBS[name]()
     with stopped_job(language, command, True) as named, stopped_job(language, command, False) as native:
         pairs = interleaved(lambda: per_sample(named, language, True), lambda: per_sample(native, language, False),
                             rounds=ROUNDS)
-        for index, place in enumerate(("kernel", "collector")):
+        for index, place in enumerate(("hook", "collector")):
             show(f"in the {place}", (ours[index] for ours, _ in pairs), "us", 2)
             show("  native", (plain[index] for _, plain in pairs), "us", 2)
             show("  against native", (ours[index] / plain[index] for ours, plain in pairs), "x", 2)
-        show("in all, against native", (sum(ours) / sum(plain) for ours, plain in pairs), "x")
+        for what, shared in ("both", 0), ("with the interrupt", interrupt):
+            show(f"{what}, against native",
+                 ((shared + sum(ours)) / (shared + sum(plain)) for ours, plain in pairs), "x")
         show("from start to exit of a run of 0.1 s, with names",
              (profile(named, language, True, "-t", "100ms").seconds for _ in range(3)), "s", 2)
 
@@ -95,10 +110,12 @@ def measure(name):
 def main(names):
     if not set(names) <= set(JOBS):
         sys.exit(f"the benchmarks are {', '.join(JOBS)}")
+    with scratch_folder() as folder, contextlib.chdir(folder):
+        interrupt = interrupt_cost()
     for name in names or JOBS:
         print(name, flush=True)
         with scratch_folder() as folder, contextlib.chdir(folder):
-            measure(name)
+            measure(name, interrupt)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,8 @@
 #include "collectors/runtimes/symbol_scan.h"
 #include "formats/base/clock.h"
 
-#include <sys/param.h>
-
 #define FREE_SEGMENT 0xff
 #define MOST_HOPS 1024
-#define MAP_WINDOW_BYTES 512 /* read at once */
 #define LARGEST_FRAME_WORDS (1 << 17)
 /* For another method to take an address, it must be compiled, which shows in a counter where the build has symbols. */
 #define TRUSTED_NS (100 * NS_PER_MS)
@@ -131,22 +128,17 @@ bool blob_remains(struct hotspot *vm, const struct blob *blob)
 /* Each segment's byte in the map says how many segments to go back, until one is its block's first. */
 static uint64_t find_start(struct hotspot *vm, const struct code_heap *heap, uint64_t address)
 {
-	uint64_t segment = (address - heap->low) >> heap->segment_bits, first = 0;
-	uint8_t map[MAP_WINDOW_BYTES];
+	uint64_t segment = (address - heap->low) >> heap->segment_bits;
+	struct target_page map;
+	uint8_t back;
 
-	for (unsigned hop = 0; hop < MOST_HOPS; hop++) {
-		if (!hop || segment < first) {
-			first = segment - MIN(segment, sizeof map - 1);
-			if (!target_read(vm->target, heap->segment_map + first, map, segment - first + 1))
-				break;
-		}
-		const uint8_t back = map[segment - first];
-
-		if (back == FREE_SEGMENT || back > segment)
+	map.start = 0;
+	for (unsigned hop = 0; hop < MOST_HOPS; hop++, segment -= back) {
+		if (!target_read_near(vm->target, &map, heap->segment_map + segment, &back, 1) ||
+		    back == FREE_SEGMENT || back > segment)
 			break;
 		if (!back)
 			return heap->low + (segment << heap->segment_bits) + vm->layout.block_bytes;
-		segment -= back;
 	}
 	return 0;
 }

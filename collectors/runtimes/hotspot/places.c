@@ -16,58 +16,35 @@ struct point {
 	uint32_t scope; /* 0 if it has none */
 };
 
-static uint64_t count_points(const struct hotspot *vm, const struct blob *blob)
-{
-	return (uint32_t)(blob->points.end - blob->points.start) / vm->layout.point_bytes;
-}
-
-/* Points that were read together, since each read of the process costs microseconds. */
-struct point_window {
-	uint64_t first, count;
-	unsigned char bytes[4096];
-};
-
-/* If the window lacks the point, it moves to have that in its middle. */
-static struct point read_point(struct hotspot *vm, const struct blob *blob, struct point_window *window, uint64_t index)
+static struct point read_point(struct hotspot *vm, const struct blob *blob, struct target_page *page, uint64_t index)
 {
 	const struct hotspot_layout *layout = &vm->layout;
-	const uint64_t room = sizeof window->bytes / layout->point_bytes;
-	struct point point = {0};
+	struct struct_copy copy;
 
-	if (!room || layout->point_bytes < sizeof(uint32_t) ||
-	    MAX(layout->point_offset, layout->point_scope) > layout->point_bytes - sizeof(uint32_t))
-		return point;
-	if (index - window->first >= window->count) {
-		window->first = index - MIN(index, room / 2);
-		window->count = MIN(room, count_points(vm, blob) - window->first);
-		target_read(vm->target, blob->points.start + window->first * layout->point_bytes, window->bytes,
-			    window->count * layout->point_bytes);
-	}
-	const unsigned char *bytes = window->bytes + (index - window->first) * layout->point_bytes;
-
-	memcpy(&point.offset, bytes + layout->point_offset, sizeof point.offset);
-	memcpy(&point.scope, bytes + layout->point_scope, sizeof point.scope);
-	return point;
+	copy.size = MIN(layout->point_bytes, sizeof copy.bytes);
+	target_read_near(vm->target, page, blob->points.start + index * layout->point_bytes, copy.bytes, copy.size);
+	return (struct point){(int32_t)struct_field(&copy, layout->point_offset, 4),
+			      struct_field(&copy, layout->point_scope, 4)};
 }
 
 /* A point describes the code before it, back to the previous one. This finds the first at or after `address`. */
 static struct point find_point(struct hotspot *vm, const struct blob *blob, uint64_t address)
 {
-	const uint64_t count = count_points(vm, blob);
+	const uint64_t count = (uint32_t)(blob->points.end - blob->points.start) / vm->layout.point_bytes;
 	uint64_t low = 0, high = count;
-	struct point_window window; /* too large to zero */
+	struct target_page page;
 
-	window.first = window.count = 0;
+	page.start = 0;
 	while (low < high) {
 		const uint64_t middle = (low + high) / 2;
 
-		if (read_point(vm, blob, &window, middle).offset < (int64_t)(address - blob->code.start))
+		if (read_point(vm, blob, &page, middle).offset < (int64_t)(address - blob->code.start))
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	for (uint64_t i = low; i < count && i < low + MOST_EMPTY_POINTS; i++) {
-		const struct point point = read_point(vm, blob, &window, i);
+		const struct point point = read_point(vm, blob, &page, i);
 
 		if (point.scope)
 			return point;
@@ -86,16 +63,22 @@ static void add_method(struct hotspot *vm, struct place *place, uint64_t address
 /* A scope is three numbers: its caller's scope, its method's index from 1, and its bytecode's offset plus 1. */
 static void add_scopes(struct hotspot *vm, struct place *place, uint32_t scope)
 {
+	struct target_page scopes, metadata;
+
+	scopes.start = metadata.start = 0;
 	while (scope && place->frames.count < MOST_INLINED) {
 		unsigned char bytes[3 * PACKED_MOST_BYTES];
 		struct packed packed = {bytes, bytes + sizeof bytes, vm->version, false};
 
-		if (!target_read(vm->target, place->blob->scopes + scope, bytes, sizeof bytes))
+		if (!target_read_near(vm->target, &scopes, place->blob->scopes + scope, bytes, sizeof bytes))
 			return;
 		scope = packed_unsigned(&packed);
 		const uint64_t index = packed_unsigned(&packed), bytecode = packed_unsigned(&packed);
-		add_method(vm, place, target_word(vm->target, place->blob->metadata + (index - 1) * sizeof(uint64_t)),
-			   bytecode ? bytecode - 1 : 0);
+		uint64_t method;
+
+		target_read_near(vm->target, &metadata, place->blob->metadata + (index - 1) * sizeof method, &method,
+				 sizeof method);
+		add_method(vm, place, method, bytecode ? bytecode - 1 : 0);
 	}
 }
 
