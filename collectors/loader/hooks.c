@@ -299,12 +299,10 @@ bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct
 	return ring_buffer__consume(hooks->ring) >= 0;
 }
 
-static void run_program(const struct bpf_program *program)
+static void run_if_loaded(const struct bpf_program *program)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run);
-
 	if (bpf_program__autoload(program))
-		bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+		program_run(program, NULL, 0);
 }
 
 bool hooks_sweep(struct hooks *hooks)
@@ -314,13 +312,13 @@ bool hooks_sweep(struct hooks *hooks)
 		if (choice->program == hooks->object->progs.sweep_threads && choice->link)
 			link_iterate(choice->link);
 	if (hooks_controls(hooks)->needs.named_sweep)
-		run_program(hooks->object->progs.sweep_named);
+		run_if_loaded(hooks->object->progs.sweep_named);
 	return !hooks->object->bss->unswept;
 }
 
 void hooks_check_sockets(const struct hooks *hooks)
 {
-	run_program(hooks->object->progs.check_sockets);
+	run_if_loaded(hooks->object->progs.check_sockets);
 }
 
 bool hooks_is_on_macros(const struct hooks *hooks, uint32_t id)

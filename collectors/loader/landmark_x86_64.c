@@ -2,8 +2,8 @@
 #include "collectors/loader/landmark.h"
 
 #include "bpf/abi/landmark.h"
+#include "collectors/loader/programs.h"
 
-#include <bpf/bpf.h>
 #include <cpuid.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -22,8 +22,7 @@ static uint64_t physical_mask(void)
 bool landmark_show(const struct bpf_program *program)
 {
 	struct landmark landmark = {(uintptr_t)&landmark.value, .physical_mask = physical_mask()};
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &landmark, .ctx_size_in = sizeof landmark);
 
 	arc4random_buf(&landmark.value, sizeof landmark.value);
-	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) == 0 && run.retval == 1;
+	return program_run(program, &landmark, sizeof landmark) == 1;
 }

@@ -76,6 +76,14 @@ static struct bpf_prog_info info_of(const struct bpf_program *program)
 	return info;
 }
 
+int program_run(const struct bpf_program *program, void *context, size_t size)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = context, .ctx_size_in = size);
+	int result = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+
+	return result ? result : (int)run.retval;
+}
+
 uint32_t program_id(const struct bpf_program *program)
 {
 	return info_of(program).id;

@@ -18,6 +18,9 @@ int count_possible_cpus(struct error *err);
 int link_iterate(const struct bpf_link *link);
 int program_iterate(struct bpf_program *program);
 
+/* Runs a program once, with `context`, which may be NULL. Returns what the program does, or a negative errno. */
+int program_run(const struct bpf_program *program, void *context, size_t size);
+
 /* The kernel's id for a program; 0 if it is not loaded. */
 uint32_t program_id(const struct bpf_program *program);
 

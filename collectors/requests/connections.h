@@ -64,10 +64,8 @@ static inline struct connection *connection_of(struct assembly *assembly, uint64
 {
 	struct recent_connection *recent = recent_connection(assembly, socket);
 
-	if (recent->socket != socket || !recent->connection) {
-		recent->socket = socket;
-		recent->connection = map_find(&assembly->connections, &recent->socket, sizeof socket);
-	}
+	if (recent->socket != socket || !recent->connection)
+		*recent = (struct recent_connection){socket, connection_at(assembly, socket)};
 	return recent->connection;
 }
 

@@ -52,8 +52,15 @@ static inline void thread_end_slice(struct thread *thread, const struct slice_ev
 		call_cpu_ns = least_of(excess_of(to->cpu_ns, event->call.cpu_ns), cpu_ns);
 		call_ready_ns = least_of(excess_of(to->ready_ns, event->call.ready_ns), ready_ns);
 	}
-	*call = (struct slice){cut,  ended,	  call_cpu_ns,	 call_ready_ns, 0,   0,
-			       NULL, counts_call, missed_macros, false,		true};
+	*call = (struct slice){
+		.began = cut,
+		.ended = ended,
+		.cpu_ns = call_cpu_ns,
+		.ready_ns = call_ready_ns,
+		.macros = counts_call,
+		.missed_macros = missed_macros,
+		.is_last = true,
+	};
 	*before = (struct slice){
 		.began = began,
 		.ended = cut,

@@ -64,15 +64,6 @@ static int share_maps(struct bpf_object *object, const struct bpf_object *hooks)
 	return 0;
 }
 
-/* Returns what the program does, or a negative errno. */
-static int run_program(const struct bpf_program *program, void *context, size_t size)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = context, .ctx_size_in = size);
-	int result = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
-
-	return result ? result : (int)run.retval;
-}
-
 static int on_event(void *context, void *event, size_t size)
 {
 	struct pr_walker *walker = context;
@@ -152,7 +143,7 @@ int pr_walker_look(struct pr_walker *walker, struct pr_request *request)
 {
 	for (int stalls = 0; request->span.start < request->span.end;) {
 		uint64_t before = request->span.start;
-		int outcome = run_program(walker->skeleton->progs.pr_look, request, sizeof *request);
+		int outcome = program_run(walker->skeleton->progs.pr_look, request, sizeof *request);
 
 		pr_walker_drain(walker);
 		if (outcome != PR_LOOKED)

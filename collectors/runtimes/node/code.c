@@ -7,7 +7,6 @@
 
 #define TRUSTED_NS (100 * NS_PER_MS)
 #define UNKNOWN_TRUSTED_NS NS_PER_SECOND
-#define PAGE_BYTES 4096
 #define HEAP_PAGE_BYTES (256 << 10) /* an object that begins in one ends in it, unless it is very large */
 #define HEADER_ALIGNMENT 16
 #define WAY_OUT_BYTES (64 << 10) /* more than any builtin has */
@@ -147,13 +146,13 @@ static void check_code(struct node *node, struct code *code)
 /* Nothing leads from an instruction to its object but the map that the object begins with. */
 static uint64_t find_header(struct node *node, uint64_t address)
 {
-	uint64_t words[PAGE_BYTES / sizeof(uint64_t)];
+	uint64_t words[TARGET_PAGE_BYTES / sizeof(uint64_t)];
 	unsigned tried = 0;
 
 	for (uint64_t at = address & -(uint64_t)HEADER_ALIGNMENT, page = 0; at % HEAP_PAGE_BYTES;
 	     at -= HEADER_ALIGNMENT) {
-		if (page != at - at % PAGE_BYTES) {
-			page = at - at % PAGE_BYTES;
+		if (page != at - at % TARGET_PAGE_BYTES) {
+			page = at - at % TARGET_PAGE_BYTES;
 			if (!target_read(node->target, page, words, sizeof words))
 				break;
 		}
