@@ -34,12 +34,6 @@ struct action_names *action_names_new(const struct run_options *options, struct 
 	return names;
 }
 
-struct action_name action_names_of_verb(struct action_names *names, const char *verb)
-{
-	(void)names;
-	return (struct action_name){(uintptr_t)verb, verb};
-}
-
 struct action_name action_names_of_text(struct action_names *names, const char *text)
 {
 	names->last_text = name_table_use(&names->actions, text, strnlen(text, LONGEST_TEXT), false);

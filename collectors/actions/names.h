@@ -15,7 +15,10 @@ struct action_name {
 struct action_names *action_names_new(const struct run_options *options, struct tape_writer *tape);
 
 /* For a word of a protocol, whose address stands for it. */
-struct action_name action_names_of_verb(struct action_names *names, const char *verb);
+static inline struct action_name action_name_of_verb(const char *verb)
+{
+	return (struct action_name){(uintptr_t)verb, verb};
+}
 
 /* For any other text: a port's name, a marker's or a function's. */
 struct action_name action_names_of_text(struct action_names *names, const char *text);

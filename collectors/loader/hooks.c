@@ -17,7 +17,8 @@
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
-#define PREFETCHED_BYTES 320 /* about an event */
+#define PREFETCHED_BYTES (4 * CACHE_LINE_BYTES) /* about what an event takes */
+#define PREFETCH_DISTANCE 1024
 #define CACHE_LINE_BYTES 64
 #define MOST_CENSUSES 8
 
@@ -134,9 +135,9 @@ static int take_event(void *context, void *data, size_t size)
 	/* Another CPU wrote what comes next. */
 #pragma GCC unroll 8
 	for (size_t ahead = 0; ahead < PREFETCHED_BYTES; ahead += CACHE_LINE_BYTES)
-		__builtin_prefetch((char *)data + size + PREFETCHED_BYTES + ahead);
+		__builtin_prefetch((char *)data + size + PREFETCH_DISTANCE + ahead);
 	hooks->handle(hooks->context, data);
-	return ++hooks->drained % 64 == 0 && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
+	return RARELY(++hooks->drained % 64 == 0) && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
 }
 
 int hooks_load(struct hooks *hooks, struct error *err)

@@ -14,11 +14,14 @@
 struct key {
 	uint64_t serial, cgroup, action;
 	const char *owner; /* each text has one address */
-	uint8_t peer[16];
-	uint32_t uid;
-	uint8_t kind, unix_socket, followed;
-	uint8_t unused;
+	uint64_t peer[2];
+	uint64_t traits; /* one word is quicker to fill and compare than its parts */
 };
+
+/* A key's traits have the uid in their low half, and then its kind. */
+#define TRAIT_KIND_AT 32
+#define TRAIT_UNIX_SOCKET (UINT64_C(1) << 40)
+#define TRAIT_FOLLOWED (UINT64_C(1) << 41)
 
 struct verdict {
 	bool entry, event;
@@ -33,13 +36,13 @@ struct origins {
 	struct map owners;   /* the names that markers have set */
 	struct map verdicts; /* by struct key */
 	struct map statuses; /* their strings' ids, by their addresses */
+	const uint64_t *tape_era;
 	uint64_t era;
 	uint64_t processes_seen; /* a late announcement changes a context */
 	bool has_unannounced;
 	struct recent {
 		struct key key;
 		struct verdict verdict;
-		bool is_set;
 	} recent[1 << RECENT_BITS]; /* these spare most events the map */
 };
 
@@ -50,23 +53,29 @@ struct origins *origins_new(const struct run_options *options, struct processes 
 	origins->unjudged = options->selection;
 	origins->processes = processes;
 	origins->tape = tape;
+	origins->tape_era = tape_writer_era_at(tape);
 	origins->names = action_names_new(options, tape);
 	origins->unjudged.programs.count = origins->unjudged.pids.count = origins->unjudged.cgroups.count = 0;
 	origins->unjudged.any_function = true;
 	return origins;
 }
 
+static enum entry_kind kind_in(const struct key *key)
+{
+	return (uint8_t)(key->traits >> TRAIT_KIND_AT);
+}
+
 static const char *peer_text(const struct key *key, char text[INET6_ADDRSTRLEN])
 {
 	struct in6_addr address;
 
-	if (key->kind != ENTRY_REQUEST)
+	if (kind_in(key) != ENTRY_REQUEST)
 		return NULL;
-	if (key->unix_socket)
+	if (key->traits & TRAIT_UNIX_SOCKET)
 		return "unix";
 	memcpy(&address, key->peer, sizeof address);
 	if (IN6_IS_ADDR_V4MAPPED(&address))
-		return inet_ntop(AF_INET, key->peer + 12, text, INET6_ADDRSTRLEN);
+		return inet_ntop(AF_INET, address.s6_addr + 12, text, INET6_ADDRSTRLEN);
 	return inet_ntop(AF_INET6, &address, text, INET6_ADDRSTRLEN);
 }
 
@@ -93,15 +102,15 @@ static uint32_t define_context(struct origins *origins, const struct who *who, c
 	return tape_define(tape, RECORD_CONTEXT, &context, NULL);
 }
 
-static bool is_stale(const struct origins *origins)
+static inline bool is_stale(const struct origins *origins)
 {
-	return origins->era != tape_writer_era(origins->tape) ||
-	       (origins->has_unannounced && origins->processes_seen != processes_seen(origins->processes));
+	return origins->era != *origins->tape_era ||
+	       (RARELY(origins->has_unannounced) && origins->processes_seen != processes_seen(origins->processes));
 }
 
 static void forget(struct origins *origins)
 {
-	origins->era = tape_writer_era(origins->tape);
+	origins->era = *origins->tape_era;
 	origins->processes_seen = processes_seen(origins->processes);
 	origins->has_unannounced = false;
 	map_clear(&origins->verdicts);
@@ -109,8 +118,8 @@ static void forget(struct origins *origins)
 	memset(origins->recent, 0, sizeof origins->recent);
 }
 
-__attribute__((noinline)) static struct verdict find_verdict(struct origins *origins, const struct who *who,
-							     const struct key *key, struct action_name action)
+static struct verdict find_verdict(struct origins *origins, const struct who *who, const struct key *key,
+				   struct action_name action)
 {
 	bool added;
 
@@ -121,14 +130,14 @@ __attribute__((noinline)) static struct verdict find_verdict(struct origins *ori
 	if (added) {
 		char peer[INET6_ADDRSTRLEN];
 		const struct subject subject = {
-			.owner = key->owner ?: processes_user(origins->processes, key->uid),
-			.kind = key->kind,
+			.owner = key->owner ?: processes_user(origins->processes, (uint32_t)key->traits),
+			.kind = kind_in(key),
 			.action = action.text,
 			.peer = peer_text(key, peer),
 		};
 
-		verdict->entry = key->followed || selection_matches_entry(&origins->unjudged, &subject);
-		verdict->event = key->followed || selection_matches_event(&origins->unjudged, &subject);
+		verdict->entry = key->traits & TRAIT_FOLLOWED || selection_matches_entry(&origins->unjudged, &subject);
+		verdict->event = key->traits & TRAIT_FOLLOWED || selection_matches_event(&origins->unjudged, &subject);
 		if (verdict->entry || verdict->event)
 			verdict->context = define_context(origins, who, &subject,
 							  action.key ? action_names_define(origins->names, action) : 0);
@@ -136,21 +145,35 @@ __attribute__((noinline)) static struct verdict find_verdict(struct origins *ori
 	return *verdict;
 }
 
-static struct verdict judge(struct origins *origins, const struct who *who, const struct key *key,
-			    struct action_name action)
+static struct recent *recent_for(struct origins *origins, const struct key *key)
 {
-	struct recent *recent =
-		&origins->recent[(key->action + key->serial) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+	return &origins->recent[(key->action + key->serial) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+}
 
-	if (!recent->is_set || memcmp(&recent->key, key, sizeof *key) != 0 || is_stale(origins)) {
-		const struct verdict verdict = find_verdict(origins, who, key, action);
+APART static struct verdict judge_anew(struct origins *origins, const struct who *who, struct key key,
+				       struct action_name action)
+{
+	const struct verdict verdict = find_verdict(origins, who, &key, action);
 
-		*recent = (struct recent){*key, verdict, true};
-	}
+	*recent_for(origins, &key) = (struct recent){key, verdict};
+	return verdict;
+}
+
+/* No key is all zeros, since every process has a serial number. */
+static inline struct verdict judge(struct origins *origins, const struct who *who, struct key key,
+				   struct action_name action)
+{
+	const struct recent *recent = recent_for(origins, &key);
+	const struct key *known = &recent->key;
+
+	if (RARELY(known->serial != key.serial || known->cgroup != key.cgroup || known->action != key.action ||
+		   known->owner != key.owner || known->peer[0] != key.peer[0] || known->peer[1] != key.peer[1] ||
+		   known->traits != key.traits || is_stale(origins)))
+		return judge_anew(origins, who, key, action);
 	return recent->verdict;
 }
 
-static const char *admit_owner(struct origins *origins, const char *name)
+APART static const char *admit_owner(struct origins *origins, const char *name)
 {
 	size_t length = strnlen(name, LABEL_OWNER_SIZE);
 
@@ -162,8 +185,8 @@ static const char *admit_owner(struct origins *origins, const char *name)
 }
 
 /* All zeros if it has none. */
-static struct action_name action_of(struct origins *origins, const struct who *who, const struct label *label,
-				    bool ended)
+APART static struct action_name action_of(struct origins *origins, const struct who *who, const struct label *label,
+					  bool ended)
 {
 	const struct exchange *exchange = &label->exchange;
 	char port[sizeof "port 65535"];
@@ -176,33 +199,34 @@ static struct action_name action_of(struct origins *origins, const struct who *w
 		return action_names_of_path(origins->names, exchange->verb, exchange->path,
 					    who->cgroup << 16 | label->port, ended);
 	if (exchange->verb || !label->port)
-		return action_names_of_verb(origins->names, exchange->verb ?: "unix socket");
+		return action_name_of_verb(exchange->verb ?: "unix socket");
 	snprintf(port, sizeof port, "port %u", label->port);
 	return action_names_of_text(origins->names, port);
 }
 
 struct origin origins_of_event(struct origins *origins, const struct event *event, const struct claim *claim)
 {
-	const struct label *label = claim->label;
+	static const struct label of_process = {.kind = ENTRY_PROCESS};
+	const struct label *label = claim->label ?: &of_process;
+	const struct exchange *exchange = &label->exchange;
 	const struct who *who = &event->who;
 	const bool is_entry = event->type == EVENT_ENTRY;
-	struct key key = {.serial = who->process, .cgroup = who->cgroup, .uid = who->uid, .kind = ENTRY_PROCESS};
-	struct action_name action = {0};
 
-	if (origins->unjudged.contents.count && !who->followed && !(label && label->has_contents))
+	if (RARELY(origins->unjudged.contents.count) && !who->followed && !label->has_contents)
 		return (struct origin){.claim = claim};
-	key.followed = who->followed;
-	if (is_entry)
-		key.kind = ((const struct entry_event *)event)->kind;
-	if (label) {
-		action = action_of(origins, who, label, is_entry);
-		key.kind = label->kind;
-		key.action = action.key;
-		key.owner = label->owner ? admit_owner(origins, label->owner) : NULL;
-		key.unix_socket = !label->port;
-		memcpy(key.peer, label->peer, sizeof key.peer);
-	}
-	const struct verdict verdict = judge(origins, who, &key, action);
+	const struct action_name action = exchange->verb && !exchange->path && !label->action
+						  ? action_name_of_verb(exchange->verb)
+						  : action_of(origins, who, label, is_entry);
+	const char *owner = RARELY(label->owner) ? admit_owner(origins, label->owner) : NULL;
+	const uint64_t kind = is_entry ? ((const struct entry_event *)event)->kind : label->kind;
+	struct key key = {who->process, who->cgroup, action.key, owner,
+			  .traits = who->uid | kind << TRAIT_KIND_AT | (label->port ? 0 : TRAIT_UNIX_SOCKET) |
+				    (who->followed ? TRAIT_FOLLOWED : 0)};
+
+	memcpy(&key.peer[0], label->peer, sizeof *key.peer);
+	memcpy(&key.peer[1], label->peer + sizeof *key.peer, sizeof *key.peer);
+
+	const struct verdict verdict = judge(origins, who, key, action);
 
 	return (struct origin){is_entry ? verdict.entry : verdict.event, verdict.context, claim};
 }

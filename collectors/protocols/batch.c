@@ -1,8 +1,46 @@
-/* Pairs commands with replies that come in order, and makes one exchange of each pipelined batch. */
+/* Begins and ends exchanges. Pairs commands with replies that come in order, and makes one of each pipelined batch. */
 #include "collectors/protocols/state.h"
 #include "formats/base/memory.h"
 
 #define MOST_RUNS 4096
+
+#define LIMIT_PIPELINE "a pipelined batch is one request, named after its first command; rc.entries counts its commands"
+
+void conversation_part(struct conversation *conversation, struct exchange *exchange)
+{
+	if (conversation->told == exchange)
+		return;
+	conversation->told = exchange;
+	conversation->protocols->listener->part(conversation->owner, exchange);
+}
+
+struct exchange *conversation_begin(struct conversation *conversation)
+{
+	struct exchange *exchange = TAKE(conversation->undecided);
+
+	if (RARELY(exchange)) {
+		exchange->by_turns = false;
+		exchange->limit = NULL;
+		conversation_part(conversation, exchange);
+	} else {
+		exchange = conversation->told = conversation->protocols->listener->begin(conversation->owner);
+		conversation->open++;
+	}
+	exchange->lossy = conversation->lossy;
+	if (conversation->following)
+		conversation->lossy = false;
+	return exchange;
+}
+
+void conversation_end(struct conversation *conversation, struct exchange *exchange, enum exchange_ending ending)
+{
+	if (RARELY(exchange->commands > 1) && !exchange->limit)
+		exchange->limit = LIMIT_PIPELINE;
+	if (conversation->told == exchange)
+		conversation->told = NULL;
+	conversation->open--;
+	conversation->protocols->listener->end(conversation->owner, exchange, ending);
+}
 
 static struct run *newest_run(const struct batches *batches)
 {
@@ -51,7 +89,7 @@ void batches_clear(struct conversation *conversation)
 {
 	struct batches *batches = &conversation->batches;
 
-	if (batches->spilled) {
+	if (RARELY(batches->spilled)) {
 		conversation->protocols->room += batches->room * sizeof(struct run);
 		free(batches->spilled);
 		batches->spilled = NULL;
@@ -90,7 +128,16 @@ void batches_settle(struct conversation *conversation)
 	conversation_end(conversation, exchange, ending);
 }
 
-struct exchange *batch_command(struct conversation *conversation)
+__attribute__((flatten)) static struct exchange *begin_batch(struct conversation *conversation)
+{
+	struct exchange *exchange = conversation_begin(conversation);
+
+	push(&conversation->batches, (struct run){exchange, .owed = 1});
+	conversation->batches.replying = false;
+	return exchange;
+}
+
+__attribute__((noinline)) static struct exchange *add_to_pipeline(struct conversation *conversation)
 {
 	struct batches *batches = &conversation->batches;
 
@@ -98,11 +145,8 @@ struct exchange *batch_command(struct conversation *conversation)
 		batches_settle(conversation);
 	struct run *newest = newest_run(batches);
 
-	if (!newest || (batches->replying && make_room(conversation))) {
-		push(batches, (struct run){conversation_begin(conversation), .owed = 1});
-		batches->replying = false;
-		return newest_run(batches)->exchange;
-	}
+	if (!newest || (batches->replying && make_room(conversation)))
+		return begin_batch(conversation);
 	struct exchange *exchange = newest->exchange;
 
 	if (!newest->owed)
@@ -113,6 +157,11 @@ struct exchange *batch_command(struct conversation *conversation)
 		push(batches, (struct run){exchange, .owed = 1});
 	conversation_part(conversation, exchange);
 	return exchange;
+}
+
+struct exchange *batch_command(struct conversation *conversation)
+{
+	return RARELY(conversation->batches.count) ? add_to_pipeline(conversation) : begin_batch(conversation);
 }
 
 struct exchange *batch_newest(const struct conversation *conversation)
@@ -201,14 +250,26 @@ void batch_answered(struct conversation *conversation)
 		conversation_end(conversation, exchange, EXCHANGE_ANSWERED);
 }
 
-__attribute__((flatten)) bool batch_answer_untagged(struct conversation *conversation)
+__attribute__((noinline)) static void answer_in_pipeline(struct conversation *conversation)
 {
-	uint32_t tag;
-
-	if (!batch_oldest(conversation, &tag) || tag)
-		return false;
 	batch_reply(conversation);
 	batch_answered(conversation);
+}
+
+__attribute__((flatten)) bool batch_answer_untagged(struct conversation *conversation)
+{
+	const struct run *oldest = batches_run(&conversation->batches, 0);
+	struct exchange *exchange = oldest->exchange;
+
+	if (!conversation->batches.count || !oldest->owed || oldest->tag)
+		return false;
+	if (RARELY(conversation->batches.count > 1 || oldest->owed > 1)) {
+		answer_in_pipeline(conversation);
+		return true;
+	}
+	batches_clear(conversation);
+	conversation_part(conversation, exchange);
+	conversation_end(conversation, exchange, EXCHANGE_ANSWERED);
 	return true;
 }
 

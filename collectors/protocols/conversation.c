@@ -19,7 +19,6 @@
 #define LIMIT_LOST_PLACE                                                                                               \
 	"where a message was malformed or could not be seen whole, its request ends with what the server wrote "       \
 	"before its next read"
-#define LIMIT_PIPELINE "a pipelined batch is one request, named after its first command; rc.entries counts its commands"
 
 struct protocols *protocols_new(const struct conversation_listener *listener)
 {
@@ -93,42 +92,6 @@ void conversation_confirm(struct conversation *conversation)
 bool conversation_needs_all_bytes(const struct conversation *conversation)
 {
 	return conversation->protocol && conversation->protocol->needs_all_bytes;
-}
-
-void conversation_part(struct conversation *conversation, struct exchange *exchange)
-{
-	if (conversation->told == exchange)
-		return;
-	conversation->told = exchange;
-	conversation->protocols->listener->part(conversation->owner, exchange);
-}
-
-struct exchange *conversation_begin(struct conversation *conversation)
-{
-	struct exchange *exchange = TAKE(conversation->undecided);
-
-	if (exchange) {
-		exchange->by_turns = false;
-		exchange->limit = NULL;
-		conversation_part(conversation, exchange);
-	} else {
-		exchange = conversation->told = conversation->protocols->listener->begin(conversation->owner);
-		conversation->open++;
-	}
-	exchange->lossy = conversation->lossy;
-	if (conversation->following)
-		conversation->lossy = false;
-	return exchange;
-}
-
-void conversation_end(struct conversation *conversation, struct exchange *exchange, enum exchange_ending ending)
-{
-	if (exchange->commands > 1 && !exchange->limit)
-		exchange->limit = LIMIT_PIPELINE;
-	if (conversation->told == exchange)
-		conversation->told = NULL;
-	conversation->open--;
-	conversation->protocols->listener->end(conversation->owner, exchange, ending);
 }
 
 static void drop_held(struct conversation *conversation)
@@ -265,16 +228,16 @@ static enum recognition offer(const struct conversation *conversation, struct sp
 	return best;
 }
 
-/* Returns whether the protocol still has its place. */
+/* The input is not empty. Returns whether the protocol still has its place. */
 static inline bool hand_over(struct conversation *conversation, struct input *input)
 {
-	while (input_left(input)) {
+	do {
 		if (!conversation->protocol->take(conversation, conversation->state, input) ||
 		    conversation->batches.overflowed) {
 			fall_back_to_turns(conversation);
 			return false;
 		}
-	}
+	} while (RARELY(input_left(input)));
 	return true;
 }
 
@@ -365,34 +328,43 @@ __attribute__((noinline)) static void reconsider(struct conversation *conversati
 		fall_back_to_turns(conversation);
 }
 
-void conversation_take(struct conversation *conversation, const struct payload *payload)
+/* Gives back what a payload has left unused. */
+__attribute__((noinline)) static void tidy(struct conversation *conversation)
+{
+	if (conversation->undecided)
+		conversation_end(conversation, TAKE(conversation->undecided), EXCHANGE_WITHDRAWN);
+	for (size_t i = 0; i < ARRAY_SIZE(conversation->held); i++)
+		if (conversation->held[i].room && !conversation->held[i].length)
+			held_clear(&conversation->held[i], &conversation->protocols->room);
+}
+
+bool conversation_take(struct conversation *conversation, const struct payload *payload)
 {
 	struct input input = {
 		.sent = payload->sent,
-		.seen = {payload->head ? (const char *)payload->head : "", payload->head_length},
+		.seen = {(const char *)payload->head, payload->head_length},
 		.unseen = payload->size - payload->head_length - payload->tail_length,
 		.tail = {(const char *)payload->tail, payload->tail_length},
 		.held = &conversation->held[payload->sent],
 		.room = &conversation->protocols->room,
 	};
 
-	if (!input.seen.length)
+	if (RARELY(!input.seen.length)) {
+		input.seen.text = "";
 		input_skip(&input, 0);
+	}
 	conversation->told = NULL;
 	conversation->payloads++;
-	if (conversation->following && !conversation->sure)
+	if (RARELY(!conversation->sure) && conversation->following)
 		reconsider(conversation, &input);
-	if (!conversation->following || !hand_over(conversation, &input))
+	if (RARELY(!conversation->following || !hand_over(conversation, &input)))
 		take_by_turns(conversation, &input);
-	if (conversation->undecided)
-		conversation_end(conversation, TAKE(conversation->undecided), EXCHANGE_WITHDRAWN);
-	if (conversation->batches.count)
+	if (RARELY(conversation->undecided || conversation->held[0].room || conversation->held[1].room))
+		tidy(conversation);
+	if (conversation->batches.count &&
+	    RARELY(!batches_run(&conversation->batches, conversation->batches.count - 1)->owed))
 		batches_settle(conversation);
-	if (!conversation->held[0].room && !conversation->held[1].room)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(conversation->held); i++)
-		if (conversation->held[i].room && !conversation->held[i].length)
-			held_clear(&conversation->held[i], input.room);
+	return conversation_needs_all_bytes(conversation);
 }
 
 void conversation_lose(struct conversation *conversation)

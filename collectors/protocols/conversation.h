@@ -51,7 +51,8 @@ void protocols_free(struct protocols *protocols);
  */
 struct conversation *conversation_new(struct protocols *protocols, void *owner, bool from_start);
 
-void conversation_take(struct conversation *conversation, const struct payload *payload);
+/* Returns whether it now needs all bytes. */
+bool conversation_take(struct conversation *conversation, const struct payload *payload);
 
 /* Some bytes, in either direction, were missed before the next ones. */
 void conversation_lose(struct conversation *conversation);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collectors/protocols/span.h"
+#include "formats/base/memory.h"
 
 /* The start of something that the last payload did not complete. */
 struct held {
@@ -43,7 +44,7 @@ uint64_t input_skip_far(struct input *input, uint64_t count);
 /* Steps over `count` bytes, seen or not, or as many as are left. Returns how many. */
 static inline uint64_t input_skip(struct input *input, uint64_t count)
 {
-	if (count > input->seen.length || (count == input->seen.length && (input->unseen || input->tail.length)))
+	if (count > input->seen.length || (count == input->seen.length && RARELY(input->unseen || input->tail.length)))
 		return input_skip_far(input, count);
 	input->seen.text += count;
 	input->seen.length -= count;

@@ -4,6 +4,7 @@
 #include "formats/base/memory.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -89,18 +90,21 @@ __attribute__((noinline)) static struct command look_up(struct conversation *con
 						?: conversation_text(conversation, UNKNOWN_COMMAND)};
 }
 
+/* The word follows at least 8 bytes, as the first in an array does. */
 static inline struct command command_of(struct conversation *conversation, struct span word)
 {
-	uint64_t spelling = 1; /* which marks its length */
+	uint64_t spelling;
 
-	if (word.length >= sizeof spelling)
+	if (RARELY(word.length - 1 >= sizeof spelling - 1))
 		return look_up(conversation, word);
-	for (size_t i = 0; i < word.length; i++)
-		spelling = spelling << 8 | (uint8_t)word.text[i];
+	memcpy(&spelling, word.text + word.length - sizeof spelling, sizeof spelling);
+	/* The bit above its letters marks its length. */
+	spelling = (le64toh(spelling) >> 1 | UINT64_C(1) << 63) >> (63 - 8 * word.length);
+
 	struct recent *recent = conversation_shared(conversation);
 
 	recent += spelling * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS);
-	if (recent->spelling != spelling)
+	if (RARELY(recent->spelling != spelling))
 		*recent = (struct recent){spelling, look_up(conversation, word)};
 	return recent->command;
 }
@@ -123,7 +127,7 @@ static void read_word(struct conversation *conversation, struct resp *resp, stru
 
 	commands->kind = RESP_ORDINARY;
 	if (!commands->string) {
-		const struct command command = command_of(conversation, word);
+		const struct command command = look_up(conversation, word);
 
 		commands->kind = command.kind;
 		count_command(batch_newest(conversation), command);
@@ -141,7 +145,12 @@ static void read_word(struct conversation *conversation, struct resp *resp, stru
 	}
 }
 
-static inline bool end_command(struct conversation *conversation, struct resp *resp)
+static bool is_unanswered(const struct resp *resp)
+{
+	return resp->replica || resp->replies_off || resp->replies_skipped;
+}
+
+static bool end_command(struct conversation *conversation, struct resp *resp)
 {
 	struct resp_commands *commands = &resp->commands;
 	enum resp_kind kind = commands->kind;
@@ -149,7 +158,7 @@ static inline bool end_command(struct conversation *conversation, struct resp *r
 
 	if (kind == RESP_RESET)
 		resp->replies_off = false;
-	if (resp->replica || resp->replies_off || resp->replies_skipped)
+	if (is_unanswered(resp))
 		batch_no_reply(conversation);
 	else if (kind && kind < RESP_REPLCONF)
 		batch_tag(conversation, kind | channels << RESP_KIND_BITS);
@@ -161,24 +170,27 @@ static inline bool end_command(struct conversation *conversation, struct resp *r
 /* Nearly every command lies whole in its payload, and needs only its name read. Returns false if this one does not. */
 static bool take_whole_command(struct conversation *conversation, struct resp *resp, struct input *input)
 {
-	struct span rest = input->seen, name = {0};
-	uint64_t strings, length;
+	const char *const end = input->seen.text + input->seen.length;
+	uint64_t strings = 0, name_length = 0, length;
+	const char *at = resp_take_count(input->seen.text, end, '*', &strings);
+	const char *name = strings ? resp_take_count(at, end, '$', &name_length) : NULL;
 
-	if (!resp_take_count(&rest, '*', &strings) || !strings)
-		return false;
-	while (strings--) {
-		if (!resp_take_count(&rest, '$', &length) || length + 2 > rest.length)
-			return false;
-		name = name.text ? name : (struct span){rest.text, length};
-		rest = (struct span){rest.text + length + 2, rest.length - length - 2};
+	for (at = name, length = name_length; at && length + 2 <= (size_t)(end - at);) {
+		at += length + 2;
+		if (!--strings)
+			break;
+		at = resp_take_count(at, end, '$', &length);
 	}
-	const struct command command = command_of(conversation, name);
-
-	if (command.kind != RESP_ORDINARY)
+	if (RARELY(!name || strings))
 		return false;
+	const struct command command = command_of(conversation, (struct span){name, name_length});
+
+	if (RARELY(command.kind != RESP_ORDINARY))
+		return false;
+	input_skip(input, at - input->seen.text);
 	count_command(batch_command(conversation), command);
-	input_skip(input, input->seen.length - rest.length);
-	return end_command(conversation, resp);
+	resp->commands.placed = true;
+	return true;
 }
 
 static bool take_array(struct conversation *conversation, struct resp *resp, struct input *input)
@@ -362,14 +374,20 @@ __attribute__((noinline)) static bool take_in_steps(struct conversation *convers
 					  : take_inline(conversation, resp, input);
 }
 
+__attribute__((noinline)) static bool take_command(struct conversation *conversation, struct resp *resp,
+						   struct input *input)
+{
+	if (RARELY(resp->commands.step != AT_START || is_unanswered(resp) ||
+		   !take_whole_command(conversation, resp, input)))
+		return take_in_steps(conversation, resp, input);
+	return true;
+}
+
 static bool take(struct conversation *conversation, void *state, struct input *input)
 {
 	struct resp *resp = state;
 
-	if (input->sent)
-		return resp_take_reply(conversation, resp, input);
-	return (resp->commands.step == AT_START && take_whole_command(conversation, resp, input)) ||
-	       take_in_steps(conversation, resp, input);
+	return input->sent ? resp_take_reply(conversation, resp, input) : take_command(conversation, resp, input);
 }
 
 static void forget_place(struct conversation *conversation, void *state)

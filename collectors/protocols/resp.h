@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/protocols/protocol.h"
+#include "formats/base/memory.h"
 
 /* The commands that bear on how replies are read. */
 enum resp_kind {
@@ -20,7 +21,7 @@ enum resp_kind {
 /* A command's tag is its kind, and above that the number of its channels. */
 #define RESP_KIND_BITS 4
 
-#define RESP_SHORT_LINE 10
+#define RESP_FEW_DIGITS 999999
 
 struct resp_commands {
 	uint64_t owed;		  /* bytes of a string, with its CRLF */
@@ -54,21 +55,22 @@ static inline bool resp_count(struct span line, uint64_t *count)
 	return span_number(span_after(line, 1), count) && *count <= UINT32_MAX;
 }
 
-/* Takes such a line off `bytes`, if it begins with `sign`, has a few digits and is whole. */
-static inline bool resp_take_count(struct span *bytes, char sign, uint64_t *count)
+/* Steps over such a line if it begins with `sign`, has a few digits and is whole before `end`. Else returns NULL. */
+static inline const char *resp_take_count(const char *at, const char *end, char sign, uint64_t *count)
 {
-	const char *text = bytes->text;
-	const size_t most = bytes->length < RESP_SHORT_LINE ? bytes->length : RESP_SHORT_LINE;
-	uint64_t number = 0;
-	size_t at = 1;
+	if (RARELY(end - at < (ptrdiff_t)strlen("$0\r\n") || *at != sign))
+		return NULL;
+	uint32_t number = (uint8_t)(at[1] - '0');
 
-	if (bytes->length < strlen("$0\r\n") || *text != sign)
-		return false;
-	for (unsigned digit; at + 2 < most && (digit = text[at] - '0') <= 9; at++)
+	if (RARELY(number > 9))
+		return NULL;
+	for (at += 2; memcmp(at, "\r\n", 2) != 0; at++) {
+		const uint8_t digit = *at - '0';
+
+		if (RARELY(digit > 9 || end - at < (ptrdiff_t)strlen("0\r\n") || number > RESP_FEW_DIGITS))
+			return NULL;
 		number = number * 10 + digit;
-	if (at == 1 || memcmp(text + at, "\r\n", 2) != 0)
-		return false;
+	}
 	*count = number;
-	*bytes = (struct span){text + at + 2, bytes->length - at - 2};
-	return true;
+	return at + 2;
 }

@@ -222,16 +222,16 @@ static bool lose_place(struct conversation *conversation, const struct resp *res
 /* The size of the string, number or status that the payload begins with, if it has all of that; else 0. */
 static uint64_t size_of_plain_value(const struct input *input)
 {
-	struct span rest = input->seen;
+	const char *const start = input->seen.text, *const end = start + input->seen.length, *at;
 	uint64_t count;
 
-	if (resp_take_count(&rest, '$', &count)) {
-		count += input->seen.length - rest.length + 2;
+	if (span_begins(input->seen, "$-1\r\n") || span_begins(input->seen, "+OK\r\n"))
+		return 5;
+	if ((at = resp_take_count(start, end, '$', &count))) {
+		count += at - start + 2;
 		return count <= input_left(input) ? count : 0;
 	}
-	if (resp_take_count(&rest, ':', &count))
-		return input->seen.length - rest.length;
-	return span_begins(rest, "$-1\r\n") || span_begins(rest, "+OK\r\n") ? 5 : 0;
+	return (at = resp_take_count(start, end, ':', &count)) ? at - start : 0;
 }
 
 __attribute__((noinline)) static bool take_in_steps(struct conversation *conversation, struct resp *resp,
@@ -261,11 +261,11 @@ __attribute__((noinline)) static bool take_in_steps(struct conversation *convers
 
 bool resp_take_reply(struct conversation *conversation, struct resp *resp, struct input *input)
 {
-	if (resp->replica)
+	if (RARELY(resp->replica))
 		return input_skip(input, input_left(input));
 	const uint64_t size = resp->replies.step == AT_START && !resp->subscriber ? size_of_plain_value(input) : 0;
 
-	if (!size || !batch_answer_untagged(conversation))
+	if (RARELY(!size || !batch_answer_untagged(conversation)))
 		return take_in_steps(conversation, resp, input);
 	resp->replies.confirmed = 0;
 	return input_skip(input, size);

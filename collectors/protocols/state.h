@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/protocols/protocol.h"
+#include "formats/base/memory.h"
 
 #define MOST_PROTOCOLS 16
 #define TEXT_CACHE_SLOTS 512
@@ -64,7 +65,7 @@ extern const size_t protocol_count;
 
 static inline struct run *batches_run(const struct batches *batches, unsigned index)
 {
-	if (batches->spilled)
+	if (RARELY(batches->spilled))
 		return &batches->spilled[(batches->first + index) & (batches->room - 1)];
 	return (struct run *)&batches->few[(batches->first + index) & 1];
 }

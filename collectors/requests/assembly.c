@@ -23,6 +23,8 @@ struct assembly *assembly_new(const struct assembly_setup *setup)
 	struct assembly *assembly = xcalloc(1, sizeof *assembly);
 
 	assembly->setup = *setup;
+	STAILQ_INIT(&assembly->touched);
+	STAILQ_INIT(&assembly->over);
 	assembly->protocols = protocols_new(&exchanges_listener);
 	return assembly;
 }
@@ -55,7 +57,7 @@ __attribute__((noinline)) static void take_close(struct assembly *assembly, stru
 	struct slice_parts parts;
 
 	thread_end_slice(thread, &transfer->slice, &parts);
-	thread_charge_all(assembly, thread, &parts);
+	thread_charge_all(assembly, thread, parts);
 	if (thread->last_connection == transfer->socket)
 		thread->last_connection = 0;
 	if (connection)
@@ -77,23 +79,25 @@ __attribute__((noinline)) static void pass_over(struct assembly *assembly, struc
 	thread->context->last_read = thread->context->last_written = 0;
 }
 
-static void note_use(struct thread *thread, struct connection *connection, const struct transfer_event *transfer)
+/* A transfer whose bytes are for no conversation: a call's, or ciphertext. */
+__attribute__((noinline)) static void take_unread(struct thread *thread, struct connection *connection,
+						  const struct transfer_event *transfer)
 {
-	struct context *context = thread->context;
 	const bool sent = transfer->kind == TRANSFER_SENT;
+	struct slice_parts parts;
 
-	*(sent ? &context->last_written : &context->last_read) = transfer->socket;
-	*(sent ? &context->last_written_at : &context->last_read_at) = transfer->slice.event.time;
-	thread->uses_sockets = true;
-	if (!connection->accepted)
+	if (transfer->kind != TRANSFER_CONNECTING)
+		thread_use(thread, connection, transfer, sent);
+	if (connection->plain.seen) {
+		tls_take_ciphertext(thread, connection, transfer);
 		return;
-	thread->serves_many_connections |= thread->last_connection && thread->last_connection != transfer->socket;
-	thread->last_connection = transfer->socket;
-	if (!sent && !connection->is_tls && connection->assembly->setup.reads_tls)
-		connection->is_tls = tls_begins_record((const uint8_t *)(transfer + 1), transfer->head_length);
+	}
+	thread_end_transfer(thread, transfer, sent, &parts);
+	if (!connection->accepted)
+		calls_take(thread, connection, transfer, &parts);
 }
 
-static void take_transfer(struct assembly *assembly, const struct transfer_event *transfer)
+APART static void take_any_transfer(struct assembly *assembly, const struct transfer_event *transfer)
 {
 	if (transfer->flags & SOCKET_ACCEPTED && transfer->halvings != assembly->halvings)
 		connections_thin(assembly, transfer->halvings);
@@ -103,7 +107,6 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 					: received ? tls_connection(assembly, thread, transfer)
 						   : NULL;
 	const bool is_known = connection && (is_plain || connection->inode == transfer->inode);
-	struct slice_parts parts;
 
 	if (transfer->kind == TRANSFER_PASSED_OVER) {
 		pass_over(assembly, thread, transfer);
@@ -123,19 +126,34 @@ static void take_transfer(struct assembly *assembly, const struct transfer_event
 	}
 	if (!is_known)
 		connection = connection_begin(assembly, connection, transfer);
-	if (transfer->kind != TRANSFER_CONNECTING) {
-		connection_advance(connection, transfer);
-		note_use(thread, connection, transfer);
-	}
-	if (connection->plain.seen) {
-		tls_take_ciphertext(thread, connection, transfer);
+	if (!connection->accepted || connection->plain.seen || transfer->kind == TRANSFER_CONNECTING)
+		take_unread(thread, connection, transfer);
+	else if (received)
+		exchanges_receive(thread, connection, transfer);
+	else
+		exchanges_send(thread, connection, transfer);
+}
+
+/* Goes straight on with the usual one: by the last thread, on an accepted connection that is at hand, with no TLS. */
+static inline void take_transfer(struct assembly *assembly, const struct transfer_event *transfer)
+{
+	const struct recent_connection *recent = recent_connection(assembly, transfer->socket);
+	struct connection *connection = recent->connection;
+	struct thread *thread = assembly->recent_thread;
+
+	if (RARELY(recent->socket != transfer->socket || !connection || connection->inode != transfer->inode ||
+		   !connection->accepted || connection->plain.seen || transfer->flags & TRANSFER_PLAIN_TEXT ||
+		   transfer->halvings != assembly->halvings || !is_thread_of(thread, &transfer->slice.event.who))) {
+		take_any_transfer(assembly, transfer);
 		return;
 	}
-	thread_end_transfer(thread, transfer, &parts);
-	if (!connection->accepted)
-		calls_take(thread, connection, transfer, &parts);
-	else if (transfer->kind != TRANSFER_CONNECTING)
-		exchanges_take(thread, connection, transfer, &parts, transfer->late_ns);
+	thread->who = transfer->slice.event.who;
+	if (transfer->kind == TRANSFER_SENT)
+		exchanges_send(thread, connection, transfer);
+	else if (RARELY(transfer->kind != TRANSFER_RECEIVED || is_before_its_send(connection, transfer)))
+		take_any_transfer(assembly, transfer);
+	else
+		exchanges_receive(thread, connection, transfer);
 }
 
 static void hold_for_slice(struct assembly *assembly, const struct event *event)
@@ -147,20 +165,9 @@ static void hold_for_slice(struct assembly *assembly, const struct event *event)
 	pending_add(assembly, &thread->pending, event, NULL);
 }
 
-static void take_in_order(struct assembly *assembly, const struct event *event)
+__attribute__((noinline)) static void take_rarer(struct assembly *assembly, const struct event *event)
 {
-	if (order_is_stalled(assembly)) {
-		order_add(assembly, event, take_in_order);
-		return;
-	}
-	assembly->now = event->time;
 	switch (event->type) {
-	case EVENT_TRANSFER:
-		take_transfer(assembly, (const struct transfer_event *)event);
-		break;
-	case EVENT_WAIT:
-		waits_take(assembly, (const struct wait_event *)event);
-		break;
 	case EVENT_DELAY:
 		waits_take_delay(assembly, (const struct delay_event *)event);
 		break;
@@ -189,19 +196,38 @@ static void take_in_order(struct assembly *assembly, const struct event *event)
 	}
 }
 
-void assembly_take(struct assembly *assembly, const struct event *event)
+static inline void take_in_order(struct assembly *assembly, const struct event *event)
 {
-	const bool is_step_of_life = event->type == EVENT_STEP && event->entry > ENTRY_UNDECIDED;
+	if (RARELY(order_is_stalled(assembly))) {
+		order_add(assembly, event, take_in_order);
+		return;
+	}
+	assembly->now = event->time;
+	if (event->type == EVENT_TRANSFER)
+		take_transfer(assembly, (const struct transfer_event *)event);
+	else if (event->type == EVENT_WAIT)
+		waits_take(assembly, (const struct wait_event *)event);
+	else
+		take_rarer(assembly, event);
+}
 
-	if (event->flags & EVENT_OF_SERVER && !is_step_of_life)
-		take_in_order(assembly, event);
-	else if (event->type == EVENT_PROCESS_END)
+__attribute__((noinline)) static void take_of_life(struct assembly *assembly, const struct event *event)
+{
+	if (event->type == EVENT_PROCESS_END)
 		take_in_order(assembly, &(struct event){EVENT_PROCESS_END, .size = sizeof *event, .time = event->time,
 							.who = event->who});
 	else if (event->type == EVENT_ENTRY)
 		take_life(assembly, (const struct life_event *)event);
 	else
 		assembly->setup.deliver(assembly->setup.context, event, &(struct claim){.entry_weight = 1});
+}
+
+void assembly_take(struct assembly *assembly, const struct event *event)
+{
+	if (RARELY(!(event->flags & EVENT_OF_SERVER) || (event->type == EVENT_STEP && event->entry > ENTRY_UNDECIDED)))
+		take_of_life(assembly, event);
+	else
+		take_in_order(assembly, event);
 }
 
 void assembly_settle(struct assembly *assembly, uint64_t now)
@@ -257,7 +283,5 @@ void assembly_free(struct assembly *assembly)
 	work_free_spares(assembly);
 	map_clear(&assembly->sessions);
 	sightings_clear(&assembly->sightings);
-	free(assembly->touched.items);
-	free(assembly->endings.items);
 	free(assembly);
 }

@@ -86,12 +86,12 @@ static struct owner charge_caller(struct assembly *assembly, struct thread *thre
 	if (thread->named && !thread->named->ended) {
 		const struct owner named = {thread->named, false};
 
-		thread_charge_all(assembly, thread, parts);
+		thread_charge_all(assembly, thread, *parts);
 		return named;
 	}
 	const struct owner caller = thread_keep_work(assembly, thread, parts->before.began);
 
-	thread_charge_all(assembly, thread, parts);
+	thread_charge_all(assembly, thread, *parts);
 	return caller;
 }
 
@@ -123,7 +123,7 @@ void calls_take(struct thread *thread, struct connection *connection, const stru
 			call->answered = call->began ? thread->time : 0;
 			resume_caller(assembly, thread, call, parts);
 		} else {
-			thread_charge_all(assembly, thread, parts);
+			thread_charge_all(assembly, thread, *parts);
 		}
 		return;
 	}

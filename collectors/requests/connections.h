@@ -64,7 +64,7 @@ static inline struct connection *connection_of(struct assembly *assembly, uint64
 {
 	struct recent_connection *recent = recent_connection(assembly, socket);
 
-	if (recent->socket != socket || !recent->connection)
+	if (RARELY(recent->socket != socket || !recent->connection))
 		*recent = (struct recent_connection){socket, connection_at(assembly, socket)};
 	return recent->connection;
 }
@@ -85,21 +85,21 @@ static inline bool is_gap(uint32_t expected, uint32_t sequence)
 }
 
 /* Takes note of a receive or a send, and tells the conversation if bytes were missed before it. */
-static inline void connection_advance(struct connection *connection, const struct transfer_event *transfer)
+static inline void connection_advance(struct connection *connection, const struct transfer_event *transfer, bool sent)
 {
-	const bool sent = transfer->kind == TRANSFER_SENT, by_client = sent != connection->accepted;
+	const bool by_client = sent != connection->accepted;
 	uint32_t *next = sent ? &connection->next_sent : &connection->next_received;
 	bool missed = transfer->losses != connection->losses;
 
 	/* The count of losses is shared with other sockets, and TCP's numbers can show that they were another's. */
 	if (transfer->flags & SOCKET_SEQUENCED) {
 		missed = is_gap(*next, transfer->sequence) ||
-			 (missed && (sent || is_gap(connection->next_sent, transfer->next_sent)));
-		if (missed && !sent)
+			 (RARELY(missed) && (sent || is_gap(connection->next_sent, transfer->next_sent)));
+		if (RARELY(missed) && !sent)
 			connection->next_sent = transfer->next_sent;
 		*next = transfer->sequence + transfer->size;
 	}
-	if (missed && connection->conversation && !connection->plain.seen)
+	if (RARELY(missed) && connection->conversation && !connection->plain.seen)
 		conversation_lose(connection->conversation);
 	if (by_client && !connection->client_spoke_last)
 		connection->link = transfer->sequence;

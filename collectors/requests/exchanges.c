@@ -18,6 +18,12 @@
 /* An event loop rounds its timeouts to this. */
 #define TIMER_SLACK_NS NS_PER_MS
 
+static void touch(struct assembly *assembly, struct work *request)
+{
+	request->is_touched = true;
+	STAILQ_INSERT_TAIL(&assembly->touched, request, next_touched);
+}
+
 static struct exchange *on_begin(void *owner)
 {
 	struct connection *connection = owner;
@@ -30,7 +36,8 @@ static struct exchange *on_begin(void *owner)
 	work->entry.weight <<= assembly->halvings;
 	connection->open++;
 	connection->latest = work_refer(work);
-	*vec_add(&assembly->touched) = (struct touch){work_hold(work), true};
+	work->just_begun = true;
+	touch(assembly, work);
 	return &work->label.exchange;
 }
 
@@ -39,10 +46,8 @@ static void on_part(void *owner, struct exchange *exchange)
 	struct assembly *assembly = ((struct connection *)owner)->assembly;
 	struct work *work = (struct work *)exchange;
 
-	vec_for_each (touch, &assembly->touched)
-		if (touch->work == work)
-			return;
-	*vec_add(&assembly->touched) = (struct touch){work_hold(work), false};
+	if (!work->is_touched)
+		touch(assembly, work);
 }
 
 /* The slice that these bytes end has yet to be charged, so the end waits for exchanges_finish. */
@@ -50,6 +55,7 @@ static void on_end(void *owner, struct exchange *exchange, enum exchange_ending 
 {
 	struct connection *connection = owner;
 	struct assembly *assembly = connection->assembly;
+	struct work *work = (struct work *)exchange;
 
 	/* Where the library's plain text is followed, the turns of its handshake are of no interest. */
 	if (assembly->setup.reads_tls && !connection->plain.seen && exchange->handshake && connection->is_tls)
@@ -57,8 +63,9 @@ static void on_end(void *owner, struct exchange *exchange, enum exchange_ending 
 	connection->has_answered |= ending == EXCHANGE_ANSWERED;
 	exchange->lossy |= connection->passed_over;
 	connection->open--;
-	thread_has_answered(assembly, (struct work *)exchange);
-	*vec_add(&assembly->endings) = (struct ending){(struct work *)exchange, ending};
+	work->told_ending = ending;
+	STAILQ_INSERT_TAIL(&assembly->over, work, next_over);
+	thread_has_answered(assembly, work);
 }
 
 static bool on_recall(void *owner, const struct statement_visitor *visitor)
@@ -73,13 +80,18 @@ const struct conversation_listener exchanges_listener = {on_begin, on_part, on_e
 
 void exchanges_finish(struct assembly *assembly, uint64_t time)
 {
-	vec_for_each (over, &assembly->endings) {
-		if (assembly->closing && over->ending == EXCHANGE_UNANSWERED)
-			over->work->entry.flags |= ENTRY_UNFINISHED;
-		work_end(assembly, over->work, over->ending, time ?: over->work->touched);
-		work_release(assembly, over->work);
+	struct work *request;
+
+	for_each_touched (touched, assembly)
+		touched->is_touched = touched->just_begun = false;
+	STAILQ_INIT(&assembly->touched);
+	while ((request = STAILQ_FIRST(&assembly->over))) {
+		STAILQ_REMOVE_HEAD(&assembly->over, next_over);
+		if (RARELY(assembly->closing) && request->told_ending == EXCHANGE_UNANSWERED)
+			request->entry.flags |= ENTRY_UNFINISHED;
+		work_end(assembly, request, request->told_ending, time ?: request->touched);
+		work_release(assembly, request);
 	}
-	assembly->endings.count = 0;
 }
 
 static void take_up(struct thread *thread, struct connection *connection, struct work *request,
@@ -88,7 +100,7 @@ static void take_up(struct thread *thread, struct connection *connection, struct
 	struct entry_event *entry = &request->entry;
 	const struct work *unread = connection->plain.unread;
 
-	if (unread) {
+	if (RARELY(unread)) {
 		entry->event.time = unread->entry.event.time;
 		entry->arrived = unread->entry.arrived;
 		entry->queued_ready_ns = unread->entry.queued_ready_ns;
@@ -104,29 +116,27 @@ static void take_received(struct thread *thread, struct connection *connection, 
 			  const struct slice_parts *parts)
 {
 	struct assembly *assembly = connection->assembly;
-	struct work *first = assembly->touched.count ? assembly->touched.items[0].work : NULL;
-	struct work *unread = connection->plain.unread;
+	struct work *first = STAILQ_FIRST(&assembly->touched), *last = NULL;
 
 	thread->round += thread->sent_last;
 	thread->sent_last = false;
-	vec_for_each (touch, &assembly->touched) {
-		if (touch->begun)
-			take_up(thread, connection, touch->work, transfer, &parts->call);
-		if (assembly->setup.contents->count)
-			work_search(touch->work, assembly->setup.contents, (const uint8_t *)(transfer + 1),
+	for_each_touched (request, assembly) {
+		if (request->just_begun)
+			take_up(thread, connection, request, transfer, &parts->call);
+		if (RARELY(assembly->setup.contents->count))
+			work_search(request, assembly->setup.contents, (const uint8_t *)(transfer + 1),
 				    transfer->head_length, transfer->size);
-		touch->work->round = thread->round;
+		request->round = thread->round;
+		last = request;
 	}
-	if (thread->goroutine)
+	if (RARELY(thread->goroutine))
 		goroutine_has_read(assembly, thread->goroutine);
-	if (first && unread && !unread->claimant)
-		thread_claim(assembly, thread, first, unread);
+	if (RARELY(connection->plain.unread) && first && !connection->plain.unread->claimant)
+		thread_claim(assembly, thread, first, connection->plain.unread);
 	thread_charge(assembly, thread, &parts->before, thread->context->current);
 	thread_charge(assembly, thread, &parts->call, (struct owner){first, false});
 	/* Which of several streams the server works on first does not show. */
-	thread_turn_to(assembly, thread,
-		       (struct owner){first ? assembly->touched.items[assembly->touched.count - 1].work : NULL,
-				      assembly->touched.count > 1});
+	thread_turn_to(assembly, thread, (struct owner){last, last != first});
 	work_replace(assembly, &connection->plain.unread, NULL);
 }
 
@@ -179,32 +189,31 @@ static struct owner owner_before_reply(struct assembly *assembly, struct thread 
 /* Of the requests that a send has bytes for, the one that the thread was working for, or else the first. */
 static struct work *chief_of(const struct assembly *assembly, const struct work *current)
 {
-	vec_for_each (touch, &assembly->touched)
-		if (touch->work == current)
-			return touch->work;
-	return assembly->touched.items[0].work;
+	for_each_touched (request, assembly)
+		if (request == current)
+			return request;
+	return STAILQ_FIRST(&assembly->touched);
 }
 
 static void take_sent(struct thread *thread, struct connection *connection, struct slice_parts *parts, uint64_t late_ns)
 {
 	struct assembly *assembly = connection->assembly;
 
-	if (assembly->touched.count == 1 && tasks_are_seen(thread))
-		tasks_answer(assembly, thread, assembly->touched.items[0].work);
-
-	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
-
-	if (!assembly->touched.count) {
+	if (RARELY(STAILQ_EMPTY(&assembly->touched))) {
 		if (connection->expired)
 			assembly->setup.note(assembly->setup.context, NOTE_LATE_REPLY);
-		thread_charge_all(assembly, thread, parts);
+		thread_charge_all(assembly, thread, *parts);
 		return;
 	}
+	if (RARELY(tasks_are_seen(thread)) && !touches_several(assembly))
+		tasks_answer(assembly, thread, STAILQ_FIRST(&assembly->touched));
+
+	const struct owner current = {work_resolve(thread->context->current.work), thread->context->current.inferred};
 	struct work *request = chief_of(assembly, current.work);
 	const bool goes_on = request != current.work && work_is_open(current.work) && !current.inferred &&
 			     !thread_interleaves(thread);
 
-	if (thread->goroutine)
+	if (RARELY(thread->goroutine))
 		goroutine_has_answered(assembly, thread, parts->before.began);
 	if (!slice_length(&parts->call) && (request != current.work || current.inferred))
 		cut_off_send(thread, parts);
@@ -212,13 +221,12 @@ static void take_sent(struct thread *thread, struct connection *connection, stru
 		      request == current.work ? current
 					      : owner_before_reply(assembly, thread, request, &parts->before));
 	thread_charge(assembly, thread, &parts->call, (struct owner){request, false});
-	vec_for_each (touch, &assembly->touched) {
-		if (touch->work->pending.first)
-			pending_release(assembly, &touch->work->pending, (struct owner){touch->work, false},
-					UINT64_MAX);
-		thread_has_answered(assembly, touch->work);
-		work_depends_on(touch->work, thread->who.tid);
-		work_stamp(touch->work, thread->time, late_ns);
+	for_each_touched (answered, assembly) {
+		if (RARELY(answered->pending.first))
+			pending_release(assembly, &answered->pending, (struct owner){answered, false}, UINT64_MAX);
+		thread_has_answered(assembly, answered);
+		work_depends_on(answered, thread->who.tid);
+		work_stamp(answered, thread->time, late_ns);
 	}
 	thread->sent_last = true;
 	/* A handler that writes to another client, as a chat's does, is still at work on its own request. */
@@ -226,26 +234,55 @@ static void take_sent(struct thread *thread, struct connection *connection, stru
 		thread_turn_to(assembly, thread, (struct owner){request, false});
 }
 
+static void converse(struct thread *thread, struct connection *connection, const struct transfer_event *transfer,
+		     bool sent)
+{
+	const uint8_t *head = (const uint8_t *)(transfer + 1);
+	const struct payload payload = {
+		sent, transfer->size, head, head + transfer->head_length, transfer->head_length, transfer->tail_length};
+
+	connection->assembly->mover = &thread->who;
+	if (RARELY(conversation_take(connection->conversation, &payload)))
+		connection->assembly->setup.feedback->whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
+}
+
+static void conclude(const struct thread *thread, struct connection *connection)
+{
+	connection->expired = false;
+	exchanges_finish(connection->assembly, thread->time);
+}
+
+__attribute__((flatten)) void exchanges_receive(struct thread *thread, struct connection *connection,
+						const struct transfer_event *transfer)
+{
+	struct slice_parts parts;
+
+	thread_use(thread, connection, transfer, false);
+	converse(thread, connection, transfer, false);
+	thread_end_transfer(thread, transfer, false, &parts);
+	take_received(thread, connection, transfer, &parts);
+	conclude(thread, connection);
+}
+
+__attribute__((flatten)) void exchanges_send(struct thread *thread, struct connection *connection,
+					     const struct transfer_event *transfer)
+{
+	struct slice_parts parts;
+
+	thread_use(thread, connection, transfer, true);
+	converse(thread, connection, transfer, true);
+	thread_end_transfer(thread, transfer, true, &parts);
+	take_sent(thread, connection, &parts, transfer->late_ns);
+	conclude(thread, connection);
+}
+
 void exchanges_take(struct thread *thread, struct connection *connection, const struct transfer_event *transfer,
 		    struct slice_parts *parts, uint64_t late_ns)
 {
-	struct assembly *assembly = connection->assembly;
-	const uint8_t *head = (const uint8_t *)(transfer + 1);
-	const struct payload payload = {transfer->kind == TRANSFER_SENT, transfer->size,	head,
-					head + transfer->head_length,	 transfer->head_length, transfer->tail_length};
-
-	assembly->mover = &thread->who;
-	conversation_take(connection->conversation, &payload);
-	if (payload.sent)
+	converse(thread, connection, transfer, transfer->kind == TRANSFER_SENT);
+	if (transfer->kind == TRANSFER_SENT)
 		take_sent(thread, connection, parts, late_ns);
 	else
 		take_received(thread, connection, transfer, parts);
-	connection->expired = false;
-	if (assembly->endings.count)
-		exchanges_finish(assembly, thread->time);
-	vec_for_each (touch, &assembly->touched)
-		work_release(assembly, touch->work);
-	assembly->touched.count = 0;
-	if (conversation_needs_all_bytes(connection->conversation))
-		assembly->setup.feedback->whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
+	conclude(thread, connection);
 }

@@ -63,9 +63,9 @@ void goroutine_has_read(const struct assembly *assembly, struct goroutine *gorou
 {
 	goroutine->idle_wait = GO_WAIT_UNSEEN;
 	goroutine->streams.count = goroutine->streams_started = 0;
-	vec_for_each (touch, &assembly->touched)
-		if (touch->begun && assembly->touched.count > 1)
-			*vec_add(&goroutine->streams) = work_refer(touch->work);
+	for_each_touched (request, assembly)
+		if (request->just_begun && touches_several(assembly))
+			*vec_add(&goroutine->streams) = work_refer(request);
 }
 
 struct work *goroutine_next_stream(struct goroutine *goroutine)
@@ -178,15 +178,15 @@ void goroutine_has_answered(struct assembly *assembly, const struct thread *thre
 {
 	const struct work *own = goroutine_owner(thread->goroutine).work;
 
-	vec_for_each (touch, &assembly->touched) {
+	for_each_touched (request, assembly) {
 		const struct goroutine *parked =
-			touch->work == own ? NULL : parked_for(assembly, thread->who.process, touch->work);
+			request == own ? NULL : parked_for(assembly, thread->who.process, request);
 
 		if (!parked)
 			continue;
-		end_wait(assembly, (struct owner){touch->work, true}, parked, parked->wait, thread,
+		end_wait(assembly, (struct owner){request, true}, parked, parked->wait, thread,
 			 own && own->unclaimed ? own->entry.event.time : since);
-		touch->work->parked_id = 0;
+		request->parked_id = 0;
 	}
 }
 

@@ -45,7 +45,7 @@ void named_take(struct assembly *assembly, const struct named_event *named)
 	if (subject && (named->change == NAMED_ACTION || named->change == NAMED_OWNER))
 		set_text(named->change == NAMED_ACTION ? &subject->label.action : &subject->label.owner, named);
 	thread_end_slice(thread, &named->slice, &parts);
-	thread_charge_all(assembly, thread, &parts);
+	thread_charge_all(assembly, thread, parts);
 	if (named->change == NAMED_BEGIN && named->slice.event.entry)
 		begin(assembly, thread, named);
 	else if (named->change == NAMED_END && place)

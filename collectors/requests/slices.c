@@ -16,11 +16,11 @@ void slices_begin(struct thread *thread, const struct slice_event *event)
 	thread->ready_at_idle = thread->reading.ready_ns;
 }
 
-void slices_count_rare(const struct thread *thread, const struct slice_event *event, struct slice_parts *parts)
+const struct rare_counts *slices_count_rare(struct thread *thread, const struct slice_event *event)
 {
 	const struct rare_counts *from = &thread->reading.rare, *to = &event->used.rare;
 
-	parts->rare = (struct rare_counts){
+	thread->rare_growth = (struct rare_counts){
 		.minor_faults = to->minor_faults - from->minor_faults,
 		.major_faults = to->major_faults - from->major_faults,
 		.finds = to->finds - from->finds,
@@ -31,5 +31,6 @@ void slices_count_rare(const struct thread *thread, const struct slice_event *ev
 		.lost_events = to->lost_events - from->lost_events,
 		.lost_steps = to->lost_steps - from->lost_steps,
 	};
-	parts->before.rare = &parts->rare;
+	thread->reading.rare = *to;
+	return &thread->rare_growth;
 }

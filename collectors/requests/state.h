@@ -72,10 +72,11 @@ struct thread {
 	struct work *named; /* the function or marker entry that it holds, which outranks its context's request */
 	struct pending_list pending;
 
-	uint64_t time; /* the end of its last slice; 0 before its first reading */
+	__u64 time; /* the end of its last slice; 0 before its first reading */
 	struct reading reading;
-	uint64_t first_cpu_ns;	/* of its first reading, until the ledger has had what came before */
-	uint64_t ready_at_idle; /* its run-queue time when it last waited for work */
+	struct rare_counts rare_growth; /* in its last slice, if they grew */
+	uint64_t first_cpu_ns;		/* of its first reading, until the ledger has had what came before */
+	uint64_t ready_at_idle;		/* its run-queue time when it last waited for work */
 	uint64_t timer_due;	/* when the next timer of its event loop was due, as of its last wait with a timeout */
 	uint64_t timer_awaited; /* when that wait began */
 	uint64_t usual_send_ns; /* what a send costs it, for when the send's start is not seen */
@@ -94,15 +95,8 @@ struct thread {
 	struct past_owner {
 		uint64_t until;
 		struct work_ref work;
-		uint64_t entry, timer_woke;
-	} history[HISTORY_LENGTH];
-	unsigned latest;
-};
-
-/* The request that a transfer has bytes of. */
-struct touch {
-	struct work *work; /* held */
-	bool begun;
+		uint64_t timer_woke;
+	} history[HISTORY_LENGTH], *latest;
 };
 
 struct assembly {
@@ -131,12 +125,8 @@ struct assembly {
 
 	/* While a conversation takes a transfer. */
 	const struct who *mover;
-	VEC(struct touch) touched;
-	VEC(struct ending {
-		struct work *work;
-		enum exchange_ending ending;
-	})
-	endings;
+	STAILQ_HEAD(, work) touched; /* the requests that it has bytes of */
+	STAILQ_HEAD(, work) over;    /* those that it has said are over, which are still to be ended */
 
 	LIST_HEAD(, pending_list) holding;
 	size_t pending_bytes;
@@ -148,18 +138,16 @@ struct assembly {
 	bool reordering;
 };
 
-static inline uint64_t least_of(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): declarations */
+#define for_each_touched(request, assembly)                                                                            \
+	for (struct work *request = STAILQ_FIRST(&(assembly)->touched); request;                                       \
+	     request = STAILQ_NEXT(request, next_touched))
+#define for_each_over(request, assembly)                                                                               \
+	for (struct work *request = STAILQ_FIRST(&(assembly)->over); request; request = STAILQ_NEXT(request, next_over))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline uint64_t greatest_of(uint64_t a, uint64_t b)
+/* Whether the transfer has bytes of more than one request. */
+static inline bool touches_several(const struct assembly *assembly)
 {
-	return a > b ? a : b;
-}
-
-/* `a` less `b`, or 0. */
-static inline uint64_t excess_of(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
+	return !STAILQ_EMPTY(&assembly->touched) && STAILQ_NEXT(STAILQ_FIRST(&assembly->touched), next_touched);
 }

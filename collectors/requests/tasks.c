@@ -135,7 +135,7 @@ void tasks_take(struct assembly *assembly, const struct task_event *event)
 	/* The next reply would otherwise be taken for what this work led up to. */
 	if (thread->tasks.showed_request && !request) {
 		thread_end_slice(thread, &event->slice, &parts);
-		thread_charge_all(assembly, thread, &parts);
+		thread_charge_all(assembly, thread, parts);
 	}
 	thread->tasks.showed_request = request;
 	thread->tasks.id = event->id;

@@ -25,6 +25,7 @@ struct thread *thread_get(struct assembly *assembly, const struct who *who)
 			map_get(&assembly->accounts, &who->process, sizeof who->process, sizeof *thread->account, NULL);
 		thread->account->threads++;
 		thread->context = &thread->own;
+		thread->latest = thread->latest ?: thread->history;
 		thread->pending.thread = thread;
 		thread->left = false;
 		thread->time = 0;
@@ -50,13 +51,11 @@ struct past_owner thread_owner_at(const struct thread *thread, uint64_t time)
 	if (time >= thread->time) {
 		struct work *work = thread_owner(thread).work;
 
-		return (struct past_owner){.work = work_refer(work),
-					   .entry = work && !work->unclaimed ? work->id : 0,
-					   .timer_woke = work ? work->timer_woke : 0};
+		return (struct past_owner){.work = work_refer(work), .timer_woke = work ? work->timer_woke : 0};
 	}
 	/* The oldest that is remembered may have begun after that time. */
 	for (unsigned age = 0; age + 1 < HISTORY_LENGTH; age++) {
-		const unsigned index = thread->latest + HISTORY_LENGTH - age;
+		const unsigned index = thread->latest - thread->history + HISTORY_LENGTH - age;
 
 		if (thread->history[(index - 1) % HISTORY_LENGTH].until <= time)
 			return thread->history[index % HISTORY_LENGTH];
@@ -68,8 +67,6 @@ void thread_remove_if_done(struct assembly *assembly, struct thread *thread)
 {
 	if (!thread->left || thread->unanswered)
 		return;
-	if (assembly->recent_thread == thread)
-		assembly->recent_thread = NULL;
 	map_remove(&assembly->threads, thread);
 }
 
@@ -103,6 +100,8 @@ static void leave(struct assembly *assembly, struct thread *thread)
 	if (!--account->threads)
 		map_remove(&assembly->accounts, account);
 	thread->left = true;
+	if (assembly->recent_thread == thread)
+		assembly->recent_thread = NULL;
 	thread_remove_if_done(assembly, thread);
 }
 

@@ -9,12 +9,17 @@
 /* For thread_of. */
 struct thread *thread_get(struct assembly *assembly, const struct who *who);
 
+static inline bool is_thread_of(const struct thread *thread, const struct who *who)
+{
+	return thread && thread->who.tid == who->tid && thread->who.process == who->process;
+}
+
 /* Makes its state if it has none. */
 static inline struct thread *thread_of(struct assembly *assembly, const struct who *who)
 {
 	struct thread *thread = assembly->recent_thread;
 
-	if (!thread || thread->who.tid != who->tid || thread->who.process != who->process || !thread->account)
+	if (RARELY(!is_thread_of(thread, who)))
 		thread = thread_get(assembly, who);
 	thread->who = *who;
 	return thread;

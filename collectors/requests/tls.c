@@ -87,9 +87,9 @@ static void begin_plain_text(struct thread *thread, struct connection *connectio
 	const bool only_greeted = connection->from_start && !connection->has_answered;
 
 	conversation_free(connection->conversation);
-	vec_for_each (over, &assembly->endings)
-		if (over->ending != EXCHANGE_ANSWERED || only_greeted)
-			over->ending = EXCHANGE_WITHDRAWN;
+	for_each_over (request, assembly)
+		if (request->told_ending != EXCHANGE_ANSWERED || only_greeted)
+			request->told_ending = EXCHANGE_WITHDRAWN;
 	if (sealed && !sealed->ended && !sealed->entry.done && !sealed->label.exchange.handshake) {
 		begin_unread(thread, connection, sealed->entry.event.time, sealed->entry.arrived);
 		connection->plain.unread->entry.used = sealed->entry.used;
@@ -171,7 +171,7 @@ static void take_sealed_send(struct thread *thread, struct connection *connectio
 		plain->sender = thread->who.tid;
 		return;
 	}
-	thread_end_transfer(thread, transfer, &parts);
+	thread_end_transfer(thread, transfer, true, &parts);
 	thread_charge(assembly, thread, &parts.before, thread->context->current);
 	thread_charge(assembly, thread, &parts.call, (struct owner){plain->flushing, false});
 	work_stamp(plain->flushing, thread->time, transfer->late_ns);
@@ -190,7 +190,7 @@ void tls_take_ciphertext(struct thread *thread, struct connection *connection, c
 		take_sealed_send(thread, connection, transfer);
 		return;
 	}
-	thread_end_transfer(thread, transfer, &parts);
+	thread_end_transfer(thread, transfer, transfer->kind == TRANSFER_SENT, &parts);
 	if (transfer->kind == TRANSFER_SENT) {
 		exchanges_take(thread, connection, transfer, &parts, transfer->late_ns);
 		return;

@@ -53,7 +53,7 @@ static struct circumstances circumstances_of(const struct thread *thread, const 
 
 	/* Between requests, a wait matters only if it holds up other connections. */
 	return (struct circumstances){
-		{.other_entry = past.entry}, past.work, !thread->serves_many_connections || thread->runs_go};
+		{.other_entry = entry_at(past.work)}, past.work, !thread->serves_many_connections || thread->runs_go};
 }
 
 void waits_advise_on_stacks(struct assembly *assembly, uint32_t place, bool wanted)
@@ -80,8 +80,8 @@ static bool is_between_tasks(const struct thread *thread, const struct wait_even
 	return wait->kind == WAIT_EVENT_LOOP && thread->awaits.is_watched && !thread->tasks.id;
 }
 
-static void pass_on(struct assembly *assembly, struct thread *thread, const struct wait_event *wait, struct owner owner,
-		    bool shared)
+APART static void pass_on(struct assembly *assembly, struct thread *thread, const struct wait_event *wait,
+			  struct owner owner, bool shared)
 {
 	if (!wait->weight)
 		return;
@@ -106,7 +106,8 @@ static void begin_after_timer(struct assembly *assembly, struct thread *thread, 
 }
 
 /* An idle thread that is woken by another of its process works for whatever that was working for. */
-static void follow_waker(struct assembly *assembly, struct thread *thread, const struct wait_event *wait)
+__attribute__((noinline)) static void follow_waker(struct assembly *assembly, struct thread *thread,
+						   const struct wait_event *wait)
 {
 	struct thread *waker = wait->waker.process == thread->who.process ? waker_of(assembly, wait) : NULL;
 
@@ -197,7 +198,7 @@ static void take_wait_in_go(struct assembly *assembly, struct thread *thread, co
 	const struct thread *waker = wait->waker.process == thread->who.process ? waker_of(assembly, wait) : NULL;
 
 	if (thread->goroutine) {
-		thread_charge_all(assembly, thread, parts);
+		thread_charge_all(assembly, thread, *parts);
 		pass_on(assembly, thread, wait, thread_owner(thread), false);
 		return;
 	}
@@ -221,7 +222,7 @@ static void note_waker(struct assembly *assembly, const struct wait_event *wait)
 		work_depends_on(work, waker->who.tid);
 }
 
-void waits_take(struct assembly *assembly, const struct wait_event *wait)
+__attribute__((flatten)) void waits_take(struct assembly *assembly, const struct wait_event *wait)
 {
 	struct thread *thread = thread_of(assembly, &wait->slice.event.who);
 	struct slice_parts parts;

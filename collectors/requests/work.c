@@ -6,20 +6,19 @@
 
 #include <string.h>
 
-#define UNCLAIMED_ID (UINT64_C(1) << 63)
-
 static inline struct work *take_spare(struct assembly *assembly, uint64_t id, const struct who *who, uint64_t time)
 {
 	struct work *work = assembly->spare_work;
 
-	if (work)
-		assembly->spare_work = work->claimant;
-	else
-		work = xrealloc(NULL, 1, sizeof *work);
-	memset(work, 0, sizeof *work);
+	if (RARELY(!work))
+		work = xcalloc(1, sizeof *work);
+	assembly->spare_work = work->claimant;
+	work->claimant = NULL;
 	work->id = id;
 	work->holders = 1;
 	work->touched = time;
+	work->last_active.tid = who->tid;
+	work->latest_turn = work->entry.turns;
 	work->entry.event.type = EVENT_ENTRY;
 	work->entry.event.time = time;
 	work->entry.event.entry = id;
@@ -35,7 +34,7 @@ struct work *work_begin(struct assembly *assembly, enum entry_kind kind, uint64_
 	struct work *work = take_spare(assembly, id ?: 2 * ++assembly->requests + 1, who, time);
 
 	work->label.kind = work->entry.kind = kind;
-	work->entry.weight = weight <= 1 || arc4random_uniform(weight) == 0 ? weight : 0;
+	work->entry.weight = RARELY(weight > 1) && arc4random_uniform(weight) ? 0 : weight;
 	return work;
 }
 
@@ -47,25 +46,21 @@ struct work *work_begin_unclaimed(struct assembly *assembly, const struct who *w
 	return work;
 }
 
-void work_stamp(struct work *work, uint64_t time, uint64_t late_ns)
+void work_add_awaited(struct work *work, uint32_t tid)
 {
-	struct entry_event *entry = &work->entry;
+	uint32_t *known = work->awaited;
 
-	late_ns = least_of(late_ns, excess_of(time, entry->event.time + 1));
-	if (time - late_ns < entry->done)
-		return;
-	entry->done = time - late_ns;
-	entry->done_wall_ns = excess_of(entry->used.wall_ns, late_ns);
-	entry->done_cpu_ns = entry->used.cpu_ns;
-	entry->done_ready_ns = excess_of(entry->used.ready_ns, late_ns);
+	while (*known != tid && *known && known < work->awaited + AWAITED_THREADS - 1)
+		known++;
+	*known = tid;
 }
 
 void work_end(struct assembly *assembly, struct work *work, enum exchange_ending ending, uint64_t time)
 {
-	if (ending != EXCHANGE_ANSWERED || !work->entry.done)
+	if (RARELY(ending != EXCHANGE_ANSWERED || !work->entry.done))
 		work_stamp(work, time, 0);
 	thread_has_answered(assembly, work);
-	if (work->calls)
+	if (RARELY(work->calls))
 		calls_finish_all(assembly, work);
 	work->ended = true;
 	work->ending = ending;
@@ -86,7 +81,7 @@ static void deliver(struct assembly *assembly, struct work *work)
 {
 	const struct claim claim = {&work->label, work->id, .entry_weight = work->entry.weight};
 
-	if (work->active.count)
+	if (RARELY(work->active.count))
 		parallel_discount(work);
 	work->entry.flags |= flags_of(work);
 	assembly->setup.deliver(assembly->setup.context, &work->entry.event, &claim);
@@ -96,16 +91,16 @@ void work_finish(struct assembly *assembly, struct work *work)
 {
 	struct work *claimant = work->claimant;
 
-	if (work->pending.first)
+	if (RARELY(work->pending.first))
 		pending_release(assembly, &work->pending, (struct owner){0}, UINT64_MAX);
 	if (!work->unclaimed && work->ending != EXCHANGE_WITHDRAWN)
 		deliver(assembly, work);
 	label_clear(&work->label);
-	if (work->active.items || work->contents) {
+	if (RARELY(work->active.items || work->contents)) {
 		free(work->active.items);
 		free(work->contents);
 	}
-	work->id = 0;
+	memset(work, 0, sizeof *work);
 	work->claimant = assembly->spare_work;
 	assembly->spare_work = work;
 	work_release(assembly, claimant);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/requests/assembly.h"
+#include "collectors/requests/bounds.h"
 #include "formats/base/memory.h"
 
 #include <sys/queue.h>
@@ -38,7 +39,7 @@ struct work {
 	unsigned holders;
 	bool unclaimed, ended;
 	enum exchange_ending ending;
-	uint8_t latest_turn;
+	struct entry_turn *latest_turn;
 	uint32_t round;		  /* of its reader, when it was last read or written */
 	struct thread *reader;	  /* that read it, until its reply begins */
 	uint64_t touched;	  /* the end of its latest slice */
@@ -47,12 +48,19 @@ struct work {
 	struct work *claimant;	  /* that took unclaimed work over; also the next spare one */
 	struct connection *calls; /* those that it has a call under way on */
 	struct pending_list pending;
-	struct active_span last_active;
+	struct active_span last_active;	   /* its tid is 0 once there is a list */
 	VEC(struct active_span) active;	   /* its stretches awake, once a second thread has worked for it */
 	uint32_t awaited[AWAITED_THREADS]; /* the threads that certainly worked for it, or that woke another for it */
 	uint8_t *contents;		   /* its first bytes, for --contains */
 	size_t contents_length;
+
+	/* Of a request, while its conversation takes a transfer. */
+	STAILQ_ENTRY(work) next_touched, next_over;
+	bool is_touched, just_begun;
+	enum exchange_ending told_ending;
 };
+
+#define UNCLAIMED_ID (UINT64_C(1) << 63)
 
 /* A reference that does not keep the work. */
 struct work_ref {
@@ -103,12 +111,18 @@ static inline void work_replace(struct assembly *assembly, struct work **place, 
 /* The work itself or, if it has been claimed, its request. Takes NULL. */
 static inline struct work *work_resolve(struct work *work)
 {
-	return work && work->claimant ? work->claimant : work;
+	return work && RARELY(work->claimant) ? work->claimant : work;
 }
 
 static inline struct work_ref work_refer(struct work *work)
 {
 	return (struct work_ref){work, work ? work->id : 0};
+}
+
+/* The id of the entry that it refers to, even if that is gone; else 0. */
+static inline uint64_t entry_at(struct work_ref ref)
+{
+	return ref.id & UNCLAIMED_ID ? 0 : ref.id;
 }
 
 /* NULL if it is gone. */
@@ -123,18 +137,36 @@ static inline bool work_is_open(const struct work *work)
 	return work && !work->unclaimed && !work->ended && !work->label.exchange.open_ended;
 }
 
+/* For work_depends_on. */
+void work_add_awaited(struct work *work, uint32_t tid);
+
 /* Says that the request waited for what the thread did for it. */
 static inline void work_depends_on(struct work *work, uint32_t tid)
 {
-	uint32_t *known = work->awaited;
-
-	while (*known != tid && *known && known < work->awaited + AWAITED_THREADS - 1)
-		known++;
-	*known = tid;
+	if (RARELY(work->awaited[0] != tid && work->awaited[0]))
+		work_add_awaited(work, tid);
+	else
+		work->awaited[0] = tid;
 }
 
 /* Moves the end of its elapsed time to `late_ns` before `time`, with what it has been charged so far. */
-void work_stamp(struct work *work, uint64_t time, uint64_t late_ns);
+static inline void work_stamp(struct work *work, uint64_t time, uint64_t late_ns)
+{
+	struct entry_event *entry = &work->entry;
+
+	if (RARELY(late_ns))
+		late_ns = least_of(late_ns, excess_of(time, entry->event.time + 1));
+	if (RARELY(time - late_ns < entry->done))
+		return;
+	entry->done = time - late_ns;
+	entry->done_wall_ns = entry->used.wall_ns;
+	entry->done_cpu_ns = entry->used.cpu_ns;
+	entry->done_ready_ns = entry->used.ready_ns;
+	if (RARELY(late_ns)) {
+		entry->done_wall_ns = excess_of(entry->done_wall_ns, late_ns);
+		entry->done_ready_ns = excess_of(entry->done_ready_ns, late_ns);
+	}
+}
 
 /* Nothing more of it is to come but what its threads have yet to report. The caller still holds it. */
 void work_end(struct assembly *assembly, struct work *work, enum exchange_ending ending, uint64_t time);

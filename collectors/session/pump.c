@@ -39,24 +39,38 @@ static void write_notes(struct pump *pump)
 	map_clear(&pump->limits_met);
 }
 
-static void deliver(void *context, const struct event *event, const struct claim *claim)
+__attribute__((noinline)) static void count_limits(struct pump *pump, const struct label *label, bool selected)
 {
-	struct pump *pump = context;
-	struct collection *collection = pump->collection;
-	const uint64_t began = pump->cost->governor.budget > 0 ? cost_event_begins(event) : 0;
-	const struct origin origin = origins_of_event(collection->origins, event, claim);
-	const struct label *label = claim->label;
-
-	pump->matched_work |= origin.selected && label;
-	if (event->type == EVENT_ENTRY && label && label->exchange.limit && origin.selected)
+	if (label->exchange.limit && selected)
 		count_note(pump, label->exchange.limit);
-	if (event->type == EVENT_ENTRY && label && label->contents_cut)
+	if (label->contents_cut)
 		count_note(
 			pump,
 			"Some requests were passed over although --contains could search only their first 3072 bytes.");
+}
+
+static void deliver(void *context, const struct event *event, const struct claim *claim)
+{
+	struct pump *pump = context;
+	const struct origin origin = origins_of_event(pump->collection->origins, event, claim);
+	const struct label *label = claim->label;
+
+	if (label) {
+		pump->matched_work |= origin.selected;
+		if (RARELY(label->exchange.limit || label->contents_cut) && event->type == EVENT_ENTRY)
+			count_limits(pump, label, origin.selected);
+	}
 	TELL_MEMBERS(pump, event, event, &origin);
+}
+
+/* A budget needs to know what each kind of event costs. */
+static void deliver_and_time(void *context, const struct event *event, const struct claim *claim)
+{
+	const uint64_t began = cost_event_begins(event);
+
+	deliver(context, event, claim);
 	if (began)
-		cost_event_ends(pump->cost, event, began);
+		cost_event_ends(((struct pump *)context)->cost, event, began);
 }
 
 static void check_sockets(void *context)
@@ -90,7 +104,7 @@ void pump_open(struct pump *pump)
 	const struct collection *collection = pump->collection;
 	const struct assembly_setup setup = {
 		.context = pump,
-		.deliver = deliver,
+		.deliver = collection->options->budget > 0 ? deliver_and_time : deliver,
 		.note = count_note,
 		.check_sockets = check_sockets,
 		.feedback = hooks_variables(collection->hooks).feedback,
@@ -105,20 +119,28 @@ void pump_open(struct pump *pump)
 	pump->assembly = assembly_new(&setup);
 }
 
+__attribute__((noinline)) static void take_change(struct pump *pump, const struct event *event)
+{
+	if (event->type == EVENT_PROCESS_END)
+		assembly_take(pump->assembly, event);
+	else
+		pump->routine_events = 0;
+	take_news(pump, event);
+}
+
 static void take_event(void *context, const struct event *event)
 {
 	struct pump *pump = context;
 
-	if (event->type == EVENT_PROCESS || event->type == EVENT_CGROUP) {
-		take_news(pump, event);
-		pump->routine_events = 0;
+	if (event->type == EVENT_PROCESS || event->type == EVENT_PROCESS_END || event->type == EVENT_CGROUP) {
+		take_change(pump, event);
 		return;
 	}
 	pump->routine_events++;
-	*(event->type == EVENT_TRANSFER ? &pump->transfer_bytes : &pump->other_bytes) += event->size;
+	pump->all_bytes += event->size;
+	if (event->type == EVENT_TRANSFER)
+		pump->transfer_bytes += event->size;
 	assembly_take(pump->assembly, event);
-	if (event->type == EVENT_PROCESS_END)
-		take_news(pump, event);
 }
 
 static bool drain(struct pump *pump)
@@ -143,12 +165,12 @@ static void shed_load(struct pump *pump, uint64_t began)
 	const uint64_t lost = hooks_variables(collection->hooks).lost_events[EVENT_TRANSFER];
 	const double share = (double)pump->transfer_bytes / hooks_settings(collection->hooks)->ring_bytes;
 	const bool is_behind = (lost != pump->lost_transfers || hooks_controls(collection->hooks)->crowded) &&
-			       pump->transfer_bytes > pump->other_bytes;
+			       pump->transfer_bytes > pump->all_bytes / 2;
 	const bool changed =
 		overload_step(&pump->overload, (struct ring_pass){began, monotonic_ns(), share, is_behind});
 
 	hooks_controls(collection->hooks)->crowded = false;
-	pump->transfer_bytes = pump->other_bytes = 0;
+	pump->transfer_bytes = pump->all_bytes = 0;
 	pump->lost_transfers = lost;
 	if (!changed)
 		return;

@@ -7,6 +7,8 @@
 #include "collectors/session/idle_priority.h"
 #include "collectors/session/overload.h"
 
+#define MOST_MEMBERS (ANALYSES + 2) /* with the probes and --follow */
+
 struct member {
 	const struct analysis *analysis;
 	void *state;
@@ -20,19 +22,23 @@ struct pump {
 	struct assembly *assembly;
 	struct overload overload;
 	struct recall recall;
-	uint64_t transfer_bytes, other_bytes; /* since the last pass */
-	uint64_t lost_transfers;	      /* as of the last pass */
-	struct map limits_met;		      /* counts, by the address of a static sentence */
-	VEC(struct member) members;
-	struct hook_counts counts; /* as of the last pump_catch_up */
-	uint64_t drained;	   /* every event before this time has been handled */
-	uint64_t routine_events;   /* in the last pass, since its last news of a process */
-	bool matched_work;	   /* a request, function or marker has met the selection */
+	uint64_t transfer_bytes, all_bytes;	 /* since the last pass */
+	uint64_t lost_transfers;		 /* as of the last pass */
+	struct map limits_met;			 /* counts, by the address of a static sentence */
+	struct member members[MOST_MEMBERS + 1]; /* they end at the first with no analysis */
+	struct hook_counts counts;		 /* as of the last pump_catch_up */
+	uint64_t drained;			 /* every event before this time has been handled */
+	uint64_t routine_events;		 /* in the last pass, since its last news of a process */
+	bool matched_work;			 /* a request, function or marker has met the selection */
 };
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
+#define for_each_member(member, pump) for (const struct member *member = (pump)->members; member->analysis; member++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Calls `call` in each member that has it. */
 #define TELL_MEMBERS(pump, call, ...)                                                                                  \
-	vec_for_each (member, &(pump)->members)                                                                        \
+	for_each_member (member, pump)                                                                                 \
 		if (member->analysis->call)                                                                            \
 	member->analysis->call(member->state, ##__VA_ARGS__)
 

@@ -53,7 +53,7 @@ static void govern(struct session *session)
 	const unsigned changed = cost_govern(&session->cost, &session->collection);
 
 	for (int id = 0; id < ANALYSES; id++)
-		vec_for_each (member, &session->pump.members)
+		for_each_member (member, &session->pump)
 			if (changed & 1U << id && member->analysis == analyses[id])
 				member->analysis->thin(member->state, cost_thinning(&session->cost, id));
 }
@@ -132,11 +132,14 @@ static int tend_tape(struct session *session, uint64_t now, struct error *err)
 
 static int enlist(struct session *session, const struct analysis *analysis, struct error *err)
 {
+	struct member *member = session->pump.members;
 	void *state = NULL;
 	int result = analysis->configure(&session->collection, &state, err);
 
+	while (member->analysis)
+		member++;
 	if (state)
-		*vec_add(&session->pump.members) = (struct member){analysis, state};
+		*member = (struct member){analysis, state};
 	return result;
 }
 
@@ -191,7 +194,7 @@ static int attach(struct session *session, struct error *err)
 	collection->origins = origins_new(options, collection->processes, collection->tape);
 	pump_open(&session->pump);
 	pump_drain_all(&session->pump);
-	vec_for_each (member, &session->pump.members)
+	for_each_member (member, &session->pump)
 		if (!result && member->analysis->attach)
 			result = member->analysis->attach(member->state, err);
 	return result;
@@ -224,7 +227,7 @@ int session_open(const struct run_options *options, uint32_t command_pid, void (
 	session->started = monotonic_ns();
 	begin_tape(session->collection.tape, options, session->started);
 	hooks_enable(session->collection.hooks);
-	vec_for_each (member, &session->pump.members)
+	for_each_member (member, &session->pump)
 		if (!result && member->analysis->enable)
 			result = member->analysis->enable(member->state, err);
 	cost_begin(&session->cost, &session->collection, session->started);
@@ -273,7 +276,7 @@ int session_step(struct session *session, struct error *err)
 	const uint64_t now = monotonic_ns();
 
 	session->wanted = emptied ? UINT64_MAX : now;
-	vec_for_each (member, &session->pump.members)
+	for_each_member (member, &session->pump)
 		if (member->analysis->poll)
 			heed(session, member->analysis->poll(member->state, now));
 
@@ -297,7 +300,7 @@ int session_close(struct session *session, struct error *err)
 	controls->closing = true;
 	controls->collecting = false;
 	pump_catch_up(&session->pump, now);
-	vec_for_each (member, &session->pump.members) {
+	for_each_member (member, &session->pump) {
 		int finished =
 			member->analysis->finish ? member->analysis->finish(member->state, result ? &later : err) : 0;
 
@@ -344,7 +347,6 @@ void session_free(struct session *session)
 	assembly_free(session->pump.assembly);
 	map_clear(&session->pump.limits_met);
 	TELL_MEMBERS(&session->pump, free);
-	free(session->pump.members.items);
 	idle_priority_free(session->pump.idle_priority);
 	probe_meter_free(session->cost.meter);
 	hooks_free(collection->hooks);

@@ -11,6 +11,9 @@
 /* One more for a record that does not fit, and enough that the columns do not all compete for one set of a cache. */
 #define COLUMN_ROWS (MOST_ROWS + 22)
 
+/* To fill this last part of a block, it would have to be measured after every few records. */
+#define LEAST_ROOM (BLOCK_UNPACKED_MAX / 8)
+
 /* The most bytes that each of these needs, apart from the values that vary. */
 #define COUNT_ROOM 3
 #define GROUP_ROOM 3
@@ -38,17 +41,19 @@ struct group {
 	struct column *columns; /* NULL until the first of them */
 	size_t count;
 	size_t heads_size;
+	size_t row_size; /* the most that a record's numbers take, in the columns that vary so far */
 };
 
 struct batch {
 	bool ordered, full;
 	size_t count;
-	size_t size; /* no less than with each column constant or plain, which no chosen coding exceeds */
+	size_t size; /* no less than with each column constant or plain */
 	uint64_t cuts;
 	unsigned types; /* one more than the highest so far */
 	struct group groups[TAPE_TYPES];
 	uint8_t order[BLOCK_UNPACKED_MAX];
-	struct packing_room room;
+	uint64_t lane[BLOCK_ITEMS_MAX];
+	uint8_t packed[MOST_PACKED_GROWTH * BLOCK_UNPACKED_MAX + PACKING_SLACK];
 };
 
 #define MOST_BYTES_TEXT (TAPE_TEXT_MAX + 1)
@@ -73,7 +78,7 @@ struct batch *batch_new(bool ordered)
 	return batch;
 }
 
-SELDOM static void group_init(struct group *group, enum record_type type)
+static void group_init(struct group *group, enum record_type type)
 {
 	const struct record_schema *schema = group->schema = record_schema(type);
 
@@ -93,25 +98,38 @@ SELDOM static void group_init(struct group *group, enum record_type type)
 	}
 }
 
+SELDOM static void group_begin(struct batch *batch, enum record_type type)
+{
+	struct group *group = &batch->groups[type];
+
+	if (!group->columns)
+		group_init(group, type);
+	batch->types = MAX(batch->types, type + 1);
+	batch->size += group->heads_size;
+}
+
 /* A record on its way in, which counts only if it turns out to fit. */
 struct draft {
+	struct group *group;
 	struct column *column; /* of the next field */
 	size_t row;
-	size_t bytes; /* the most that it adds to the block, beyond its group's `heads_size` */
+	size_t bytes; /* the most that it adds to the block, beyond its group's `row_size` */
 	uint64_t cuts;
 };
 
-/* The column has been constant until this row. */
-SELDOM static void column_change(struct column *column, size_t row, uint64_t stored)
+/* The column has been constant until this row. Returns the most that the earlier rows now add to the block. */
+SELDOM static size_t column_change(struct group *group, struct column *column, size_t row, uint64_t stored)
 {
 	if (row == 0) {
 		column->first = stored;
-		return;
+		return 0;
 	}
 	for (size_t earlier = 0; earlier < row; earlier++)
 		column->values[earlier] = column->first;
 	column->values[row] = stored;
 	column->bits = column->first | stored;
+	group->row_size += VARINT_MAX;
+	return row * VARINT_MAX;
 }
 
 static inline void draft_number(struct draft *draft, enum field_kind kind, uint64_t value)
@@ -119,12 +137,11 @@ static inline void draft_number(struct draft *draft, enum field_kind kind, uint6
 	struct column *column = draft->column++;
 	const uint64_t stored = stored_from_value(kind, value);
 
-	if (column->bits) {
+	if (RARELY(column->bits)) {
 		column->values[draft->row] = stored;
 		column->bits |= stored;
 	} else if (stored != column->first) {
-		column_change(column, draft->row, stored);
-		draft->bytes += draft->row * VARINT_MAX;
+		draft->bytes += column_change(draft->group, column, draft->row, stored);
 	}
 }
 
@@ -160,7 +177,7 @@ static inline void draft_list(struct draft *draft, struct tape_list list)
 	column->bits = bits;
 	column->values[draft->row] = count;
 	column->used += count;
-	draft->bytes += count * VARINT_MAX;
+	draft->bytes += (1 + count) * VARINT_MAX;
 	draft->cuts += count < list.count;
 }
 
@@ -187,7 +204,7 @@ static void draft_record(struct draft *draft, enum record_type type, const void 
 }
 
 /* A close bound for the batch's `size`: each number is taken to be as long as its column's longest. */
-__attribute__((noinline)) static size_t bound_size(const struct batch *batch)
+static size_t bound_size(const struct batch *batch)
 {
 	size_t size = COUNT_ROOM;
 
@@ -208,29 +225,34 @@ __attribute__((noinline)) static size_t bound_size(const struct batch *batch)
 	return size;
 }
 
+/* Returns whether the group's last record fits, and takes it out if not. */
+SELDOM static bool measure(struct batch *batch, struct group *group)
+{
+	batch->size = bound_size(batch);
+
+	const bool fits = batch->size <= BLOCK_UNPACKED_MAX && group->count <= MOST_ROWS;
+
+	batch->full = !fits || batch->size > BLOCK_UNPACKED_MAX - LEAST_ROOM;
+	group->count -= !fits;
+	return fits;
+}
+
 __attribute__((flatten)) bool batch_add(struct batch *batch, enum record_type type, const void *body)
 {
 	struct group *group = &batch->groups[type];
 
 	if (batch->full)
 		return false;
-	if (!group->columns) {
-		group_init(group, type);
-		batch->types = MAX(batch->types, type + 1);
-	}
+	if (!group->count)
+		group_begin(batch, type);
 
-	struct draft draft = {.column = group->columns, .row = group->count++};
+	struct draft draft = {group, group->columns, .row = group->count++};
 
 	draft_record(&draft, type, body);
 	/* Most records are far smaller than this, so the block is measured only when it may be full. */
-	batch->size += 1 + group->heads_size + draft.bytes;
-	if (batch->size > BLOCK_UNPACKED_MAX)
-		batch->size = bound_size(batch);
-	if (batch->size > BLOCK_UNPACKED_MAX || draft.row == MOST_ROWS) {
-		batch->full = true;
-		group->count--;
+	batch->size += 1 + group->row_size + draft.bytes;
+	if ((batch->size > BLOCK_UNPACKED_MAX || draft.row == MOST_ROWS) && !measure(batch, group))
 		return false;
-	}
 	batch->cuts += draft.cuts;
 	batch->order[batch->count++] = (uint8_t)type;
 	return true;
@@ -250,25 +272,21 @@ static uint8_t *put_texts(const struct column *column, size_t count, uint8_t *ou
 	return mempcpy(column_head_put(out, CODING_TEXT, length), column->texts, length);
 }
 
-/*
- * Events that fill blocks come from a busy server, whose CPU the collector shares, and make a long tape: they are coded
- * for speed. Elsewhere size counts for more, and zstd does better with varints.
- */
-static uint8_t *put_column(struct batch *batch, const struct group *group, size_t index, uint8_t *out)
+static uint8_t *put_column(struct batch *batch, const struct group *group, size_t index, bool packs, uint8_t *out)
 {
 	const struct field_schema *fields = group->schema->fields;
 	const struct column *column = &group->columns[index], *first = group->columns;
-	struct packing_room *room = batch->ordered && batch->full ? &batch->room : NULL;
 
 	if (fields[index].kind == KIND_TEXT)
 		return put_texts(column, group->count, out);
 	if (fields[index].kind == KIND_LIST)
-		return lists_put(out, (struct lists){column->values, group->count, column->items}, room);
+		return lists_put(out, (struct lists){column->values, group->count, column->items},
+				 packs ? batch->lane : NULL);
 	if (!column->bits)
-		return numbers_put(out, (struct numbers){&column->first, 1, NULL}, NULL);
+		return numbers_put(out, (struct numbers){&column->first, 1, NULL}, false);
 
 	bool ids = index && fields[0].kind == KIND_ID && fields[index].kind == KIND_ID && first->bits;
-	return numbers_put(out, (struct numbers){column->values, group->count, ids ? first->values : NULL}, room);
+	return numbers_put(out, (struct numbers){column->values, group->count, ids ? first->values : NULL}, packs);
 }
 
 static uint8_t *put_order(const struct batch *batch, uint8_t *out)
@@ -289,26 +307,42 @@ static void group_empty(struct group *group)
 	for (size_t i = 0; group->columns && i < group->schema->field_count; i++) {
 		group->columns[i].bits = group->columns[i].used = 0;
 	}
-	group->count = 0;
+	group->count = group->row_size = 0;
 }
 
-size_t batch_encode(struct batch *batch, uint8_t out[BLOCK_UNPACKED_MAX])
+static size_t put_block(struct batch *batch, bool packs, uint8_t *out)
 {
 	uint8_t *at = put_order(batch, out);
 
-	for (unsigned type = 0; type < TAPE_TYPES; type++) {
-		struct group *group = &batch->groups[type];
+	for (unsigned type = 0; type < batch->types; type++) {
+		const struct group *group = &batch->groups[type];
 
 		if (group->count)
 			at = varint_put(varint_put(at, type), group->schema->field_count);
 		for (size_t i = 0; group->count && i < group->schema->field_count; i++)
-			at = put_column(batch, group, i, at);
-		group_empty(group);
+			at = put_column(batch, group, i, packs, at);
 	}
+	return at - out;
+}
+
+/*
+ * Events that fill blocks come from a busy server, whose CPU the collector shares, and make a long tape: they are coded
+ * for speed, unless that makes them too long. Elsewhere size counts for more, and zstd does better with varints.
+ */
+size_t batch_encode(struct batch *batch, uint8_t out[BLOCK_UNPACKED_MAX])
+{
+	size_t size = batch->ordered && batch->full ? put_block(batch, true, batch->packed) : SIZE_MAX;
+
+	if (size <= BLOCK_UNPACKED_MAX)
+		memcpy(out, batch->packed, size);
+	else
+		size = put_block(batch, false, out);
+	for (unsigned type = 0; type < batch->types; type++)
+		group_empty(&batch->groups[type]);
 	batch->count = 0;
 	batch->size = COUNT_ROOM;
 	batch->full = false;
-	return at - out;
+	return size;
 }
 
 uint64_t batch_take_cuts(struct batch *batch)

@@ -11,7 +11,12 @@ struct carried_records {
 	bool ticked;
 };
 
-/* Takes note of a record, if it is of those kinds. */
+static inline bool carried_records_want(enum record_type type)
+{
+	return type == RECORD_TICK || type == RECORD_SETTING || type == RECORD_NOTE;
+}
+
+/* Takes note of a record of such a type. */
 void carried_records_see(struct carried_records *carried_records, enum record_type type, const void *record);
 
 /* Writes them all again. */

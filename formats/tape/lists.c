@@ -20,35 +20,38 @@ static size_t common_divisor(size_t a, size_t b)
 }
 
 /* Most lists are of tuples, such as a turn's three numbers. With a lane for each member, like numbers lie together. */
-static uint8_t *put_lanes(uint8_t *out, struct lists lists, struct packing_room *room)
+static uint8_t *put_lanes(uint8_t *out, struct lists lists, uint64_t *lane)
 {
 	size_t total = 0, tuple = 0, lanes = MOST_LANES;
+	uint64_t short_lengths = 0; /* a bit for each that occurs */
 
 	for (size_t i = 0; i < lists.count; i++) {
 		total += lists.lengths[i];
-		if (lists.lengths[i] != tuple)
+		if (lists.lengths[i] < 64)
+			short_lengths |= UINT64_C(1) << lists.lengths[i];
+		else
 			tuple = common_divisor(lists.lengths[i], tuple);
 	}
+	for (; short_lengths; short_lengths &= short_lengths - 1)
+		tuple = common_divisor(__builtin_ctzll(short_lengths), tuple);
 	while (tuple % lanes)
 		lanes--;
-	out = numbers_put(out, (struct numbers){lists.lengths, lists.count, NULL}, room);
+	out = numbers_put(out, (struct numbers){lists.lengths, lists.count, NULL}, true);
 	out = varint_put(out, total ? lanes : 0);
-	for (size_t lane = 0; total && lane < lanes; lane++) {
+	for (size_t first = 0; total && first < lanes; first++) {
+#pragma GCC unroll 8
 		for (size_t i = 0; i < total / lanes; i++)
-			room->lane[i] = lists.items[i * lanes + lane];
-		out = numbers_put(out, (struct numbers){room->lane, total / lanes, NULL}, room);
+			lane[i] = lists.items[i * lanes + first];
+		out = numbers_put(out, (struct numbers){lane, total / lanes, NULL}, true);
 	}
 	return out;
 }
 
-uint8_t *lists_put(uint8_t *out, struct lists lists, struct packing_room *room)
+uint8_t *lists_put(uint8_t *out, struct lists lists, uint64_t *lane)
 {
-	uint8_t *start = out + COLUMN_HEAD_ROOM;
-	size_t length = (room ? put_lanes(start, lists, room) : put_varints(start, lists)) - start;
-
-	/* The head may take less than its room. */
-	out = column_head_put(out, room ? CODING_LANES : CODING_LIST, length);
-	return (uint8_t *)memmove(out, start, length) + length;
+	if (lane)
+		return column_close(out, CODING_LANES, put_lanes(out + COLUMN_HEAD_ROOM, lists, lane));
+	return column_close(out, CODING_LIST, put_varints(out + COLUMN_HEAD_ROOM, lists));
 }
 
 /* Adds a list whose items are still to be read. */

@@ -14,8 +14,11 @@ struct lists {
 	const uint64_t *items; /* of each in turn */
 };
 
-/* As numbers_put. It is never more than LANE_HEADS_ROOM longer than varints of the lengths and the items. */
-uint8_t *lists_put(uint8_t *out, struct lists lists, struct packing_room *room);
+/*
+ * As numbers_put, with LANE_HEADS_ROOM more than the varints of the lengths and the items. It packs if it has a `lane`,
+ * which is room for as many items as there are.
+ */
+uint8_t *lists_put(uint8_t *out, struct lists lists, uint64_t *lane);
 
 /* The lists of one block. Empty when its counts are 0. */
 struct list_store {

@@ -8,6 +8,14 @@ uint8_t *column_head_put(uint8_t *out, enum coding coding, size_t length)
 	return varint_put(varint_put(out, coding), length);
 }
 
+uint8_t *column_close(uint8_t *out, enum coding coding, const uint8_t *end)
+{
+	const uint8_t *start = out + COLUMN_HEAD_ROOM;
+
+	/* The head may take less than its room. */
+	return (uint8_t *)memmove(column_head_put(out, coding, end - start), start, end - start) + (end - start);
+}
+
 static inline uint64_t coded(struct numbers numbers, size_t index, enum coding coding)
 {
 	if (coding == CODING_RELATIVE)
@@ -45,29 +53,16 @@ static uint8_t *put_varints(uint8_t *out, struct numbers numbers)
 	return out;
 }
 
-static bool plain_is_shorter(struct numbers numbers, size_t length)
-{
-	size_t plain = numbers.count; /* at the least */
-
-	for (size_t i = 0; i < numbers.count && plain < length; i++)
-		plain += varint_size(numbers.items[i]) - 1;
-	return plain < length;
-}
-
-uint8_t *numbers_put(uint8_t *out, struct numbers numbers, struct packing_room *room)
+uint8_t *numbers_put(uint8_t *out, struct numbers numbers, bool packs)
 {
 	uint64_t first = numbers.items[0];
 
 	if (memcmp(numbers.items, numbers.items + 1, (numbers.count - 1) * sizeof first) == 0)
 		return varint_put(column_head_put(out, CODING_CONSTANT, varint_size(first)), first);
 
-	if (!room)
+	if (!packs)
 		return put_varints(out, numbers);
-
-	size_t packed = pack_numbers(room->bytes, numbers.items, numbers.count) - room->bytes;
-	if (plain_is_shorter(numbers, packed))
-		return put_varints(out, numbers);
-	return mempcpy(column_head_put(out, CODING_PACKED, packed), room->bytes, packed);
+	return column_close(out, CODING_PACKED, pack_numbers(out + COLUMN_HEAD_ROOM, numbers.items, numbers.count));
 }
 
 struct coded_column column_take(struct cursor *cursor)

@@ -12,19 +12,16 @@ struct numbers {
 	const uint64_t *firsts; /* the records' first fields, if CODING_RELATIVE is worth a try; else NULL */
 };
 
-/* Room in which to try out CODING_PACKED on as many numbers as a block can hold. */
-struct packing_room {
-	uint64_t lane[BLOCK_ITEMS_MAX]; /* for lists.c to gather them in */
-	uint8_t bytes[(BLOCK_UNPACKED_MAX / RUN_LENGTH + 1) * RUN_MOST_BYTES + PACKING_SLACK];
-};
-
 /*
- * Writes a column of one or more numbers, with its head, and returns the end. It is never longer than in the plain
- * coding. With `room` it is coded for speed, and with NULL for size.
+ * Writes a column of one or more numbers, with its head, and returns the end. If it `packs` it is coded for speed, and
+ * may be up to MOST_PACKED_GROWTH times as long as in the plain coding. Else it is coded for size, and is no longer.
  */
-uint8_t *numbers_put(uint8_t *out, struct numbers numbers, struct packing_room *room);
+uint8_t *numbers_put(uint8_t *out, struct numbers numbers, bool packs);
 
 uint8_t *column_head_put(uint8_t *out, enum coding coding, size_t length);
+
+/* Puts the head at `out` on a column that lies from COLUMN_HEAD_ROOM after that to `end`. Returns its new end. */
+uint8_t *column_close(uint8_t *out, enum coding coding, const uint8_t *end);
 
 /* A column as a block has it, and how far it has been read. */
 struct coded_column {

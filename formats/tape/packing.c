@@ -11,24 +11,31 @@
 /* A wider number might not fit one word together with the bits before it in its first byte, so it takes all 64. */
 #define WIDEST_PACKED 56
 
-/* Trying both forms of a run costs as much as writing it, and a column seldom changes its nature. */
-#define RUNS_PER_CHOICE 16
+/* The widest of which four, and two, leave a word's last bit free. Two pairs must also end on a whole byte. */
+#define WIDEST_IN_FOURS 15
+#define WIDEST_IN_PAIRS 30
 
-struct range {
-	int64_t least, most;
+/* Trying every form of a run costs more than writing it, and a column seldom changes its nature. */
+#define RUNS_PER_CHOICE 64
+
+/* What a run's bits count from. The first is by far the quickest to measure. */
+enum form {
+	FROM_ZERO,
+	FROM_LEAST,
+	FROM_PREVIOUS,
 };
 
-static inline struct range range_with(struct range range, uint64_t number)
-{
-	return (struct range){MIN(range.least, (int64_t)number), MAX(range.most, (int64_t)number)};
-}
+struct range {
+	uint64_t base;
+	unsigned width;
+};
 
-static unsigned range_width(struct range range)
+/* Wide numbers are given a few more bits, which makes them quicker to write. */
+static unsigned width_of(uint64_t spread)
 {
-	uint64_t spread = (uint64_t)range.most - (uint64_t)range.least;
 	unsigned width = spread ? 64 - __builtin_clzll(spread) : 0;
 
-	return width <= WIDEST_PACKED ? width : 64;
+	return width <= WIDEST_IN_FOURS ? width : roundup(width, width <= WIDEST_IN_PAIRS ? 2 : 8);
 }
 
 static size_t bytes_for(size_t count, unsigned width)
@@ -36,23 +43,28 @@ static size_t bytes_for(size_t count, unsigned width)
 	return (count * width + 7) / 8;
 }
 
-/* Inlined with a constant `per_word`, which divides `count`. */
-static inline uint8_t *put_bits(uint8_t *out, const uint64_t *numbers, size_t count, uint64_t base, unsigned width,
-				unsigned per_word)
+static void put_word(uint8_t *out, uint64_t word)
+{
+	memcpy(out, &(uint64_t){htole64(word)}, sizeof word);
+}
+
+static inline uint8_t *put_in_bytes(uint8_t *out, const uint64_t *numbers, size_t count, struct range range)
+{
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++, out += range.width / 8)
+		put_word(out, numbers[i] - range.base);
+	return out;
+}
+
+static uint8_t *put_one_by_one(uint8_t *out, const uint64_t *numbers, size_t count, struct range range)
 {
 	uint64_t word = 0;
 	unsigned held = 0;
 
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i += per_word) {
-		uint64_t bits = 0;
-
-#pragma GCC unroll 4
-		for (unsigned left = per_word; left--;)
-			bits = bits << width | (numbers[i + left] - base);
-		word |= bits << held;
-		memcpy(out, &(uint64_t){htole64(word)}, sizeof word);
-		held += width * per_word;
+	for (size_t i = 0; i < count; i++) {
+		word |= (numbers[i] - range.base) << held;
+		put_word(out, word);
+		held += range.width;
 		out += held / 8;
 		word >>= held & ~7U;
 		held %= 8;
@@ -60,70 +72,120 @@ static inline uint8_t *put_bits(uint8_t *out, const uint64_t *numbers, size_t co
 	return out + (held > 0);
 }
 
-static uint8_t *put_run(uint8_t *out, const uint64_t *numbers, size_t count, uint64_t base, unsigned width)
+/* The numbers side by side, the first lowest. They are added, so that their bases can be taken off all at once. */
+static inline uint64_t join(const uint64_t *numbers, unsigned count, unsigned width)
 {
-	if (width > WIDEST_PACKED) {
-		for (size_t i = 0; i < count; i++)
-			out = mempcpy(out, &(uint64_t){htole64(numbers[i] - base)}, sizeof *numbers);
-		return out;
-	}
-	if (count == RUN_LENGTH && 4 * width <= WIDEST_PACKED)
-		return width ? put_bits(out, numbers, count, base, width, 4) : out;
-	if (count == RUN_LENGTH && 2 * width <= WIDEST_PACKED)
-		return put_bits(out, numbers, count, base, width, 2);
-	return put_bits(out, numbers, count, base, width, 1);
+	uint64_t word = 0;
+
+#pragma GCC unroll 4
+	while (count--)
+		word = (word << width) + numbers[count];
+	return word;
 }
 
-static inline struct range range_of(const uint64_t *numbers, size_t count)
+/* Inlined with a constant `per_word`. Two words' numbers end on a whole byte, so no bits are carried to the next. */
+static inline uint8_t *put_by_words(uint8_t *out, const uint64_t *numbers, struct range range, unsigned per_word)
 {
-	struct range range = {INT64_MAX, INT64_MIN};
+	const uint64_t bases =
+		join((uint64_t[]){range.base, range.base, range.base, range.base}, per_word, range.width);
+	const uint64_t past_first = UINT64_C(1) << per_word * range.width;
 
 #pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		range = range_with(range, numbers[i]);
-	return range;
+	for (size_t i = 0; i < RUN_LENGTH; i += 2 * per_word, out += 2 * per_word * range.width / 8) {
+		const uint64_t first = join(numbers + i, per_word, range.width) - bases;
+		const __uint128_t second =
+			(__uint128_t)(join(numbers + i + per_word, per_word, range.width) - bases) * past_first;
+
+		put_word(out, first | (uint64_t)second);
+		put_word(out + sizeof first, (uint64_t)(second >> 64));
+	}
+	return out;
 }
 
-static inline void subtract(uint64_t *restrict differences, uint64_t previous, const uint64_t *restrict numbers,
-			    size_t count)
+static inline uint8_t *put_run(uint8_t *out, const uint64_t *numbers, size_t count, struct range range)
+{
+	if (!range.width)
+		return out;
+	if (range.width > WIDEST_IN_PAIRS)
+		return put_in_bytes(out, numbers, count, range);
+	if (count < RUN_LENGTH)
+		return put_one_by_one(out, numbers, count, range);
+	return range.width <= WIDEST_IN_FOURS ? put_by_words(out, numbers, range, 4)
+					      : put_by_words(out, numbers, range, 2);
+}
+
+static inline struct range range_from_zero(const uint64_t *numbers, size_t count)
+{
+	uint64_t bits = 0;
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < count; i++)
+		bits |= numbers[i];
+	return (struct range){0, width_of(bits)};
+}
+
+static inline struct range range_from_least(const uint64_t *numbers, size_t count)
+{
+	int64_t least = INT64_MAX, most = INT64_MIN;
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < count; i++) {
+		least = MIN(least, (int64_t)numbers[i]);
+		most = MAX(most, (int64_t)numbers[i]);
+	}
+	return (struct range){least, width_of((uint64_t)most - (uint64_t)least)};
+}
+
+static inline const uint64_t *subtract(uint64_t *restrict differences, uint64_t previous,
+				       const uint64_t *restrict numbers, size_t count)
 {
 	differences[0] = numbers[0] - previous;
-#pragma GCC unroll 8
-	for (size_t i = 1; i < count; i++)
+	if (count > 1)
+		differences[1] = numbers[1] - numbers[0];
+		/* An even number of them is left, which the compiler takes two at a time. */
+#pragma GCC unroll 16
+	for (size_t i = 2; i < count; i++)
 		differences[i] = numbers[i] - numbers[i - 1];
+	return differences;
 }
 
-/* `*differ` says whether the run holds differences. With `chooses`, it is first set to whichever is the narrower. */
-static inline uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count, bool chooses,
-				bool *differ)
+__attribute__((noinline)) static enum form choose_form(uint64_t previous, const uint64_t *numbers, size_t count)
+{
+	uint64_t differences[RUN_LENGTH];
+	const unsigned width = range_from_least(numbers, count).width;
+
+	if (range_from_least(subtract(differences, previous, numbers, count), count).width < width)
+		return FROM_PREVIOUS;
+	return width < range_from_zero(numbers, count).width ? FROM_LEAST : FROM_ZERO;
+}
+
+static inline uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count, enum form form)
 {
 	uint64_t differences[RUN_LENGTH];
 
-	if (chooses || *differ)
-		subtract(differences, previous, numbers, count);
-	if (chooses)
-		*differ = range_width(range_of(differences, count)) < range_width(range_of(numbers, count));
-	numbers = *differ ? differences : numbers;
+	if (form == FROM_PREVIOUS)
+		numbers = subtract(differences, previous, numbers, count);
 
-	const struct range range = range_of(numbers, count);
+	const struct range range =
+		form == FROM_ZERO ? range_from_zero(numbers, count) : range_from_least(numbers, count);
 
-	*out++ = (uint8_t)(range_width(range) + (*differ ? RUN_OF_DIFFERENCES : 0));
-	out = varint_put(out, zigzag(range.least));
-	return put_run(out, numbers, count, range.least, range_width(range));
+	*out++ = (uint8_t)(range.width + (form == FROM_PREVIOUS ? RUN_OF_DIFFERENCES : 0));
+	return put_run(varint_put(out, zigzag(range.base)), numbers, count, range);
 }
 
 __attribute__((flatten)) uint8_t *pack_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
 {
-	bool differ = false;
-	size_t done = 0;
+	enum form form = FROM_LEAST;
+	uint64_t previous = 0;
 
 	/* The first run's first difference is from 0, so it is the second that chooses. */
-	for (size_t run = 0; count - done >= RUN_LENGTH; run++, done += RUN_LENGTH)
-		out = pack_run(out, done ? numbers[done - 1] : 0, numbers + done, RUN_LENGTH,
-			       run % RUNS_PER_CHOICE == 1, &differ);
-	if (done < count)
-		out = pack_run(out, done ? numbers[done - 1] : 0, numbers + done, count - done, true, &differ);
-	return out;
+	for (size_t run = 0; count >= RUN_LENGTH; run++, count -= RUN_LENGTH, numbers += RUN_LENGTH) {
+		if (run % RUNS_PER_CHOICE == 1)
+			form = choose_form(previous, numbers, RUN_LENGTH);
+		out = pack_run(out, previous, numbers, RUN_LENGTH, form);
+		previous = numbers[RUN_LENGTH - 1];
+	}
+	return count ? pack_run(out, previous, numbers, count, form) : out;
 }
 
 bool packed_is_sound(struct cursor bytes, size_t count)

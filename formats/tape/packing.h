@@ -5,9 +5,10 @@
 
 #define RUN_LENGTH 32
 #define RUN_MOST_BYTES (1 + VARINT_MAX + RUN_LENGTH * sizeof(uint64_t))
+#define MOST_PACKED_GROWTH (RUN_MOST_BYTES / RUN_LENGTH + 1)
 
-/* Bits move a word at a time, so these functions may touch this many bytes past the end of their runs. */
-#define PACKING_SLACK sizeof(uint64_t)
+/* Bits move up to two words at a time, so these functions may touch this many bytes past the end of their runs. */
+#define PACKING_SLACK (2 * sizeof(uint64_t))
 
 /* Writes any number of numbers as runs, and returns the end. */
 uint8_t *pack_numbers(uint8_t *out, const uint64_t *numbers, size_t count);

@@ -117,7 +117,8 @@ void tape_write(struct tape_writer *writer, enum record_type type, const void *r
 {
 	if (record_is_event(type)) {
 		writer->event_count++;
-		carried_records_see(&writer->carried_records, type, record);
+		if (carried_records_want(type))
+			carried_records_see(&writer->carried_records, type, record);
 		while (!batch_add(writer->events, type, record))
 			seal_all(writer);
 	} else {
@@ -274,6 +275,11 @@ void tape_writer_forget(struct tape_writer *writer)
 uint64_t tape_writer_era(const struct tape_writer *writer)
 {
 	return writer->era;
+}
+
+const uint64_t *tape_writer_era_at(const struct tape_writer *writer)
+{
+	return &writer->era;
 }
 
 struct tape_writer_status tape_writer_status(const struct tape_writer *writer)

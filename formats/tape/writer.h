@@ -60,6 +60,9 @@ void tape_writer_forget(struct tape_writer *writer);
 
 uint64_t tape_writer_era(const struct tape_writer *writer);
 
+/* Where that number is kept, for a caller that looks at it for every event. */
+const uint64_t *tape_writer_era_at(const struct tape_writer *writer);
+
 struct tape_writer_status {
 	const char *path; /* of the open volume */
 	unsigned volume;  /* from 1 */
