@@ -17,9 +17,6 @@
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
 #define LONGEST_DRAIN_NS (50 * NS_PER_MS)
-#define PREFETCHED_BYTES (4 * CACHE_LINE_BYTES) /* about what an event takes */
-#define PREFETCH_DISTANCE 1024
-#define CACHE_LINE_BYTES 64
 #define MOST_CENSUSES 8
 
 struct hooks {
@@ -28,13 +25,8 @@ struct hooks {
 	struct program_choices chosen;
 	bool watches_unix_sockets, watches_uring;
 	uint64_t attached_at, attached_ns; /* of the hooks on macros: 0 while they rest, and the total before */
-	struct ring_buffer *ring;
+	struct ring ring;
 	int bell; /* the ring is readable whenever it holds anything, so only the edges of its wake-ups are of use */
-
-	void (*handle)(void *context, const struct event *event);
-	void *context;
-	uint64_t drain_deadline;
-	unsigned drained;
 };
 
 /* The kernel wants a power of two. */
@@ -128,18 +120,6 @@ struct controls *hooks_controls(const struct hooks *hooks)
 	return &hooks->object->bss->controls;
 }
 
-static int take_event(void *context, void *data, size_t size)
-{
-	struct hooks *hooks = context;
-
-	/* Another CPU wrote what comes next. */
-#pragma GCC unroll 8
-	for (size_t ahead = 0; ahead < PREFETCHED_BYTES; ahead += CACHE_LINE_BYTES)
-		__builtin_prefetch((char *)data + size + PREFETCH_DISTANCE + ahead);
-	hooks->handle(hooks->context, data);
-	return RARELY(++hooks->drained % 64 == 0) && monotonic_ns() > hooks->drain_deadline ? -EAGAIN : 0;
-}
-
 int hooks_load(struct hooks *hooks, struct error *err)
 {
 	const int cpus = count_possible_cpus(err);
@@ -162,11 +142,10 @@ int hooks_load(struct hooks *hooks, struct error *err)
 		landmark_show(hooks->object->progs.find_memory);
 	const int ring_fd = bpf_map__fd(hooks->object->maps.ring);
 
-	hooks->ring = ring_buffer__new(ring_fd, take_event, hooks, NULL);
-	if (!hooks->ring ||
-	    epoll_ctl(hooks->bell, EPOLL_CTL_ADD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
-		return explain_bpf_failure(err, -errno, "map the ring buffer");
-	return 0;
+	result = ring_open(&hooks->ring, ring_fd, bpf_map__max_entries(hooks->object->maps.ring));
+	if (!result && epoll_ctl(hooks->bell, EPOLL_CTL_ADD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
+		result = -errno;
+	return result ? explain_bpf_failure(err, result, "map the ring buffer") : 0;
 }
 
 /* A task born during a pass, of a parent that the pass had yet to reach, may have been missed. */
@@ -290,14 +269,11 @@ int hooks_ring_fd(const struct hooks *hooks)
 	return hooks->bell;
 }
 
-bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context)
+bool hooks_drain(struct hooks *hooks, event_handler *handle, void *context)
 {
 	epoll_wait(hooks->bell, &(struct epoll_event){0}, 1, 0);
 	attach_on_demand(hooks);
-	hooks->handle = handle;
-	hooks->context = context;
-	hooks->drain_deadline = monotonic_ns() + LONGEST_DRAIN_NS;
-	return ring_buffer__consume(hooks->ring) >= 0;
+	return ring_drain(&hooks->ring, handle, context, monotonic_ns() + LONGEST_DRAIN_NS);
 }
 
 static void run_if_loaded(const struct bpf_program *program)
@@ -362,7 +338,7 @@ void hooks_free(struct hooks *hooks)
 		return;
 	for_each_choice (choice, hooks)
 		bpf_link__destroy(choice->link);
-	ring_buffer__free(hooks->ring);
+	ring_close(&hooks->ring);
 	cleanup_close(&hooks->bell);
 	hooks_bpf__destroy(hooks->object);
 	prefilter_clear(&hooks->prefilter);

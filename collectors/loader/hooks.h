@@ -7,6 +7,7 @@
 #include "bpf/abi/settings.h"
 #include "bpf/abi/slices.h"
 #include "collectors/loader/programs.h"
+#include "collectors/loader/ring.h"
 #include "collectors/options/options.h"
 
 struct hooks;
@@ -63,7 +64,7 @@ uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now);
 int hooks_ring_fd(const struct hooks *hooks);
 
 /* Hands over the ring's events in order. Returns false if it left some, to let the caller do other work. */
-bool hooks_drain(struct hooks *hooks, void (*handle)(void *context, const struct event *event), void *context);
+bool hooks_drain(struct hooks *hooks, event_handler *handle, void *context);
 
 /*
  * Has threads send what they have counted; with controls.closing, they then leave. Returns false if the ring filled up
