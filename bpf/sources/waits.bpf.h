@@ -60,7 +60,8 @@ GLOBAL send_wait(struct thread *thread)
 
 	if (!settings.rc || !wait->weight) {
 		wait->slice.event.size = offsetof(struct wait_event, file);
-		sent = !bpf_ringbuf_output(&ring, wait, offsetof(struct wait_event, file), wake_flag());
+		sent = !bpf_ringbuf_output(&ring, wait, offsetof(struct wait_event, file),
+					   wake_flag_now_and_then(thread));
 	} else {
 		message.stack_limit =
 			feedback.idle_places[wait->place % PLACE_SLOTS] == wait->place ? 0 : WAIT_STACK_BYTES;

@@ -5,6 +5,7 @@
 #include "bpf/task/state.bpf.h"
 
 #define MAX_KERNEL_FRAMES 127
+#define SMALL_EVENTS_PER_LOOK 8
 #define TALLY_SIZE(used) (offsetof(struct tally, slots) + (used) * sizeof(struct tally_slot))
 
 struct {
@@ -34,6 +35,12 @@ static __always_inline __u64 wake_flag(void)
 	if (filled > settings.ring_bytes / 2)
 		controls.crowded = true;
 	return filled > settings.ring_bytes / 4 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+/* Asking how full the ring is costs a third as much as sending a small event. */
+static __always_inline __u64 wake_flag_now_and_then(struct thread *thread)
+{
+	return ++thread->small_events % SMALL_EVENTS_PER_LOOK ? BPF_RB_NO_WAKEUP : wake_flag();
 }
 
 /* Returns false if the ring has no room. The caller then tries again later, or counts the loss. */

@@ -86,7 +86,7 @@ struct thread {
 	__u64 messages, next_message;	 /* the array of sendmmsg or recvmmsg that it is working through */
 	__u64 uring_request;		 /* the last that it submitted */
 	struct sleep sleep;
-	__u8 dequeued_for_quota, off_cpu, small_transfers;
+	__u8 dequeued_for_quota, off_cpu, small_events;
 	__u64 passed_over_at; /* the time of its last TRANSFER_PASSED_OVER */
 
 	struct go_thread go;

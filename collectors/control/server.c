@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -110,6 +111,9 @@ static bool may_control(const struct control *control, int fd)
 
 static bool accept_client(struct control *control)
 {
+	/* The kernel makes a socket before it finds that nobody is waiting, which costs more than asking. */
+	if (poll(&(struct pollfd){control->listener, POLLIN, 0}, 1, 0) <= 0)
+		return false;
 	int fd = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	if (fd < 0)

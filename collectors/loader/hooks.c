@@ -143,7 +143,8 @@ int hooks_load(struct hooks *hooks, struct error *err)
 	const int ring_fd = bpf_map__fd(hooks->object->maps.ring);
 
 	result = ring_open(&hooks->ring, ring_fd, bpf_map__max_entries(hooks->object->maps.ring));
-	if (!result && epoll_ctl(hooks->bell, EPOLL_CTL_ADD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
+	if (!result &&
+	    epoll_ctl(hooks->bell, EPOLL_CTL_ADD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
 		result = -errno;
 	return result ? explain_bpf_failure(err, result, "map the ring buffer") : 0;
 }

@@ -68,8 +68,8 @@ bool ring_drain(const struct ring *ring, event_handler *handle, void *context, u
 		if (consumed == produced)
 			produced = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
 
-		const size_t taken =
-			take_step(ring->bytes + (consumed & (ring->size - 1)), MIN(produced - consumed, step), handle, context);
+		const size_t taken = take_step(ring->bytes + (consumed & (ring->size - 1)),
+					       MIN(produced - consumed, step), handle, context);
 
 		if (!taken)
 			return true;

@@ -239,6 +239,11 @@ void assembly_settle(struct assembly *assembly, uint64_t now)
 	awaits_search(assembly, now);
 }
 
+bool assembly_searches(const struct assembly *assembly)
+{
+	return map_count(&assembly->goroutines) || !LIST_EMPTY(&assembly->task_threads);
+}
+
 void assembly_tick(struct assembly *assembly, uint64_t now)
 {
 	connections_sweep(assembly, now);

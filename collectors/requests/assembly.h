@@ -49,6 +49,9 @@ void assembly_take(struct assembly *assembly, const struct event *event);
 /* Call it after each pass over the ring. Whatever has waited too long to learn whose it is goes to the likeliest. */
 void assembly_settle(struct assembly *assembly, uint64_t now);
 
+/* Whether that looks for goroutines or tasks, and finds more of them the more often it is called. */
+bool assembly_searches(const struct assembly *assembly);
+
 /* Call it about once a second, after the sweep of threads. Ends what has gone quiet, and what was closed unseen. */
 void assembly_tick(struct assembly *assembly, uint64_t now);
 

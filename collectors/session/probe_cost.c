@@ -119,16 +119,17 @@ struct probe_meter *probe_meter_new(const struct hooks *hooks)
 	return NULL;
 }
 
-void probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting)
+bool probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting)
 {
 	if (!meter)
-		return;
+		return false;
 	if (meter->timing >= 0 && resting) {
 		/* It has missed some macros, so the next shift has another. */
 		stop_timing(meter);
 	} else if (now >= meter->due && !resting) {
 		(meter->timing >= 0 ? close_window : open_window)(meter);
 	}
+	return meter->timing >= 0;
 }
 
 struct probe_reading probe_meter_read(struct probe_meter *meter)

@@ -17,8 +17,11 @@ struct probe_reading {
 /* Call it once all programs are loaded. Returns NULL, which the others take, where the kernel will not time them. */
 struct probe_meter *probe_meter_new(const struct hooks *hooks);
 
-/* Opens or closes the window when that is due, but not while the hooks rest. Call it every few tens of milliseconds. */
-void probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting);
+/*
+ * Opens or closes the window when that is due, but not while the hooks rest. Call it every few tens of milliseconds,
+ * and sooner if it returns that the window is open.
+ */
+bool probe_meter_poll(struct probe_meter *meter, uint64_t now, bool resting);
 
 /* Call it each second. */
 struct probe_reading probe_meter_read(struct probe_meter *meter);

@@ -117,6 +117,7 @@ void pump_open(struct pump *pump)
 	};
 
 	pump->assembly = assembly_new(&setup);
+	pump->pause_ns = SHORTEST_PAUSE_NS;
 }
 
 __attribute__((noinline)) static void take_change(struct pump *pump, const struct event *event)
@@ -183,6 +184,20 @@ static void shed_load(struct pump *pump, uint64_t began)
 		0);
 }
 
+/* Samples and searches are best not kept waiting, and a collector that has been overloaded must see when it is not. */
+static void set_pace(struct pump *pump)
+{
+	const double share = (double)pump->all_bytes / hooks_settings(pump->collection->hooks)->ring_bytes;
+	const uint64_t now = monotonic_ns();
+	bool is_steady = pump->routine_events >= LEAST_TO_GIVE_WAY && !pump->overload.halvings &&
+			 !assembly_searches(pump->assembly);
+
+	for_each_member (member, pump)
+		is_steady &= !member->analysis->poll;
+	pump->pause_ns = is_steady ? pause_after(share, now - pump->last_pass) : SHORTEST_PAUSE_NS;
+	pump->last_pass = now;
+}
+
 bool pump_drain(struct pump *pump, uint64_t spare_until)
 {
 	/* A new program's files must be opened before they can vanish, so news is not kept waiting. */
@@ -196,6 +211,7 @@ bool pump_drain(struct pump *pump, uint64_t spare_until)
 
 	if (gives_way)
 		idle_priority_end(pump->idle_priority);
+	set_pace(pump);
 	shed_load(pump, began);
 	return emptied;
 }

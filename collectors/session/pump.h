@@ -6,6 +6,7 @@
 #include "collectors/session/cost.h"
 #include "collectors/session/idle_priority.h"
 #include "collectors/session/overload.h"
+#include "collectors/session/pace.h"
 
 #define MOST_MEMBERS (ANALYSES + 2) /* with the probes and --follow */
 
@@ -29,6 +30,8 @@ struct pump {
 	struct hook_counts counts;		 /* as of the last pump_catch_up */
 	uint64_t drained;			 /* every event before this time has been handled */
 	uint64_t routine_events;		 /* in the last pass, since its last news of a process */
+	uint64_t last_pass;			 /* when it ended */
+	uint64_t pause_ns;			 /* how long the ring can be left after it */
 	bool matched_work;			 /* a request, function or marker has met the selection */
 };
 

@@ -9,9 +9,9 @@
 #include "collectors/session/shifts.h"
 #include "formats/base/clock.h"
 
+#include <sys/param.h>
 #include <sys/resource.h>
 
-#define POLL_NS (20 * NS_PER_MS)
 #define TICK_NS NS_PER_SECOND
 #define SWITCH_RETRY_NS (5 * NS_PER_SECOND)
 /* About 100,000 definitions. Past that they are forgotten, and those still in use are written again. */
@@ -259,7 +259,7 @@ static void heed(struct session *session, uint64_t wanted)
 
 static uint64_t next_step(const struct session *session, uint64_t now)
 {
-	return session->wanted < now + POLL_NS ? session->wanted : now + POLL_NS;
+	return MIN(session->wanted, now + session->pump.pause_ns);
 }
 
 /* A step before its time was called for by a ring that is filling, or by news, and has no time to spare. */
@@ -284,8 +284,9 @@ int session_step(struct session *session, struct error *err)
 			     ?: shifts_poll(&session->shifts, &session->collection, session->cost.governor.duty, err);
 
 	heed(session, session->shifts.due);
+	if (probe_meter_poll(session->cost.meter, now, session->shifts.phase == SHIFTS_AT_REST))
+		heed(session, now + SHORTEST_PAUSE_NS);
 	session->deadline = next_step(session, now);
-	probe_meter_poll(session->cost.meter, now, session->shifts.phase == SHIFTS_AT_REST);
 	return result ?: session->collection.satisfied;
 }
 

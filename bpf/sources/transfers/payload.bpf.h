@@ -5,7 +5,6 @@
 
 /* The verifier cannot relate an offset to a size, so bytes are copied in pieces, and the ring has room for one more. */
 #define PIECE_BYTES 512
-#define SMALL_TRANSFERS_PER_LOOK 8
 #define MOST_VECTORS 1024
 #define HTTP2_PREFACE_START __builtin_bswap64(0x505249202a204854) /* "PRI * HT" */
 #define MOST_COPY_STEPS (2 * MOST_VECTORS + PAYLOAD_WHOLE_BYTES / PIECE_BYTES)
@@ -112,12 +111,6 @@ GLOBAL send_large_payload(struct thread *thread)
 	bpf_dynptr_write(&space, 0, transfer, sizeof *transfer, 0);
 	bpf_ringbuf_submit_dynptr(&space, wake_flag());
 	return true;
-}
-
-/* Asking how full the ring is costs a third as much as sending a small event. */
-static __always_inline __u64 wake_flag_now_and_then(struct thread *thread)
-{
-	return ++thread->small_transfers % SMALL_TRANSFERS_PER_LOOK ? BPF_RB_NO_WAKEUP : wake_flag();
 }
 
 /* The event is followed by the `head_length` bytes that are in the thread's `payload`. */

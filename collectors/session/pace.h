@@ -1,0 +1,22 @@
+/*
+ * How long the collector leaves the ring alone. Waking with cold caches costs as much as some hundred requests do, so a
+ * steady stream of them is taken in fewer, larger passes.
+ */
+#pragma once
+
+#include "formats/base/clock.h"
+
+#define SHORTEST_PAUSE_NS (20 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (60 * NS_PER_MS)
+/* The next pass may give way for as long again, and the ring is then still only a quarter full. */
+#define PAUSE_FILLS_SHARE 0.125
+
+/* The pause that follows a pass which took that share of the ring, filled in `filled_ns`. */
+static inline uint64_t pause_after(double share, uint64_t filled_ns)
+{
+	const double allowed_ns = (double)filled_ns * PAUSE_FILLS_SHARE;
+
+	if (allowed_ns >= share * LONGEST_PAUSE_NS)
+		return LONGEST_PAUSE_NS;
+	return allowed_ns > share * SHORTEST_PAUSE_NS ? (uint64_t)(allowed_ns / share) : SHORTEST_PAUSE_NS;
+}
