@@ -53,7 +53,7 @@ static size_t take_step(const uint8_t *first, size_t length, event_handler *hand
 #pragma GCC unroll 8
 		for (size_t line = 0; line < PREFETCHED_LINES; line++)
 			__builtin_prefetch(at + PREFETCH_DISTANCE + line * CACHE_LINE_BYTES);
-		if (!RARELY(head & BPF_RINGBUF_DISCARD_BIT))
+		if (USUALLY(!(head & BPF_RINGBUF_DISCARD_BIT)))
 			handle(context, event);
 	}
 	return at - first;

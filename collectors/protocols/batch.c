@@ -137,7 +137,7 @@ __attribute__((flatten)) static struct exchange *begin_batch(struct conversation
 	return exchange;
 }
 
-__attribute__((noinline)) static struct exchange *add_to_pipeline(struct conversation *conversation)
+APART static struct exchange *add_to_pipeline(struct conversation *conversation)
 {
 	struct batches *batches = &conversation->batches;
 
@@ -250,7 +250,7 @@ void batch_answered(struct conversation *conversation)
 		conversation_end(conversation, exchange, EXCHANGE_ANSWERED);
 }
 
-__attribute__((noinline)) static void answer_in_pipeline(struct conversation *conversation)
+APART static void answer_in_pipeline(struct conversation *conversation)
 {
 	batch_reply(conversation);
 	batch_answered(conversation);

@@ -290,7 +290,7 @@ static bool recognise(struct conversation *conversation, struct input *input)
 	return conversation->following;
 }
 
-__attribute__((noinline)) static void take_by_turns(struct conversation *conversation, struct input *input)
+APART static void take_by_turns(struct conversation *conversation, struct input *input)
 {
 	struct batches *batches = &conversation->batches;
 
@@ -314,7 +314,7 @@ __attribute__((noinline)) static void take_by_turns(struct conversation *convers
 }
 
 /* Between requests, the others are asked again about a protocol that is in doubt. */
-__attribute__((noinline)) static void reconsider(struct conversation *conversation, const struct input *input)
+APART static void reconsider(struct conversation *conversation, const struct input *input)
 {
 	size_t row = conversation->row;
 
@@ -329,7 +329,7 @@ __attribute__((noinline)) static void reconsider(struct conversation *conversati
 }
 
 /* Gives back what a payload has left unused. */
-__attribute__((noinline)) static void tidy(struct conversation *conversation)
+APART static void tidy(struct conversation *conversation)
 {
 	if (conversation->undecided)
 		conversation_end(conversation, TAKE(conversation->undecided), EXCHANGE_WITHDRAWN);
@@ -350,6 +350,8 @@ bool conversation_take(struct conversation *conversation, const struct payload *
 	};
 
 	if (RARELY(!input.seen.length)) {
+		if (!payload->size)
+			return conversation_needs_all_bytes(conversation);
 		input.seen.text = "";
 		input_skip(&input, 0);
 	}

@@ -12,7 +12,7 @@
 struct protocols;
 struct conversation;
 
-/* The bytes that one call moved, which are at least one. Only the first and the last of them may have been copied. */
+/* The bytes that one call moved. Only the first and the last of them may have been copied. */
 struct payload {
 	bool sent; /* by the server; else received */
 	uint64_t size;

@@ -80,7 +80,7 @@ static const char *module_command(struct conversation *conversation, struct span
 	return conversation_intern(conversation, TEXT_VERB, (struct span){name, word.length});
 }
 
-__attribute__((noinline)) static struct command look_up(struct conversation *conversation, struct span word)
+APART static struct command look_up(struct conversation *conversation, struct span word)
 {
 	const char *verb = words_find(conversation_words(conversation), WORDS_RESP, word);
 
@@ -354,8 +354,7 @@ static bool name_cut_pipeline(struct conversation *conversation, struct span byt
 	return true;
 }
 
-__attribute__((noinline)) static bool take_in_steps(struct conversation *conversation, struct resp *resp,
-						    struct input *input)
+APART static bool take_in_steps(struct conversation *conversation, struct resp *resp, struct input *input)
 {
 	struct resp_commands *commands = &resp->commands;
 
@@ -374,8 +373,7 @@ __attribute__((noinline)) static bool take_in_steps(struct conversation *convers
 					  : take_inline(conversation, resp, input);
 }
 
-__attribute__((noinline)) static bool take_command(struct conversation *conversation, struct resp *resp,
-						   struct input *input)
+APART static bool take_command(struct conversation *conversation, struct resp *resp, struct input *input)
 {
 	if (RARELY(resp->commands.step != AT_START || is_unanswered(resp) ||
 		   !take_whole_command(conversation, resp, input)))

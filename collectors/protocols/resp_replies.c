@@ -234,8 +234,7 @@ static uint64_t size_of_plain_value(const struct input *input)
 	return (at = resp_take_count(start, end, ':', &count)) ? at - start : 0;
 }
 
-__attribute__((noinline)) static bool take_in_steps(struct conversation *conversation, struct resp *resp,
-						    struct input *input)
+APART static bool take_in_steps(struct conversation *conversation, struct resp *resp, struct input *input)
 {
 	struct resp_replies *replies = &resp->replies;
 

@@ -19,7 +19,7 @@ static inline void note_turn(struct work *work, uint64_t from, uint64_t to, uint
 {
 	if (work->latest_turn->to == from && work->latest_turn->tid == tid)
 		work->latest_turn->to = to;
-	else if (!RARELY(work->entry.turn_count == ENTRY_TURNS))
+	else if (USUALLY(work->entry.turn_count < ENTRY_TURNS))
 		*(work->latest_turn = &work->entry.turns[work->entry.turn_count++]) =
 			(struct entry_turn){from, to, tid};
 	else
@@ -60,7 +60,7 @@ static inline void add_slice(struct owner owner, const struct slice *slice, uint
 			note_active(work, (struct active_span){slice->began, slice->ended, slice->cpu_ns, tid});
 		note_turn(work, slice->began, slice->ended, tid);
 	}
-	if (!RARELY(slice->ended < work->touched))
+	if (USUALLY(slice->ended > work->touched))
 		work->touched = slice->ended;
 	/* A message that has no reply takes as long as the server works on it. */
 	if (RARELY(work->ending == EXCHANGE_ONE_WAY) && slice->began <= entry->done)

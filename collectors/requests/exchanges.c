@@ -4,6 +4,7 @@
 #include "collectors/requests/goroutine.h"
 #include "collectors/requests/pending.h"
 #include "collectors/requests/tasks.h"
+#include "collectors/requests/transfers.h"
 #include "collectors/requests/waits.h"
 
 #include "formats/base/clock.h"

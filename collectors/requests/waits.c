@@ -106,8 +106,7 @@ static void begin_after_timer(struct assembly *assembly, struct thread *thread, 
 }
 
 /* An idle thread that is woken by another of its process works for whatever that was working for. */
-__attribute__((noinline)) static void follow_waker(struct assembly *assembly, struct thread *thread,
-						   const struct wait_event *wait)
+APART static void follow_waker(struct assembly *assembly, struct thread *thread, const struct wait_event *wait)
 {
 	struct thread *waker = wait->waker.process == thread->who.process ? waker_of(assembly, wait) : NULL;
 

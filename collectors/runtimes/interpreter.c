@@ -119,8 +119,7 @@ static void copy_text(const struct reading *reading, size_t at, char *to)
 }
 
 /* Sets the frame of a call that was not lately seen. Returns whether that holds for good. */
-__attribute__((noinline)) static bool find_name(struct reading *reading, const struct script_call *record,
-						struct known_call *known)
+APART static bool find_name(struct reading *reading, const struct script_call *record, struct known_call *known)
 {
 	struct interpreter *interpreter = reading->interpreter;
 	const struct script_frame **named = map_find(&interpreter->named, &known->key, sizeof known->key);

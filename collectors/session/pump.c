@@ -25,7 +25,7 @@ SELDOM static void take_news(struct pump *pump, const struct event *event)
 }
 
 /* The text is static, and a busy server may meet the same limit in every request. */
-__attribute__((noinline)) static void count_note(void *context, const char *text)
+APART static void count_note(void *context, const char *text)
 {
 	struct pump *pump = context;
 
@@ -39,7 +39,7 @@ static void write_notes(struct pump *pump)
 	map_clear(&pump->limits_met);
 }
 
-__attribute__((noinline)) static void count_limits(struct pump *pump, const struct label *label, bool selected)
+APART static void count_limits(struct pump *pump, const struct label *label, bool selected)
 {
 	if (label->exchange.limit && selected)
 		count_note(pump, label->exchange.limit);
@@ -120,7 +120,7 @@ void pump_open(struct pump *pump)
 	pump->pause_ns = SHORTEST_PAUSE_NS;
 }
 
-__attribute__((noinline)) static void take_change(struct pump *pump, const struct event *event)
+APART static void take_change(struct pump *pump, const struct event *event)
 {
 	if (event->type == EVENT_PROCESS_END)
 		assembly_take(pump->assembly, event);

@@ -13,11 +13,12 @@
 /* Marks a function that a busy path seldom calls, so that the path is compiled without it. */
 #define SELDOM __attribute__((noinline, cold))
 
-/* The same for one that it calls RARELY, where gcc would take all that follows the call for cold too. */
+/* The same for one that must still be quick, or whose caller goes on: gcc may take all that follows for cold too. */
 #define APART __attribute__((noinline))
 
-/* The same for a condition that is seldom true there. */
+/* Have the compiler lay a busy path out straight. */
 #define RARELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.99)
+#define USUALLY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.99)
 
 __attribute__((noreturn)) void out_of_memory(void);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);

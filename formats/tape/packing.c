@@ -1,6 +1,8 @@
 /* Packs and unpacks runs. No branch depends on a single number, which is what makes this faster than varints. */
 #include "formats/tape/packing.h"
 
+#include "formats/base/memory.h"
+
 #include <endian.h>
 #include <string.h>
 #include <sys/param.h>
@@ -149,7 +151,7 @@ static inline const uint64_t *subtract(uint64_t *restrict differences, uint64_t 
 	return differences;
 }
 
-__attribute__((noinline)) static enum form choose_form(uint64_t previous, const uint64_t *numbers, size_t count)
+APART static enum form choose_form(uint64_t previous, const uint64_t *numbers, size_t count)
 {
 	uint64_t differences[RUN_LENGTH];
 	const unsigned width = range_from_least(numbers, count).width;

@@ -21,6 +21,19 @@ TEST(resp_names_only_commands_and_error_codes)
 	SCRIPT(0, "1-2 ? turns late\n", RECEIVE("hello\r\n"), SEND("+OK\r\n"));
 }
 
+#define ALONE(length, name) RECEIVE("*1\r\n$" length "\r\n" name "\r\n"), SEND("+OK\r\n")
+
+/* Short names are remembered by the bytes that they end with. */
+TEST(resp_tells_apart_names_that_end_alike)
+{
+	SCRIPT(0,
+	       "1-2 GET\n3-4 HGET\n5-6 unknown command\n7-8 unknown command\n9-10 GET\n11-12 HSETNX\n13-14 "
+	       "SETNX\n15-16 HGETALL\n17-18 SMEMBERS\n19-20 unknown command\n",
+	       ALONE("3", "GET"), ALONE("4", "HGET"), ALONE("7", "$3\r\nGET"), ALONE("4", "\0GET"), ALONE("03", "GET"),
+	       ALONE("6", "HSETNX"), ALONE("5", "SETNX"), ALONE("7", "HGETALL"), ALONE("8", "SMEMBERS"),
+	       ALONE("7", "MEMBERS"));
+}
+
 TEST(resp_reply_ends_with_its_last_value)
 {
 	SCRIPT(0, "1-4 GET\n5-7 GET\n", RECEIVE(GET), SEND("*3\r\n*2\r\n:1\r\n$-1\r\n*-1\r\n"), EXPIRE,

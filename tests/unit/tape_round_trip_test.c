@@ -156,15 +156,18 @@ TEST(events_of_one_type_that_fill_blocks_come_back_equal)
 
 TEST(numbers_of_every_width_come_back_from_their_runs)
 {
-	uint64_t numbers[2 * RUN_LENGTH + 5], read[ARRAY_SIZE(numbers)];
-	uint8_t bytes[3 * RUN_MOST_BYTES + PACKING_SLACK] = {0};
+	static const uint64_t floors[] = {0, 5, UINT64_C(3) << 40, -(UINT64_C(1) << 20)};
+	uint64_t numbers[3 * RUN_LENGTH + 5], read[ARRAY_SIZE(numbers)];
+	uint8_t bytes[4 * RUN_MOST_BYTES + PACKING_SLACK] = {0};
 	struct generator generator = {0};
 
 	for (unsigned width = 0; width <= 64; width++) {
-		for (int rising = 0; rising < 2; rising++) {
+		for (size_t shape = 0; shape <= ARRAY_SIZE(floors); shape++) {
+			const bool rising = shape == ARRAY_SIZE(floors);
+
 			for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 				numbers[i] = (width ? draw(&generator) >> (64 - width) : 0) +
-					     (rising && i ? numbers[i - 1] : 5);
+					     (rising && i ? numbers[i - 1] : floors[shape % ARRAY_SIZE(floors)]);
 
 			struct cursor runs = {bytes, pack_numbers(bytes, numbers, ARRAY_SIZE(numbers)), false};
 			CU_ASSERT_FATAL(packed_is_sound(runs, ARRAY_SIZE(numbers)));
@@ -185,6 +188,48 @@ TEST(more_equal_records_than_a_block_has_bytes_all_come_back)
 	finish_tape(writer);
 	CU_ASSERT_EQUAL(summarize_tape("t.rta").events, 2 * BLOCK_UNPACKED_MAX);
 	scratch_leave();
+}
+
+/* Numbers of 35 bits take 5 bytes either way. The first lists lie close together, so each run is also given a base. */
+static struct tape_list wide_list(size_t number)
+{
+	static uint64_t items[3 * RUN_LENGTH];
+	struct generator generator = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++)
+		items[i] = draw(&generator) >> (number < 3 ? 32 : 30) | UINT64_C(1) << 34;
+	return (struct tape_list){items, ARRAY_SIZE(items)};
+}
+
+TEST(a_full_block_that_packing_would_make_too_long_comes_back)
+{
+	static uint8_t bytes[BLOCK_UNPACKED_MAX + PACKING_SLACK];
+	static char text[TAPE_TEXT_MAX];
+	struct batch *batch = batch_new(true);
+	struct unpacker *unpacker = unpacker_new();
+	const struct record *record;
+
+	memset(text, 'x', sizeof text - 1);
+	for (size_t lists = 100; lists < 120; lists++) {
+		size_t added = 0, read = 0;
+
+		for (size_t i = 0; i < lists; i++)
+			added += batch_add(batch, RECORD_ENTRY, &(struct record_entry){.turns = wide_list(i)});
+		added += batch_add(batch, RECORD_NOTE, &(struct record_note){.text = text});
+
+		const size_t size = batch_encode(batch, bytes);
+
+		CU_ASSERT_FATAL(size <= BLOCK_UNPACKED_MAX && unpacker_load(unpacker, bytes, size) == 0);
+		for (; unpacker_next(unpacker, 1, &record) == 1; read++) {
+			const struct tape_list list = wide_list(read);
+
+			CU_ASSERT(record->type == RECORD_NOTE ||
+				  !memcmp(record->entry.turns.items, list.items, list.count * sizeof *list.items));
+		}
+		CU_ASSERT(added >= 100 && read == added);
+	}
+	unpacker_free(unpacker);
+	batch_free(batch);
 }
 
 TEST(a_record_that_did_not_fit_leaves_nothing_behind)
