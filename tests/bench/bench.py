@@ -159,7 +159,7 @@ def rc():
                           "rc --light": functools.partial(collecting, TXPROF, "rc", "--light", "--pid", pid)}
             if other := os.environ.get("BENCH_OTHER"):
                 conditions["the other's rc"] = functools.partial(collecting, other, "rc", "--pid", pid)
-            throughput_kept(name, served, conditions)
+            throughput_kept(name, served, conditions, compared=other and ("rc", "the other's rc"))
 
 
 def light():

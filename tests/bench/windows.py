@@ -12,6 +12,8 @@ from measure import interleaved, require_no_loss, show
 from harness import TAPE, spawn, table
 
 WINDOW_SECONDS = 0.25
+# The collector works in passes, and has chores once a second, so its CPU time needs a longer window.
+CPU_SECONDS = 1
 
 
 def cpu_seconds(pid):
@@ -25,10 +27,11 @@ def rate_of(served):
     return (served() - before) / (time.monotonic() - began)
 
 
-def throughput_kept(name, served, conditions, settle=0.15):
+def throughput_kept(name, served, conditions, settle=0.15, compared=None):
     """Pairs a window in each condition with a bare one just before it, all in one long load.
 
     `conditions` has a function for each name, which makes the context to measure in. That may give a collector.
+    `compared` names two of them, whose figures are divided round by round.
     """
     def paired(condition):
         time.sleep(0.1)
@@ -37,6 +40,7 @@ def throughput_kept(name, served, conditions, settle=0.15):
             time.sleep(settle)
             before = (served(), cpu_seconds(collector.pid)) if collector else None
             rate = rate_of(served)
+            time.sleep(CPU_SECONDS - WINDOW_SECONDS if collector else 0)
             spent = (cpu_seconds(collector.pid) - before[1]) / (served() - before[0]) if collector else None
         if not collector:
             return bare, rate, None, None
@@ -50,6 +54,13 @@ def throughput_kept(name, served, conditions, settle=0.15):
         if windows[0][2]:
             show("    the collector's CPU for a request", (window[2] * 1e9 for window in windows), "ns")
             show("    tape for a record", (window[3] for window in windows), "bytes")
+    if compared:
+        first, second = map(list(conditions).index, compared)
+        pairs = [(row[first], row[second]) for row in results]
+        print(f"  {compared[0]} against {compared[1]}")
+        show("    throughput kept", (a[1] / a[0] / (b[1] / b[0]) for a, b in pairs), "times")
+        show("    the collector's CPU for a request", (a[2] / b[2] for a, b in pairs), "times")
+        show("    tape for a record", (a[3] / b[3] for a, b in pairs), "times")
 
 
 @contextlib.contextmanager
