@@ -17,15 +17,8 @@
 #define WIDEST_IN_FOURS 15
 #define WIDEST_IN_PAIRS 30
 
-/* Trying every form of a run costs more than writing it, and a column seldom changes its nature. */
+/* Trying both forms of a run costs more than writing it, and a column seldom changes its nature. */
 #define RUNS_PER_CHOICE 64
-
-/* What a run's bits count from. The first is by far the quickest to measure. */
-enum form {
-	FROM_ZERO,
-	FROM_LEAST,
-	FROM_PREVIOUS,
-};
 
 struct range {
 	uint64_t base;
@@ -116,17 +109,7 @@ static inline uint8_t *put_run(uint8_t *out, const uint64_t *numbers, size_t cou
 					      : put_by_words(out, numbers, range, 2);
 }
 
-static inline struct range range_from_zero(const uint64_t *numbers, size_t count)
-{
-	uint64_t bits = 0;
-
-#pragma GCC unroll 16
-	for (size_t i = 0; i < count; i++)
-		bits |= numbers[i];
-	return (struct range){0, width_of(bits)};
-}
-
-static inline struct range range_from_least(const uint64_t *numbers, size_t count)
+static inline struct range range_of(const uint64_t *numbers, size_t count)
 {
 	int64_t least = INT64_MAX, most = INT64_MIN;
 
@@ -151,43 +134,40 @@ static inline const uint64_t *subtract(uint64_t *restrict differences, uint64_t 
 	return differences;
 }
 
-APART static enum form choose_form(uint64_t previous, const uint64_t *numbers, size_t count)
+APART static bool differences_are_narrower(uint64_t previous, const uint64_t *numbers)
 {
 	uint64_t differences[RUN_LENGTH];
-	const unsigned width = range_from_least(numbers, count).width;
 
-	if (range_from_least(subtract(differences, previous, numbers, count), count).width < width)
-		return FROM_PREVIOUS;
-	return width < range_from_zero(numbers, count).width ? FROM_LEAST : FROM_ZERO;
+	return range_of(subtract(differences, previous, numbers, RUN_LENGTH), RUN_LENGTH).width <
+	       range_of(numbers, RUN_LENGTH).width;
 }
 
-static inline uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count, enum form form)
+static inline uint8_t *pack_run(uint8_t *out, uint64_t previous, const uint64_t *numbers, size_t count, bool differ)
 {
 	uint64_t differences[RUN_LENGTH];
 
-	if (form == FROM_PREVIOUS)
+	if (differ)
 		numbers = subtract(differences, previous, numbers, count);
 
-	const struct range range =
-		form == FROM_ZERO ? range_from_zero(numbers, count) : range_from_least(numbers, count);
+	const struct range range = range_of(numbers, count);
 
-	*out++ = (uint8_t)(range.width + (form == FROM_PREVIOUS ? RUN_OF_DIFFERENCES : 0));
+	*out++ = (uint8_t)(range.width + (differ ? RUN_OF_DIFFERENCES : 0));
 	return put_run(varint_put(out, zigzag(range.base)), numbers, count, range);
 }
 
 __attribute__((flatten)) uint8_t *pack_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
 {
-	enum form form = FROM_LEAST;
+	bool differ = false;
 	uint64_t previous = 0;
 
 	/* The first run's first difference is from 0, so it is the second that chooses. */
 	for (size_t run = 0; count >= RUN_LENGTH; run++, count -= RUN_LENGTH, numbers += RUN_LENGTH) {
 		if (run % RUNS_PER_CHOICE == 1)
-			form = choose_form(previous, numbers, RUN_LENGTH);
-		out = pack_run(out, previous, numbers, RUN_LENGTH, form);
+			differ = differences_are_narrower(previous, numbers);
+		out = pack_run(out, previous, numbers, RUN_LENGTH, differ);
 		previous = numbers[RUN_LENGTH - 1];
 	}
-	return count ? pack_run(out, previous, numbers, count, form) : out;
+	return count ? pack_run(out, previous, numbers, count, differ) : out;
 }
 
 bool packed_is_sound(struct cursor bytes, size_t count)

@@ -190,14 +190,14 @@ TEST(more_equal_records_than_a_block_has_bytes_all_come_back)
 	scratch_leave();
 }
 
-/* Numbers of 35 bits take 5 bytes either way. The first lists lie close together, so each run is also given a base. */
-static struct tape_list wide_list(size_t number)
+/* Numbers of 35 bits take 5 bytes either way, and each run of them also has a head. */
+static struct tape_list wide_list(void)
 {
 	static uint64_t items[3 * RUN_LENGTH];
 	struct generator generator = {0};
 
 	for (size_t i = 0; i < ARRAY_SIZE(items); i++)
-		items[i] = draw(&generator) >> (number < 3 ? 32 : 30) | UINT64_C(1) << 34;
+		items[i] = draw(&generator) >> 30 | UINT64_C(1) << 34;
 	return (struct tape_list){items, ARRAY_SIZE(items)};
 }
 
@@ -207,6 +207,7 @@ TEST(a_full_block_that_packing_would_make_too_long_comes_back)
 	static char text[TAPE_TEXT_MAX];
 	struct batch *batch = batch_new(true);
 	struct unpacker *unpacker = unpacker_new();
+	const struct tape_list list = wide_list();
 	const struct record *record;
 
 	memset(text, 'x', sizeof text - 1);
@@ -214,15 +215,13 @@ TEST(a_full_block_that_packing_would_make_too_long_comes_back)
 		size_t added = 0, read = 0;
 
 		for (size_t i = 0; i < lists; i++)
-			added += batch_add(batch, RECORD_ENTRY, &(struct record_entry){.turns = wide_list(i)});
+			added += batch_add(batch, RECORD_ENTRY, &(struct record_entry){.turns = list});
 		added += batch_add(batch, RECORD_NOTE, &(struct record_note){.text = text});
 
 		const size_t size = batch_encode(batch, bytes);
 
 		CU_ASSERT_FATAL(size <= BLOCK_UNPACKED_MAX && unpacker_load(unpacker, bytes, size) == 0);
 		for (; unpacker_next(unpacker, 1, &record) == 1; read++) {
-			const struct tape_list list = wide_list(read);
-
 			CU_ASSERT(record->type == RECORD_NOTE ||
 				  !memcmp(record->entry.turns.items, list.items, list.count * sizeof *list.items));
 		}
