@@ -135,7 +135,7 @@ static int zstd_level(enum block_kind kind, size_t size)
 {
 	if (kind == BLOCK_DEFINITIONS)
 		return 6;
-	return size > LONGEST_QUIET_BLOCK ? -10 : 1;
+	return size > LONGEST_QUIET_BLOCK ? -20 : 1;
 }
 
 int volume_append(struct volume *volume, enum block_kind kind, const uint8_t *unpacked, size_t size)
