@@ -22,6 +22,7 @@ import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -264,6 +265,8 @@ def connect(address):
     if not isinstance(address, (str, Path)):
         return socket.create_connection(("127.0.0.1", address) if isinstance(address, int) else address, PATIENCE)
     connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(PATIENCE)
+    # With Python's timeout the socket does not block, and a full backlog would refuse it at once. The kernel's waits.
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(PATIENCE), 0))
     connection.connect(str(address))
+    connection.settimeout(PATIENCE)
     return connection

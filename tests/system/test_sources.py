@@ -11,8 +11,8 @@ import pytest
 
 import servers
 from clients import Http, Redis
-from harness import (IS_EMULATED, TXPROF, await_idle, build, collect, collect_from, paused, report, run, spawn, table,
-                     wait_until)
+from harness import (IS_EMULATED, TXPROF, await_idle, build, collect, collect_from, connect, paused, report, run, spawn,
+                     table, wait_until)
 
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux").read_bytes()
 MODES = pytest.mark.parametrize("mode", [(), ("--light",)], ids=["full", "light"])
@@ -106,9 +106,7 @@ def test_the_collectors_memory_is_bounded_with_many_connections():
         with collect_from(server, "rc", "--entry", "request") as collector:
             def heap_bytes_after_more(command):
                 for _ in range(half):
-                    link = stack.enter_context(socket.socket(socket.AF_UNIX))
-                    link.connect(str(server.unix_socket))
-                    link.sendall(b"*2\r\n$3\r\nGET\r\n")
+                    stack.enter_context(connect(server.unix_socket)).sendall(b"*2\r\n$3\r\nGET\r\n")
                 with Redis(server.unix_socket) as last:
                     last.ask(command)
                 wait_until(lambda: f'"{command}"' in report("--dump", status=(0, 3)), "the collector to catch up")
