@@ -15,8 +15,7 @@
 #define LONGEST_STEP_BYTES 16384
 #define FEWEST_STEPS 64 /* in a whole ring */
 #define CACHE_LINE_BYTES 64
-#define PREFETCHED_LINES 5 /* a little more than an event takes */
-#define PREFETCH_DISTANCE 1024
+#define PREFETCH_DISTANCE 1536
 
 int ring_open(struct ring *ring, int fd, size_t size)
 {
@@ -40,7 +39,7 @@ int ring_open(struct ring *ring, int fd, size_t size)
 /* Hands over the events that begin in the next `length` bytes, up to one that is still being written. */
 static size_t take_step(const uint8_t *first, size_t length, event_handler *handle, void *context)
 {
-	const uint8_t *at = first;
+	const uint8_t *at = first, *fetched = first;
 
 	while (at < first + length) {
 		const uint32_t head = __atomic_load_n((const uint32_t *)at, __ATOMIC_ACQUIRE);
@@ -49,10 +48,9 @@ static size_t take_step(const uint8_t *first, size_t length, event_handler *hand
 		if (RARELY(head & BPF_RINGBUF_BUSY_BIT))
 			break;
 		at += roundup(BPF_RINGBUF_HDR_SZ + (head & ~BPF_RINGBUF_DISCARD_BIT), sizeof(uint64_t));
-		/* Another CPU wrote what comes next. */
-#pragma GCC unroll 8
-		for (size_t line = 0; line < PREFETCHED_LINES; line++)
-			__builtin_prefetch(at + PREFETCH_DISTANCE + line * CACHE_LINE_BYTES);
+		/* Another CPU wrote what comes next. The rest of a long event is seldom read. */
+		for (fetched = MAX(fetched, at); fetched < at + PREFETCH_DISTANCE; fetched += CACHE_LINE_BYTES)
+			__builtin_prefetch(fetched);
 		if (USUALLY(!(head & BPF_RINGBUF_DISCARD_BIT)))
 			handle(context, event);
 	}
