@@ -247,43 +247,46 @@ static void converse(struct thread *thread, struct connection *connection, const
 		connection->assembly->setup.feedback->whole_sockets[transfer->inode % SOCKET_SLOTS] = transfer->inode;
 }
 
-static void conclude(const struct thread *thread, struct connection *connection)
+static void settle(struct thread *thread, struct connection *connection, const struct transfer_event *transfer,
+		   bool sent, struct slice_parts *parts, uint64_t late_ns)
 {
+	if (sent)
+		take_sent(thread, connection, parts, late_ns);
+	else
+		take_received(thread, connection, transfer, parts);
 	connection->expired = false;
 	exchanges_finish(connection->assembly, thread->time);
+}
+
+/* It is compiled once for each direction, with all that it calls here, so that neither tests `sent`. */
+static inline void take_own_bytes(struct thread *thread, struct connection *connection,
+				  const struct transfer_event *transfer, bool sent)
+{
+	struct slice_parts parts;
+
+	thread_use(thread, connection, transfer, sent);
+	converse(thread, connection, transfer, sent);
+	thread_end_transfer(thread, transfer, sent, &parts);
+	settle(thread, connection, transfer, sent, &parts, transfer->late_ns);
 }
 
 __attribute__((flatten)) void exchanges_receive(struct thread *thread, struct connection *connection,
 						const struct transfer_event *transfer)
 {
-	struct slice_parts parts;
-
-	thread_use(thread, connection, transfer, false);
-	converse(thread, connection, transfer, false);
-	thread_end_transfer(thread, transfer, false, &parts);
-	take_received(thread, connection, transfer, &parts);
-	conclude(thread, connection);
+	take_own_bytes(thread, connection, transfer, false);
 }
 
 __attribute__((flatten)) void exchanges_send(struct thread *thread, struct connection *connection,
 					     const struct transfer_event *transfer)
 {
-	struct slice_parts parts;
-
-	thread_use(thread, connection, transfer, true);
-	converse(thread, connection, transfer, true);
-	thread_end_transfer(thread, transfer, true, &parts);
-	take_sent(thread, connection, &parts, transfer->late_ns);
-	conclude(thread, connection);
+	take_own_bytes(thread, connection, transfer, true);
 }
 
 void exchanges_take(struct thread *thread, struct connection *connection, const struct transfer_event *transfer,
 		    struct slice_parts *parts, uint64_t late_ns)
 {
-	converse(thread, connection, transfer, transfer->kind == TRANSFER_SENT);
-	if (transfer->kind == TRANSFER_SENT)
-		take_sent(thread, connection, parts, late_ns);
-	else
-		take_received(thread, connection, transfer, parts);
-	conclude(thread, connection);
+	const bool sent = transfer->kind == TRANSFER_SENT;
+
+	converse(thread, connection, transfer, sent);
+	settle(thread, connection, transfer, sent, parts, late_ns);
 }
