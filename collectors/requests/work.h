@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/requests/assembly.h"
-#include "collectors/requests/bounds.h"
+#include "formats/base/bounds.h"
 #include "formats/base/memory.h"
 
 #include <sys/queue.h>

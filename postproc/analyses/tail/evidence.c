@@ -1,6 +1,7 @@
 /* Loads the records that the windows need, and indexes them. */
 #include "postproc/analyses/tail/evidence.h"
 
+#include "formats/base/bounds.h"
 #include "formats/base/clock.h"
 #include "postproc/analyses/metrics.h"
 #include "postproc/analyses/tail/site.h"
@@ -16,11 +17,6 @@
 #define WAIT_AGAIN_NS (2 * NS_PER_MS)	       /* a thread that waits again so soon was woken for nothing */
 #define LONGEST_GAP_IN_RUN_NS (20 * NS_PER_MS) /* of samples: their thread can wait for a CPU meanwhile */
 
-static uint64_t less(uint64_t whole, uint64_t part)
-{
-	return whole > part ? whole - part : 0;
-}
-
 static uint64_t queued_of(const struct record_entry *entry)
 {
 	return entry->queued_ns == TAPE_UNKNOWN ? 0 : entry->queued_ns;
@@ -28,8 +24,8 @@ static uint64_t queued_of(const struct record_entry *entry)
 
 void split_elapsed(const struct record_entry *entry, uint64_t state_ns[STATES])
 {
-	state_ns[STATE_QUEUED] = less(queued_of(entry), entry->queued_ready_ns);
-	state_ns[STATE_CPU] = less(entry->cpu_ns, entry->after_ns);
+	state_ns[STATE_QUEUED] = excess_of(queued_of(entry), entry->queued_ready_ns);
+	state_ns[STATE_CPU] = excess_of(entry->cpu_ns, entry->after_ns);
 	state_ns[STATE_READY] = entry->ready_ns + (queued_of(entry) - state_ns[STATE_QUEUED]);
 	state_ns[STATE_BLOCKED] = entry->blocked_ns;
 	state_ns[STATE_ASIDE] = entry->aside_ns;
@@ -52,7 +48,7 @@ void evidence_begin(struct evidence *evidence)
 	vec_for_each (window, &evidence->windows.list) {
 		int64_t ahead = links_clock_ahead(evidence->scope->links, window->owner);
 
-		window->begin = less(window->begin - ahead, margin);
+		window->begin = excess_of(window->begin - ahead, margin);
 		window->end = time_after(window->end - ahead, margin);
 	}
 	spans_merge(&evidence->windows);
@@ -225,7 +221,7 @@ static void take_sample(struct evidence *evidence, const struct event *event)
 	const struct record_sample *sample = &event->record->sample;
 	struct fact fact = fact_of(event, sample->entry, sample->tid, 0);
 
-	fact.begin = less(fact.end, MIN(sample->weight_us, UINT32_MAX) * NS_PER_US);
+	fact.begin = excess_of(fact.end, MIN(sample->weight_us, UINT32_MAX) * NS_PER_US);
 	if (is_in_a_window(evidence, &fact))
 		*vec_add(&evidence->samples) = (struct sample){fact, event->stack};
 }
@@ -275,7 +271,7 @@ static bool goes_on_in(const struct wait *wait, const struct wait *next)
 	       wait->fact.tid == next->fact.tid && wait->stack && next->stack &&
 	       wait->stack->call_site == next->stack->call_site && wait->macro == next->macro &&
 	       wait->reason == next->reason && (wait->class == WAIT_GIL) == (next->class == WAIT_GIL) &&
-	       less(next->fact.begin, wait->fact.end) <= WAIT_AGAIN_NS;
+	       excess_of(next->fact.begin, wait->fact.end) <= WAIT_AGAIN_NS;
 }
 
 /* One wait can be several, cut by time-outs and stray wake-ups. What ended the last is what they were all for. */
@@ -308,7 +304,7 @@ static void find_pauses(struct process *process)
 		bool collecting = is_garbage_collection(sample->stack);
 
 		if (pause.owner &&
-		    (collecting ? less(span->begin, pause.end) > LONGEST_GAP_IN_RUN_NS : sample->fact.entry)) {
+		    (collecting ? excess_of(span->begin, pause.end) > LONGEST_GAP_IN_RUN_NS : sample->fact.entry)) {
 			if (pause.tag > 1)
 				*vec_add(&process->pauses.list) = pause;
 			pause = (struct span){0};
@@ -325,7 +321,7 @@ static bool is_one_run(const struct sample *sample, const struct sample *next)
 {
 	return sample->fact.run == next->fact.run && sample->fact.entry == next->fact.entry &&
 	       sample->fact.tid == next->fact.tid && !is_waiting_for_gil(next->stack) &&
-	       less(next->fact.begin, sample->fact.end) <= LONGEST_GAP_IN_RUN_NS;
+	       excess_of(next->fact.begin, sample->fact.end) <= LONGEST_GAP_IN_RUN_NS;
 }
 
 /*
