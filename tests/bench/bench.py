@@ -7,12 +7,13 @@ import contextlib
 import functools
 import os
 import re
+import resource
 import shutil
 import sys
 import time
 from pathlib import Path
 
-from measure import Cost, build, interleaved, require_no_loss, show, txprof
+from measure import HERE, Cost, build, interleaved, require_no_loss, show, txprof
 from windows import collecting, throughput_kept
 
 import servers
@@ -162,6 +163,43 @@ def rc():
             throughput_kept(name, served, conditions, compared=other and ("rc", "the other's rc"))
 
 
+def tail():
+    """The times that 50 clients see of a saturated redis under RC. BENCH_OTHER names another txprof to set beside it"""
+    shares = (50, 99, 99.9)
+
+    def percentiles(program):
+        with collecting(program, "rc", "--pid", server.pid) if program else contextlib.nullcontext():
+            output = run("redis-benchmark", "-p", server.port, "-c", 50, "-n", 150000, "-t", "get").stdout
+        steps = re.findall(r"([\d.]+)% <= ([\d.]+) milliseconds", output)
+        return [next(float(ms) for reached, ms in steps if float(reached) >= share) for share in shares]
+
+    programs = {"nothing": None, "rc": TXPROF}
+    if other := os.environ.get("BENCH_OTHER"):
+        programs["the other's rc"] = other
+    with servers.redis() as server:
+        rounds = interleaved(*(functools.partial(percentiles, program) for program in programs.values()))
+    for name, results in zip(programs, zip(*rounds)):
+        for share, times in zip(shares, zip(*results)):
+            show(f"under {name}, p{share}", times, "ms", 2)
+
+
+def connections(processes=5, each=10000):
+    """The collector's peak memory for 50,000 connections, each with a request half sent"""
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    with contextlib.ExitStack() as stack:
+        targets = [stack.enter_context(servers.redis("--maxclients", each + 10)) for _ in range(processes)]
+        with collect("rc", "--entry", "request", "--pid", ",".join(str(one.pid) for one in targets)) as collector:
+            for target in targets:
+                client = stack.enter_context(spawn(sys.executable, HERE / "half_sent.py", target.unix_socket, each))
+                assert client.stdout.readline() == "sent\n"
+                await_idle(target.pid)
+            await_idle(collector.pid)
+            peak_kib = int(Path(f"/proc/{collector.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    require_no_loss()
+    show("open requests on the tape", [len(table("rc.entries").where(unfinished=True))], "", 6)
+    show("peak memory, with the ring", [peak_kib / 1024], "MiB")
+
+
 def light():
     """Throughput that nginx keeps under wrk, with ei,rc --light at 100 Hz"""
     with loaded_nginx() as (pid, served):
@@ -253,7 +291,7 @@ def scale():
 
 
 BENCHMARKS = {function.__name__: function for function in
-              (ei, samples, ma, ea, bystanders, rc, light, budget, rates, pr, start, libraries, scale)}
+              (ei, samples, ma, ea, bystanders, rc, tail, connections, light, budget, rates, pr, start, libraries, scale)}
 
 
 def main(names):
