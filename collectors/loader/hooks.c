@@ -16,7 +16,6 @@
 #define DEFAULT_RING_BYTES (UINT64_C(16) << 20)
 #define RING_BYTES_PER_CPU (UINT64_C(2) << 20)
 #define LARGEST_DEFAULT_RING (UINT64_C(256) << 20)
-#define LONGEST_DRAIN_NS (50 * NS_PER_MS)
 #define MOST_CENSUSES 8
 
 struct hooks {
@@ -270,11 +269,11 @@ int hooks_ring_fd(const struct hooks *hooks)
 	return hooks->bell;
 }
 
-bool hooks_drain(struct hooks *hooks, event_handler *handle, void *context)
+bool hooks_drain(struct hooks *hooks, event_handler *handle, void *context, uint64_t deadline)
 {
 	epoll_wait(hooks->bell, &(struct epoll_event){0}, 1, 0);
 	attach_on_demand(hooks);
-	return ring_drain(&hooks->ring, handle, context, monotonic_ns() + LONGEST_DRAIN_NS);
+	return ring_drain(&hooks->ring, handle, context, deadline);
 }
 
 static void run_if_loaded(const struct bpf_program *program)

@@ -63,8 +63,8 @@ uint64_t hooks_attached_ns(const struct hooks *hooks, uint64_t now);
 /* Becomes readable when the kernel side calls for the collector, until the next drain. */
 int hooks_ring_fd(const struct hooks *hooks);
 
-/* Hands over the ring's events in order. Returns false if it left some, to let the caller do other work. */
-bool hooks_drain(struct hooks *hooks, event_handler *handle, void *context);
+/* Hands over the ring's events in order. Returns false if it left some, because `deadline` had passed. */
+bool hooks_drain(struct hooks *hooks, event_handler *handle, void *context, uint64_t deadline);
 
 /*
  * Has threads send what they have counted; with controls.closing, they then leave. Returns false if the ring filled up

@@ -11,6 +11,15 @@
 /* The next pass may give way for as long again, and the ring is then still only a quarter full. */
 #define PAUSE_FILLS_SHARE 0.125
 
+/*
+ * A pass that gives way also sleeps for a moment after each portion. Idle priority counts only within a session or a
+ * CPU cgroup, so without that a server in another one would wait for the whole pass.
+ */
+#define PORTION_NS (600 * NS_PER_US)
+#define NAP_NS (50 * NS_PER_US)
+/* After this long the collector sees to its other work. */
+#define LONGEST_PASS_NS (50 * NS_PER_MS)
+
 /* The pause that follows a pass which took that share of the ring, filled in `filled_ns`. */
 static inline uint64_t pause_after(double share, uint64_t filled_ns)
 {

@@ -5,6 +5,9 @@
 #include "collectors/session/losses.h"
 #include "formats/base/clock.h"
 
+#include <poll.h>
+#include <sys/param.h>
+
 /* An event may be this late into the ring: its thread can be interrupted between reading the clock and sending it. */
 #define STRAGGLER_NS (500 * NS_PER_MS)
 /* A ring that cannot be emptied in this many passes is being filled as fast as it is drained. */
@@ -144,13 +147,32 @@ static void take_event(void *context, const struct event *event)
 	assembly_take(pump->assembly, event);
 }
 
-static bool drain(struct pump *pump)
+/* Returns false at once if the kernel side calls for the collector, with news or with a ring that is filling. */
+static bool nap(const struct hooks *hooks)
+{
+	return !ppoll(&(struct pollfd){hooks_ring_fd(hooks), POLLIN, 0}, 1, &(struct timespec){0, NAP_NS}, NULL);
+}
+
+static bool take_events(struct pump *pump, uint64_t naps_until, uint64_t deadline)
+{
+	struct hooks *hooks = pump->collection->hooks;
+
+	for (uint64_t portion_ends; (portion_ends = monotonic_ns() + PORTION_NS) < MIN(naps_until, deadline);) {
+		if (hooks_drain(hooks, take_event, pump, portion_ends))
+			return true;
+		if (!nap(hooks))
+			break;
+	}
+	return hooks_drain(hooks, take_event, pump, deadline);
+}
+
+static bool drain(struct pump *pump, uint64_t naps_until)
 {
 	const uint64_t began = monotonic_ns();
 
 	if (pump->collection->stacks)
 		stacks_poll(pump->collection->stacks);
-	if (!hooks_drain(pump->collection->hooks, take_event, pump))
+	if (!take_events(pump, naps_until, monotonic_ns() + LONGEST_PASS_NS))
 		return false;
 	assembly_settle(pump->assembly, began);
 	pump->drained = began - STRAGGLER_NS;
@@ -207,7 +229,7 @@ bool pump_drain(struct pump *pump, uint64_t spare_until)
 	pump->routine_events = 0;
 	if (gives_way)
 		idle_priority_begin(pump->idle_priority, spare_until);
-	const bool emptied = drain(pump);
+	const bool emptied = drain(pump, gives_way ? spare_until : 0);
 
 	if (gives_way)
 		idle_priority_end(pump->idle_priority);
@@ -220,7 +242,7 @@ void pump_drain_all(struct pump *pump)
 {
 	const bool closing = hooks_controls(pump->collection->hooks)->closing;
 
-	for (int pass = 1; !drain(pump) && (closing || pass < MOST_PASSES); pass++)
+	for (int pass = 1; !drain(pump, 0) && (closing || pass < MOST_PASSES); pass++)
 		;
 }
 

@@ -291,7 +291,8 @@ def scale():
 
 
 BENCHMARKS = {function.__name__: function for function in
-              (ei, samples, ma, ea, bystanders, rc, tail, connections, light, budget, rates, pr, start, libraries, scale)}
+              (ei, samples, ma, ea, bystanders, rc, tail, connections, light, budget, rates, pr, start, libraries,
+               scale)}
 
 
 def main(names):
