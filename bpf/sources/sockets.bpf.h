@@ -62,7 +62,7 @@ static __always_inline void socket_transferred(__u64 sock, int size, bool sent)
 	if (settings.socket_source && in_own_call) {
 		locate_bytes_of_call(thread, regs, macro, role);
 	} else {
-		controls.needs.uring = true;
+		ask_for_hooks(&controls.needs.uring);
 		locate_uring_bytes(thread);
 	}
 	transfer_report(thread, kind, 0);

@@ -20,7 +20,7 @@ static __always_inline enum role meet_macro(__u32 macro)
 
 	if (role == ROLE_URING) {
 		count(COUNT_URING, 1);
-		controls.needs.uring = true;
+		ask_for_hooks(&controls.needs.uring);
 	}
 	return role;
 }

@@ -43,6 +43,19 @@ static __always_inline __u64 wake_flag_now_and_then(struct thread *thread)
 	return ++thread->small_events % SMALL_EVENTS_PER_LOOK ? BPF_RB_NO_WAKEUP : wake_flag();
 }
 
+/* Asks for hooks that are attached only on demand. The first time it wakes the collector, with an empty record. */
+static __always_inline void ask_for_hooks(__u8 *need)
+{
+	if (*need)
+		return;
+	*need = true;
+
+	void *record = bpf_ringbuf_reserve(&ring, sizeof(__u64), 0);
+
+	if (record)
+		bpf_ringbuf_discard(record, BPF_RB_FORCE_WAKEUP);
+}
+
 /* Returns false if the ring has no room. The caller then tries again later, or counts the loss. */
 static __always_inline bool try_send(const struct ring_message ring_message)
 {

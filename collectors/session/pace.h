@@ -7,7 +7,7 @@
 #include "formats/base/clock.h"
 
 #define SHORTEST_PAUSE_NS (20 * NS_PER_MS)
-#define LONGEST_PAUSE_NS (60 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (100 * NS_PER_MS)
 /* The next pass may give way for as long again, and the ring is then still only a quarter full. */
 #define PAUSE_FILLS_SHARE 0.125
 

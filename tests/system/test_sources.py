@@ -1,7 +1,11 @@
 """Requests are the same whichever hooks see them, and however a server moves its bytes."""
 
 import contextlib
+import ctypes
+import os
+import re
 import resource
+import select
 import socket
 import statistics
 import time
@@ -16,6 +20,7 @@ from harness import (IS_EMULATED, TXPROF, await_idle, build, collect, collect_fr
 
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux").read_bytes()
 MODES = pytest.mark.parametrize("mode", [(), ("--light",)], ids=["full", "light"])
+PIDFD_GETFD = 438
 REQUESTS = 30
 
 
@@ -95,6 +100,33 @@ def test_a_collector_that_cannot_keep_up_takes_fewer_connections_whole(redis):
         rows = wait_until(sampled, "connections to be sampled")
     assert {row["weight"] for row in rows} <= {2 ** power for power in range(11)}
     assert table("rc.actions").one(action="GET")["estimated"] and "some of the connections" in report()
+
+
+@contextlib.contextmanager
+def bell_of(collector):
+    """A copy of the descriptor by which the kernel side wakes it: the epoll set that waits for a BPF map's edges."""
+    def is_bell(info):
+        return any(int(events, 16) & select.EPOLLET and "bpf-map" in os.readlink(f"/proc/{collector.pid}/fd/{member}")
+                   for member, events in re.findall(r"tfd: +(\d+) events: +(\w+)", info.read_text()))
+
+    number, = (int(info.name) for info in Path(f"/proc/{collector.pid}/fdinfo").iterdir() if is_bell(info))
+    with open(os.pidfd_open(collector.pid)) as process, \
+            select.epoll.fromfd(ctypes.CDLL(None).syscall(PIDFD_GETFD, process.fileno(), number, 0)) as bell:
+        yield bell
+
+
+def test_the_first_unix_socket_wakes_the_collector_to_attach_its_hooks(redis):
+    def has_rung():
+        return select.select([bell], [], [], 0)[0]
+
+    with collect_from(redis, "rc") as collector, paused(collector), bell_of(collector) as bell:
+        with Redis(redis.port) as client:
+            client.ask("PING")
+        assert not has_rung()
+        with Redis(redis.unix_socket) as client:
+            client.ask("PING")
+        wait_until(has_rung, "the kernel side to call for the collector")
+    assert len(table("rc.entries").where(action="PING")) == 2
 
 
 def test_the_collectors_memory_is_bounded_with_many_connections():

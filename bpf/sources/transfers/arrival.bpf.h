@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bpf/base/socket.bpf.h"
-#include "bpf/task/state.bpf.h"
+#include "bpf/task/ring.bpf.h"
 
 #define TCP_HEADER_LENGTH_AT 12 /* in the upper half of that byte, in words */
 
@@ -40,7 +40,7 @@ static __always_inline __u64 take_arrival(const struct transfer_event *transfer)
 	struct arrival *arrival = arrival_of(transfer->socket);
 
 	if (transfer->flags & SOCKET_UNIX)
-		controls.needs.unix_arrivals = true;
+		ask_for_hooks(&controls.needs.unix_arrivals);
 	if (!arrival || arrival->socket != transfer->socket)
 		return 0;
 	const __u64 time = arrival->time;
