@@ -18,8 +18,8 @@ from windows import collecting, throughput_kept
 
 import servers
 from clients import Redis
-from harness import (BUILD, TAPE, TXPROF, TXREPORT, ask, await_idle, collect, paused, run, scratch_folder, spawn, table,
-                     wait_until)
+from harness import (BUILD, TAPE, TXPROF, TXREPORT, ask, await_idle, collect, memory_bytes, paused, run,
+                     scratch_folder, spawn, table, wait_until)
 
 PYTHON_JOB = """
 import difflib, pprint, time, zlib
@@ -194,10 +194,10 @@ def connections(processes=5, each=10000):
                 assert client.stdout.readline() == "sent\n"
                 await_idle(target.pid)
             await_idle(collector.pid)
-            peak_kib = int(Path(f"/proc/{collector.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+            peak = memory_bytes(collector.pid, "VmHWM")
     require_no_loss()
     show("open requests on the tape", [len(table("rc.entries").where(unfinished=True))], "", 6)
-    show("peak memory, with the ring", [peak_kib / 1024], "MiB")
+    show("peak memory, with the ring", [peak / 2 ** 20], "MiB")
 
 
 def light():

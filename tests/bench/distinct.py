@@ -1,7 +1,6 @@
 """distinct.py [NAME...]: the memory of both programs when no request is like another. Run it as root."""
 
 import contextlib
-import re
 import struct
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from measure import show
 
 import servers
 from clients import Client
-from harness import TAPE, TXREPORT, collect_from, run, scratch_folder, table
+from harness import TAPE, TXREPORT, collect_from, memory_bytes, run, scratch_folder, table
 
 REQUESTS = 1_000_000
 CONNECTIONS = 10
@@ -30,8 +29,8 @@ def drive(server, clients, request, ending):
             for client in clients:
                 client.exchange(b"", ending)
             if sent % (REQUESTS // STAGES) == 0:
-                peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{collector.pid}/status").read_text())
-                show(f"the collector's peak after {sent:,} requests", [int(peak[1]) / 1024], "MiB")
+                peak = memory_bytes(collector.pid, "VmHWM")
+                show(f"the collector's peak after {sent:,} requests", [peak / 2 ** 20], "MiB")
     show("requests on the tape", [table("rc.actions").total("entries")], "", 9)
     show("records lost", [table("run").one()["lost"]], "", 9)
     show("tape", [Path(TAPE).stat().st_size / 2 ** 20], "MiB")

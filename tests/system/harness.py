@@ -170,6 +170,11 @@ def wait_until(condition, what):
     return value
 
 
+def memory_bytes(pid, field):
+    """One of the sizes in a process's status, such as VmHWM."""
+    return 1024 * int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+
+
 def await_idle(pid):
     """Waits until each thread of a process and of its descendants has been seen asleep, or is gone."""
     def read(path):

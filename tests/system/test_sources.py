@@ -15,8 +15,8 @@ import pytest
 
 import servers
 from clients import Http, Redis
-from harness import (IS_EMULATED, TXPROF, await_idle, build, collect, collect_from, connect, paused, report, run, spawn,
-                     table, wait_until)
+from harness import (IS_EMULATED, TXPROF, await_idle, build, collect, collect_from, connect, memory_bytes, paused,
+                     report, run, spawn, table, wait_until)
 
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux").read_bytes()
 MODES = pytest.mark.parametrize("mode", [(), ("--light",)], ids=["full", "light"])
@@ -142,7 +142,7 @@ def test_the_collectors_memory_is_bounded_with_many_connections():
                 with Redis(server.unix_socket) as last:
                     last.ask(command)
                 wait_until(lambda: f'"{command}"' in report("--dump", status=(0, 3)), "the collector to catch up")
-                return 1024 * int(Path(f"/proc/{collector.pid}/status").read_text().split("RssAnon:")[1].split()[0])
+                return memory_bytes(collector.pid, "RssAnon")
 
             first, second = heap_bytes_after_more("PING"), heap_bytes_after_more("DBSIZE")
     assert len(table("rc.entries").where(unfinished=True)) == 2 * half
