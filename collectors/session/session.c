@@ -270,6 +270,12 @@ static uint64_t spare_until(const struct session *session)
 	return now < session->deadline ? 0 : next_step(session, now);
 }
 
+static void poll_meter(struct session *session, uint64_t now)
+{
+	if (probe_meter_poll(session->cost.meter, now, session->shifts.phase == SHIFTS_AT_REST))
+		heed(session, now + SHORTEST_PAUSE_NS);
+}
+
 int session_step(struct session *session, struct error *err)
 {
 	const bool emptied = pump_drain(&session->pump, spare_until(session));
@@ -280,12 +286,13 @@ int session_step(struct session *session, struct error *err)
 		if (member->analysis->poll)
 			heed(session, member->analysis->poll(member->state, now));
 
+	/* The meter's window can close only before the hooks rest, and open only once they are back. */
+	poll_meter(session, now);
 	int result = tend_tape(session, now, err)
 			     ?: shifts_poll(&session->shifts, &session->collection, session->cost.governor.duty, err);
 
 	heed(session, session->shifts.due);
-	if (probe_meter_poll(session->cost.meter, now, session->shifts.phase == SHIFTS_AT_REST))
-		heed(session, now + SHORTEST_PAUSE_NS);
+	poll_meter(session, now);
 	session->deadline = next_step(session, now);
 	return result ?: session->collection.satisfied;
 }

@@ -2,6 +2,8 @@
 
 import contextlib
 import re
+import signal
+import threading
 import time
 from pathlib import Path
 
@@ -30,6 +32,24 @@ def await_shifts(collector, count):
 def load(server, *command):
     with spawn("redis-benchmark", "-p", server.port, "-c", 4, "-n", 10 ** 9, "--csv", *command):
         yield
+
+
+@contextlib.contextmanager
+def held_up(collector):
+    """Lets the collector run for only a moment in each fifth of a second, as on a machine that is full."""
+    def stop_and_go():
+        while not done.wait(0.002):
+            collector.signal(signal.SIGSTOP)
+            time.sleep(0.2)
+            collector.signal(signal.SIGCONT)
+
+    done, thread = threading.Event(), threading.Thread(target=stop_and_go)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def test_the_governor_lowers_the_rate_and_the_estimate_stays_right():
@@ -91,6 +111,19 @@ def test_counts_are_exact_again_once_the_load_goes():
         target.do("calls 1000")
         collector.command("stop")
     assert table("ma.summary", tapes=volumes()[1:]).one(macro="getppid")["count"] == 1000
+
+
+def test_the_rests_end_although_the_collector_is_late_for_the_end_of_each_shift():
+    """The rate of macros is measured only in shifts. That of the load must not stay in force."""
+    def answers(resting):
+        state = collector.status(status=(0, 1))
+        return state["state"] == "collecting" and ("shifts" in (state["thinned"] or "")) == resting
+
+    with worker() as target, started("ma", "--pid", target.pid, "--budget", "5%") as collector, held_up(collector):
+        with worker() as bystander:
+            bystander.begin(f"calls {10 ** 9}")
+            wait_until(lambda: answers(resting=True), "the hooks to rest")
+        wait_until(lambda: answers(resting=False), "the rests to end")
 
 
 def test_sampled_entries_waits_stand_for_the_others_too():
