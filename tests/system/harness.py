@@ -6,7 +6,7 @@ time, and compares with what its workload measured, by a median or a bound that 
 The environment can set:
   TXPROF_BUILD            where the programs are, if not in build/
   TXPROF_RUNTIMES         a folder of other builds of runtimes and databases, each in NAME-VERSION
-  TXPROF_TEST_SLOWNESS    a factor for every time-out, for emulated machines
+  TXPROF_TEST_SLOWNESS    a whole factor for every time-out and some planted work, for emulated machines
   TXPROF_TEST_WORKLOADS   a folder that keeps built workloads from one run to the next
   TXPROF_TEST_KEEP        1, to keep the tests' folders
 """

@@ -11,7 +11,7 @@ import pytest
 import servers
 from clients import Http, https
 from go_versions import EACH_GO, build_go, unreadable_copy
-from harness import collect_from, folded_stacks, report, run, scratch_folder, table, wait_until
+from harness import RATE, collect_from, folded_stacks, report, run, scratch_folder, table, wait_until
 from test_chains import chain, visit
 
 pytestmark = EACH_GO
@@ -41,7 +41,7 @@ def tapes(go, request):
         patch.setenv("TXPROF_RUN_DIR", str(folder / ".runs"))
         client.get("/http")
         client.get("/sql")
-        with collect_from(server, "ei,rc", *request.param, tape=folder / "depot.rta"):
+        with collect_from(server, "ei,rc", "--rate", RATE, *request.param, tape=folder / "depot.rta"):
             for path in ["/cheap", *BURNERS, *WAITERS] * TURNS:
                 if path == "/shelf":
                     client.get("/restock")

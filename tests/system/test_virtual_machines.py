@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from frames import dumped
-from harness import (RATE, TAPE, WORKLOADS, Rows, ask, build, collect, fetched, paused, record, run, scratch_folder,
-                     shared_folder, spawn, table)
+from harness import (RATE, SLOWNESS, TAPE, WORKLOADS, Rows, ask, build, collect, fetched, paused, record, run,
+                     scratch_folder, shared_folder, spawn, table)
 from test_interpreters import Profile, functions, share
 
 BUILDS = {"java": ("java", Path("/usr/bin/java")), "node": ("node", Path("/usr/bin/node"))} | {
@@ -138,7 +138,7 @@ def test_a_late_collector_never_names_a_class_after_another_at_its_address(name,
     with desk(name) as target:
         work("turnB", "turnC", "unload")
         with collect("ei", "--rate", RATE, "--pid", target.pid) as collector:
-            for _ in range(3):
+            for _ in range(int(3 * SLOWNESS)):
                 work(*before)
                 time.sleep(LONGEST_NAMING_SECONDS)
                 with paused(collector):

@@ -12,13 +12,13 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"sync"
 	"time"
 )
 
-const rounds = 1 << 21
-
 var (
+	rounds       = 1 << 21
 	total        int
 	stock, shelf sync.Mutex
 	ledger       sync.RWMutex
@@ -187,6 +187,10 @@ func serve(reply http.ResponseWriter, request *http.Request) {
 }
 
 func main() {
+	// Emulation slows the rest of a request far more than it does this arithmetic.
+	if slowness, err := strconv.Atoi(os.Getenv("TXPROF_TEST_SLOWNESS")); err == nil {
+		rounds *= slowness
+	}
 	for i := 0; i < 2; i++ {
 		go func() {
 			for done := range jobs {
