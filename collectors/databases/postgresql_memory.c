@@ -8,6 +8,7 @@
 #define TABLE_NAME "Prepared Queries"
 #define PLAN_MAGIC 195726186 /* cleared when the statement is dropped */
 #define MOST_CONTEXTS 1024
+#define MOST_SEARCHES 32
 #define SEGMENT_BUCKETS 256
 #define MOST_SEGMENTS 256
 
@@ -41,7 +42,7 @@ struct plan {
 	uint64_t tree, text, text_from_18;
 };
 
-static bool find_table(struct target *target, uint64_t top_context, struct hash_table *table)
+static bool search_contexts(struct target *target, uint64_t top_context, struct hash_table *table)
 {
 	struct memory_context context;
 	char identity[sizeof TABLE_NAME + 1];
@@ -54,6 +55,15 @@ static bool find_table(struct target *target, uint64_t top_context, struct hash_
 			       table->context == at && table->name == context.identity &&
 			       table->key_bytes == PREPARED_NAME_BYTES + 1 && table->segment_buckets == SEGMENT_BUCKETS;
 	}
+	return false;
+}
+
+/* A transaction's context heads the list, and the way on is lost if the transaction ends just as it is read. */
+static bool find_table(struct target *target, uint64_t top_context, struct hash_table *table)
+{
+	for (int search = 0; search < MOST_SEARCHES; search++)
+		if (search_contexts(target, top_context, table))
+			return true;
 	return false;
 }
 

@@ -6,7 +6,9 @@ import ctypes
 import io
 import os
 import select
+import socket
 import struct
+import threading
 import time
 
 import psycopg2
@@ -171,6 +173,18 @@ class Libpq(contextlib.AbstractContextManager):
     def execute(self, name):
         self.check(self.library.PQexecPrepared(self.connection, name.encode(), 0, None, None, None, 0))
 
+    def execute_back_to_back(self, name, times):
+        """Each is a transaction of its own, and the server never waits for the next."""
+        messages = [(b"B", b"\0" + name.encode() + bytes(7)), (b"E", bytes(5)), (b"S", b"")]
+        once = b"".join(kind + struct.pack("!I", 4 + len(body)) + body for kind, body in messages)
+        with socket.socket(fileno=os.dup(self.library.PQsocket(self.connection))) as raw:
+            raw.settimeout(PATIENCE)
+            threading.Thread(target=raw.sendall, args=[once * times]).start()
+            replies = b""
+            while replies.count(b"Z\0\0\0\5I") < times:
+                time.sleep(0.001)  # leaves the CPUs to the server and the collector
+                replies += raw.recv(1 << 20) or pytest.fail("the server closed the connection")
+
     def __exit__(self, *_):
         self.library.PQfinish(self.connection)
 
@@ -247,6 +261,21 @@ def test_postgresql_statements_prepared_before_the_run_are_read_from_its_memory(
                     client.execute(name)
     log.agrees_with(requests())
     assert "read from the server's memory" in " ".join(report().split())
+
+
+def test_postgresql_statements_are_read_from_a_backend_that_is_busy(counting_postgresql):
+    """Each transaction adds to the list of memory contexts that is searched, and takes from it."""
+    cpus = os.sched_getaffinity(0)
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(Libpq(counting_postgresql)) for _ in range(12)]
+        for client in clients:
+            client.prepare("cheap", "SELECT 1 AS price")
+            os.sched_setaffinity(client.library.PQbackendPID(client.connection), [min(cpus)])
+        with collect_from(counting_postgresql, "rc") as collector:
+            os.sched_setaffinity(collector.pid, [max(cpus)])  # so that it reads while the backend runs
+            for client in clients:
+                client.execute_back_to_back("cheap", 8000)
+    assert table("rc.statements").column("statement") == ["SELECT ? AS price"]
 
 
 class Libmariadb(contextlib.AbstractContextManager):
