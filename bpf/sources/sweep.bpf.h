@@ -115,6 +115,20 @@ int start_counting(struct bpf_iter__task *context)
 	return 0;
 }
 
+#define LONG_SLICE_NS 100000000
+
+/*
+ * Each slice's end sends the tally, so only a long slice needs the sweep's help. If a slice ended while the sweep held
+ * the tally, the counts would follow that end through the ring, and go to the next entry.
+ */
+static __always_inline void sweep_tally(struct thread *thread)
+{
+	const __u64 now = bpf_ktime_get_ns();
+
+	if (!thread->serves || excess(now, READ_ONCE(thread->reported)) > LONG_SLICE_NS)
+		tally_flush(thread, thread->sleep.began.time ?: now, false);
+}
+
 /* What a closing sweep has left for want of room in the ring. The collector sweeps again until there is none. */
 __u64 unswept;
 
@@ -129,7 +143,7 @@ int sweep_threads(struct bpf_iter__task *context)
 	if (!controls.closing) {
 		if (is_selected(thread))
 			announce_if_new(thread);
-		tally_flush(thread, thread->sleep.began.time ?: bpf_ktime_get_ns(), false);
+		sweep_tally(thread);
 		report_progress(thread, task->se.sum_exec_runtime, false);
 		return 0;
 	}
