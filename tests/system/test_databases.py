@@ -250,11 +250,12 @@ def test_postgresql_statements_prepared_before_the_run_are_read_from_its_memory(
         second.prepare("", "PREPARE named AS SELECT 1 AS price")
         second.execute("")
         second.prepare("", "SELECT 1 AS cost")
-        expected = [(first, f"S_{number}", "SELECT ? AS again" if number == 7 else f"SELECT ? AS a{number}")
-                    for number in range(600)]
-        expected += [(second, "S_1", "SELECT ? AS long ..."),
-                     (second, "named", "SELECT (prepared earlier as named) returning price"),
-                     (second, "", "SELECT (prepared earlier) returning cost")]
+        # The large table comes last, since on a slow machine it uses up the time that such reading may take.
+        expected = [(second, "S_1", "SELECT ? AS long ..."),
+                    (second, "named", "SELECT (prepared earlier as named) returning price"),
+                    (second, "", "SELECT (prepared earlier) returning cost")]
+        expected += [(first, f"S_{number}", "SELECT ? AS again" if number == 7 else f"SELECT ? AS a{number}")
+                     for number in range(600)]
         with collect_from(any_postgresql, "rc"):
             for client, name, statement in expected:
                 with log.request("SELECT", statement):

@@ -37,7 +37,7 @@ def test_the_planted_fault_comes_first(fault, load):
 
 
 def test_a_slow_script_holds_up_redis_other_clients(redis):
-    script = "for i = 1, 50000000 do end"
+    script = f"for i = 1, {int(50_000_000 / SLOWNESS)} do end"  # after five seconds, redis refuses other clients
     with collect_from(redis, "ei,rc"), Redis(redis.port) as slow, Redis(redis.port) as fast:
         for _ in range(3):
             for _ in range(100):
