@@ -118,15 +118,16 @@ int start_counting(struct bpf_iter__task *context)
 #define LONG_SLICE_NS 100000000
 
 /*
- * Each slice's end sends the tally, so only a long slice needs the sweep's help. If a slice ended while the sweep held
- * the tally, the counts would follow that end through the ring, and go to the next entry.
+ * A busy server's thread sends its own tally as each slice ends. If one ended while the sweep held the tally, the
+ * counts would follow that end through the ring, and go to the next entry. But a sleeping thread's slice is ended by
+ * report_progress, so its tally must go first.
  */
 static __always_inline void sweep_tally(struct thread *thread)
 {
-	const __u64 now = bpf_ktime_get_ns();
+	const __u64 now = bpf_ktime_get_ns(), asleep_since = READ_ONCE(thread->sleep.began.time);
 
-	if (!thread->serves || excess(now, READ_ONCE(thread->reported)) > LONG_SLICE_NS)
-		tally_flush(thread, thread->sleep.began.time ?: now, false);
+	if (asleep_since || !thread->serves || excess(now, READ_ONCE(thread->reported)) > LONG_SLICE_NS)
+		tally_flush(thread, asleep_since ?: now, false);
 }
 
 /* What a closing sweep has left for want of room in the ring. The collector sweeps again until there is none. */

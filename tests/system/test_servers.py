@@ -4,6 +4,7 @@ import collections
 import contextlib
 import os
 import struct
+import time
 from pathlib import Path
 
 import psycopg2
@@ -153,6 +154,14 @@ def test_nginx_with_keep_alive_and_without(nginx):
     assert actions(rows) == {"GET /orders/:id": 120, "GET /once": 30}
     assert set(rows.column("owner")) == {"nobody"}
     assert set(rows.column("files")) == {1}, "the line of the access log, which is written after the reply"
+
+
+def test_macros_after_a_reply_stay_with_the_request_when_a_sweep_finds_nginx_asleep(nginx):
+    with collect_from(nginx, "ma,rc"), Http(nginx.port) as client:
+        for _ in range(50):
+            client.get("/")
+            time.sleep(0.05)
+    assert table("ma.summary", "--action", "GET *").total("count", macro="write") == 50, "the access log's lines"
 
 
 def test_nginx_as_a_proxy_charges_upstream_work_to_the_request():
